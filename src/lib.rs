@@ -1,0 +1,1 @@
+//! Reproducible sums, dot products, norms and matrix products.
