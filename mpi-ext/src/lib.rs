@@ -1,0 +1,7 @@
+#![doc = include_str!("../README.md")]
+
+mod blocks;
+mod error;
+
+pub use blocks::Blocks;
+pub use error::Error;
