@@ -2,6 +2,8 @@
 
 mod blocks;
 mod error;
+#[doc(hidden)]
+pub mod handles;
 
 pub use blocks::Blocks;
 pub use error::Error;

@@ -1,0 +1,207 @@
+//! Datatypes and operations that are made on first use, from any thread, and freed at Finalize.
+//!
+//! This serves `reproblas`, and is no part of the stable interface.
+#![allow(
+    unsafe_code,
+    reason = "the mpi crate has no handles that last until Finalize"
+)]
+
+use std::ffi::{c_int, c_void};
+use std::mem::ManuallyDrop;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Mutex, OnceLock, PoisonError};
+use std::{iter, ptr};
+
+use mpi::datatype::{DatatypeRef, UserDatatype};
+use mpi::ffi::{self, MPI_Comm, MPI_Datatype, MPI_Op};
+use mpi::raw::{AsRaw, FromRaw};
+
+/// Why MPI can't be called.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum NotRunning {
+    /// Nobody has initialised it yet.
+    BeforeInit,
+    /// It has been finalised, or is being finalised.
+    AfterFinalize,
+}
+
+/// Checks that MPI can be called, whoever initialised it.
+///
+/// # Errors
+/// Before Init and after Finalize.
+pub fn running() -> Result<(), NotRunning> {
+    if !mpi::is_initialized() {
+        Err(NotRunning::BeforeInit)
+    } else if mpi::is_finalized() {
+        Err(NotRunning::AfterFinalize)
+    } else {
+        Ok(())
+    }
+}
+
+/// `MPI_User_function`: merges `*len` elements of the first buffer into the second.
+pub type UserFunction =
+    unsafe extern "C" fn(*mut c_void, *mut c_void, len: *mut c_int, *mut MPI_Datatype);
+
+/// One datatype for each key, and one commutative operation on them all.
+///
+/// Look-ups take no lock, so the operation's function can make them while MPI holds its own.
+pub struct Handles<K> {
+    function: UserFunction,
+    operation: OnceLock<Shared<MPI_Op>>,
+    datatypes: Link<K>,
+    /// Held while a handle is made or freed.
+    writing: Mutex<()>,
+    freed: AtomicBool,
+}
+
+/// A list that only grows. A program uses a handful of datatypes, so a search is a few steps.
+type Link<K> = OnceLock<Box<Node<K>>>;
+
+struct Node<K> {
+    key: K,
+    datatype: Shared<MPI_Datatype>,
+    next: Link<K>,
+}
+
+/// A datatype or operation handle, which in Open MPI is a pointer.
+struct Shared<H>(H);
+
+// SAFETY: a handle is a name that is valid in the whole process, and only MPI looks behind it.
+unsafe impl<H> Send for Shared<H> {}
+// SAFETY: as for `Send`.
+unsafe impl<H> Sync for Shared<H> {}
+
+impl<K: Copy + Eq + Send + Sync> Handles<K> {
+    /// An empty cache, whose operation will call `function`.
+    pub const fn new(function: UserFunction) -> Self {
+        Self {
+            function,
+            operation: OnceLock::new(),
+            datatypes: OnceLock::new(),
+            writing: Mutex::new(()),
+            freed: AtomicBool::new(false),
+        }
+    }
+
+    /// The operation.
+    ///
+    /// # Errors
+    /// Before Init and after Finalize.
+    #[inline]
+    pub fn operation(&'static self) -> Result<MPI_Op, NotRunning> {
+        if self.freed.load(Ordering::Acquire) {
+            return Err(NotRunning::AfterFinalize);
+        }
+        match self.operation.get() {
+            Some(operation) => Ok(operation.0),
+            None => self.open(),
+        }
+    }
+
+    /// The datatype for `key`. The first call for each key runs `make`.
+    ///
+    /// # Errors
+    /// Before Init and after Finalize.
+    #[inline]
+    pub fn datatype(
+        &'static self,
+        key: K,
+        make: impl FnOnce() -> UserDatatype,
+    ) -> Result<DatatypeRef<'static>, NotRunning> {
+        self.operation()?;
+        let node = match self.nodes().find(|node| node.key == key) {
+            Some(node) => node,
+            None => self.append(key, make),
+        };
+        // SAFETY: the datatype is committed, and lasts as long as MPI does.
+        Ok(unsafe { DatatypeRef::from_raw(node.datatype.0) })
+    }
+
+    /// The key that `datatype` was made for, if it was made here.
+    #[inline]
+    pub fn key_of(&self, datatype: MPI_Datatype) -> Option<K> {
+        let node = self.nodes().find(|node| node.datatype.0 == datatype)?;
+        Some(node.key)
+    }
+
+    fn nodes(&self) -> impl Iterator<Item = &Node<K>> {
+        iter::successors(self.datatypes.get(), |node| node.next.get()).map(|node| &**node)
+    }
+
+    #[cold]
+    fn append(&self, key: K, make: impl FnOnce() -> UserDatatype) -> &Node<K> {
+        let _turn = self.writing.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut link = &self.datatypes;
+        while let Some(node) = link.get() {
+            if node.key == key {
+                return node;
+            }
+            link = &node.next;
+        }
+        link.get_or_init(|| {
+            Box::new(Node {
+                key,
+                datatype: Shared(ManuallyDrop::new(make()).as_raw()),
+                next: OnceLock::new(),
+            })
+        })
+    }
+
+    /// Makes the operation, and has Finalize free everything: its first step is to delete the
+    /// attributes of `MPI_COMM_SELF`.
+    #[cold]
+    fn open(&'static self) -> Result<MPI_Op, NotRunning> {
+        running()?;
+        let _turn = self.writing.lock().unwrap_or_else(PoisonError::into_inner);
+        // SAFETY: MPI is running, the callbacks have the standard's signatures, and the attribute
+        // is a static `Self`, as `close` expects.
+        let operation = self.operation.get_or_init(|| unsafe {
+            let mut key = 0;
+            let (copy, delete) = (Some(never_copy as _), Some(Self::close as _));
+            ffi::MPI_Comm_create_keyval(copy, delete, &mut key, ptr::null_mut());
+            let this = ptr::from_ref(self).cast_mut().cast();
+            ffi::MPI_Comm_set_attr(ffi::RSMPI_COMM_SELF, key, this);
+            // The attribute keeps the key alive.
+            ffi::MPI_Comm_free_keyval(&mut key);
+
+            let mut operation = ffi::RSMPI_SUM;
+            let code = ffi::MPI_Op_create(Some(self.function), 1, &mut operation);
+            assert_eq!(code, SUCCESS, "MPI_Op_create failed");
+            Shared(operation)
+        });
+        Ok(operation.0)
+    }
+
+    unsafe extern "C" fn close(_: MPI_Comm, _: c_int, this: *mut c_void, _: *mut c_void) -> c_int {
+        // SAFETY: `open` set the attribute to a static `Self`.
+        let this = unsafe { &*this.cast::<Self>() };
+        let _turn = this.writing.lock().unwrap_or_else(PoisonError::into_inner);
+        this.freed.store(true, Ordering::Release);
+        for mut datatype in this.nodes().map(|node| node.datatype.0) {
+            // SAFETY: MPI runs until this callback has returned, and calls it only once.
+            unsafe { ffi::MPI_Type_free(&mut datatype) };
+        }
+        if let Some(&Shared(mut operation)) = this.operation.get() {
+            // SAFETY: as above.
+            unsafe { ffi::MPI_Op_free(&mut operation) };
+        }
+        SUCCESS
+    }
+}
+
+const SUCCESS: c_int = ffi::MPI_SUCCESS as c_int;
+
+/// Keeps the attribute off duplicates of `MPI_COMM_SELF`. Open MPI refuses a null callback.
+unsafe extern "C" fn never_copy(
+    _: MPI_Comm,
+    _: c_int,
+    _: *mut c_void,
+    _: *mut c_void,
+    _: *mut c_void,
+    copied: *mut c_int,
+) -> c_int {
+    // SAFETY: MPI passes the address of its flag.
+    unsafe { *copied = 0 };
+    SUCCESS
+}
