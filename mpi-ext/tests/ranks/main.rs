@@ -9,5 +9,10 @@ macro_rules! assert_refused {
 }
 
 mod blocks;
+mod datatype;
+mod dims;
+mod grid;
+mod halo;
 mod launch;
 mod launcher;
+mod measure;

@@ -1,0 +1,58 @@
+//! What a collective helper checks before it trusts its arguments.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+
+use mpi::collective::SystemOperation;
+use mpi::environment::{is_finalized, is_initialized};
+use mpi::traits::*;
+
+use crate::error::Error;
+
+/// Outside Init..Finalize, nearly any MPI call kills the process.
+pub(crate) fn running() -> Result<(), Error> {
+    if is_initialized() && !is_finalized() {
+        Ok(())
+    } else {
+        Err(Error::NotRunning)
+    }
+}
+
+/// The size of `comm`, if it is a usable intra-communicator.
+pub(crate) fn group_size(comm: &(impl Communicator + ?Sized)) -> Result<usize, Error> {
+    running()?;
+    if comm.test_inter() {
+        return Err(Error::InterCommunicator);
+    }
+    Ok(comm.size() as usize)
+}
+
+/// Collective. Once the arguments agree, every local check on them ends alike on every rank.
+pub(crate) fn agree(
+    comm: &(impl Communicator + ?Sized),
+    what: &'static str,
+    arguments: impl Hash,
+) -> Result<(), Error> {
+    group_size(comm)?;
+    let mut hasher = DefaultHasher::new();
+    arguments.hash(&mut hasher);
+    // Only if all hashes are equal does no rank clear a bit that another has set.
+    let mine = [hasher.finish(), !hasher.finish()];
+    let mut common = [0_u64; 2];
+    comm.all_reduce_into(&mine, &mut common, SystemOperation::bitwise_and());
+    if common[0] == !common[1] {
+        Ok(())
+    } else {
+        Err(Error::RanksDisagree { what })
+    }
+}
+
+/// Collective. Every rank's values, in rank order; all ranks pass equally many.
+pub(crate) fn all_gather<T: Equivalence + Clone>(
+    comm: &(impl Communicator + ?Sized),
+    mine: &[T],
+) -> Result<Vec<T>, Error> {
+    let len = group_size(comm)? * mine.len();
+    let mut all: Vec<T> = mine.iter().cycle().take(len).cloned().collect();
+    comm.all_gather_into(mine, &mut all);
+    Ok(all)
+}
