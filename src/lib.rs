@@ -1,1 +1,73 @@
-//! Reproducible sums, dot products, norms and matrix products.
+//! Sums, dot products, norms and matrix products that give the same bits whatever the order of
+//! the terms, the instruction set, the thread count or the number of MPI ranks.
+//!
+//! ```
+//! use reproblas::{Binned, dot, nrm2, sum};
+//!
+//! let x = [1e16, 1.0, -1e16, 1.0];
+//! assert_eq!(x.iter().sum::<f64>(), 1.0);
+//! assert_eq!(sum(&x), 2.0);
+//! assert_eq!(dot(&x, &[1.0; 4]), 2.0);
+//! assert_eq!(nrm2(&[3.0, 4.0]), 5.0);
+//!
+//! // Partial sums stay exact until the end, so the split doesn't matter.
+//! let (left, right): (Binned<f64>, Binned<f64>) = (x[..1].iter().sum(), x[1..].iter().sum());
+//! assert_eq!((left + right).value(), 2.0);
+//! ```
+//!
+//! The method is the binned summation of Ahrens, Nguyen and Demmel, *Efficient Reproducible
+//! Floating Point Summation and BLAS* (UCB/EECS-2015-229). For finite terms, states and values
+//! have the bits of their C library, ReproBLAS 2.1.
+
+#![no_std]
+#![warn(unreachable_pub)]
+
+extern crate alloc;
+#[cfg(any(feature = "std", test))]
+extern crate std;
+
+// Each module imports only from those before it.
+mod error;
+
+mod float;
+
+mod state;
+
+mod simd;
+
+mod view;
+
+mod kernel;
+
+mod scalar;
+
+mod form;
+
+mod checkpoint;
+
+mod traits;
+
+mod binned;
+
+mod merge_all;
+
+mod blas;
+
+pub mod raw;
+
+pub use binned::{Binned, SumSquares};
+pub use blas::*;
+pub use error::Error;
+pub use form::Accumulator;
+pub use num_complex::Complex;
+pub use scalar::{DEFAULT_FOLD, Real, Scalar};
+pub use simd::{__cap_simd_level, simd_level};
+pub use view::{AsVector, AsVectorMut, Vector, VectorMut};
+
+/// The functions of the crate's root on rayon's threads, with the same bits.
+///
+/// They use the current pool, and the calling thread works too. Short inputs stay on it.
+#[cfg(feature = "rayon")]
+pub mod par {
+    pub use crate::blas::par_level1::*;
+}

@@ -1,0 +1,111 @@
+//! What can be wrong with a fold, words or bytes that come from outside the program.
+
+use core::fmt;
+
+/// Why a run-time fold, a list of words or a checkpoint was refused.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Error {
+    /// The fold is not between 2 and the type's [`MAX_FOLD`](crate::Scalar::MAX_FOLD).
+    #[non_exhaustive]
+    IllegalFold {
+        /// The fold that was asked for.
+        fold: usize,
+        /// The largest fold of the type.
+        max: usize,
+    },
+    /// There are too few or too many words.
+    #[non_exhaustive]
+    WordCount {
+        /// How many words the accumulator has.
+        expected: usize,
+        /// How many were given.
+        found: usize,
+    },
+    /// The checkpoint is cut short, or has bytes after its end.
+    #[non_exhaustive]
+    ByteCount {
+        /// The size of the checkpoint.
+        expected: usize,
+        /// How many bytes were given.
+        found: usize,
+    },
+    /// The bytes do not begin as a checkpoint does.
+    NotACheckpoint,
+    /// The checkpoint has a format version that this release does not know.
+    #[non_exhaustive]
+    UnknownVersion {
+        /// The version in its header.
+        found: u8,
+    },
+    /// The checkpoint holds another kind of accumulator.
+    #[non_exhaustive]
+    KindMismatch {
+        /// The kind being read.
+        expected: &'static str,
+        /// The kind in the header.
+        found: &'static str,
+    },
+    /// The checkpoint holds an accumulator of another scalar type.
+    #[non_exhaustive]
+    TypeMismatch {
+        /// The type being read.
+        expected: &'static str,
+        /// The type in the header.
+        found: &'static str,
+    },
+    /// The checkpoint holds an accumulator of another fold.
+    #[non_exhaustive]
+    FoldMismatch {
+        /// The fold being read.
+        expected: usize,
+        /// The fold in the header.
+        found: usize,
+    },
+    /// The words are no state that an accumulator can be in.
+    #[non_exhaustive]
+    InvalidState {
+        /// The rule that they break.
+        reason: &'static str,
+    },
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::IllegalFold { fold, max } => {
+                write!(f, "fold {fold} is illegal: this type takes 2 to {max}")
+            }
+            Self::WordCount { expected, found } => {
+                write!(
+                    f,
+                    "the accumulator has {expected} words, but {found} were given"
+                )
+            }
+            Self::ByteCount { expected, found } => {
+                let fault = if found < expected { "short" } else { "long" };
+                write!(
+                    f,
+                    "the checkpoint is too {fault}: {found} bytes, not {expected}"
+                )
+            }
+            Self::NotACheckpoint => f.write_str("the bytes are not a reproblas checkpoint"),
+            Self::UnknownVersion { found } => write!(
+                f,
+                "the checkpoint has format version {found}, which this release cannot read"
+            ),
+            Self::KindMismatch { expected, found } => {
+                write!(f, "the checkpoint's kind is {found}, not {expected}")
+            }
+            Self::TypeMismatch { expected, found } => {
+                write!(f, "the checkpoint's type is {found}, not {expected}")
+            }
+            Self::FoldMismatch { expected, found } => {
+                write!(f, "the checkpoint's fold is {found}, not {expected}")
+            }
+            Self::InvalidState { reason } => write!(f, "not a valid state: {reason}"),
+        }
+    }
+}
+
+impl core::error::Error for Error {}

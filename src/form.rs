@@ -1,0 +1,148 @@
+//! What an accumulator is, told at run time: in a checkpoint's header, or to another rank.
+
+use core::fmt::{self, Debug};
+
+use crate::error::Error;
+use crate::float::{Float, Type};
+use crate::scalar::check_fold;
+
+/// The kinds of accumulator. The numbers are stored in checkpoints.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Kind {
+    Binned = 1,
+    SumSquares = 2,
+}
+
+impl Kind {
+    pub(crate) fn from_code(code: u8) -> Option<Self> {
+        [Self::Binned, Self::SumSquares]
+            .into_iter()
+            .find(|&kind| kind as u8 == code)
+    }
+
+    pub(crate) const fn name(self) -> &'static str {
+        match self {
+            Self::Binned => "Binned",
+            Self::SumSquares => "SumSquares",
+        }
+    }
+}
+
+/// An accumulator's kind, element type and fold. It prints as the Rust type.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Form {
+    pub(crate) kind: Kind,
+    pub(crate) element: Type,
+    pub(crate) fold: u8,
+}
+
+impl Form {
+    /// Kind, type and fold, a byte each.
+    pub(crate) const fn code(self) -> [u8; 3] {
+        [self.kind as u8, self.element as u8, self.fold]
+    }
+}
+
+#[cfg_attr(not(feature = "mpi"), expect(dead_code))]
+impl Form {
+    /// Checks a run-time fold.
+    pub(crate) fn new(kind: Kind, element: Type, fold: usize) -> Result<Self, Error> {
+        let last_bin = if matches!(element, Type::F32 | Type::C32) {
+            f32::LAST_BIN
+        } else {
+            f64::LAST_BIN
+        };
+        check_fold(fold, last_bin + 1)?;
+        Ok(Self {
+            kind,
+            element,
+            fold: fold as u8,
+        })
+    }
+
+    /// The form with this [`code`](Self::code), if there is such an accumulator.
+    pub(crate) fn from_code([kind, element, fold]: [u8; 3]) -> Option<Self> {
+        let form = Self::new(
+            Kind::from_code(kind)?,
+            Type::from_code(element)?,
+            fold.into(),
+        )
+        .ok()?;
+        (form.kind == Kind::Binned || form.parts() == 1).then_some(form)
+    }
+
+    const fn parts(self) -> usize {
+        if matches!(self.element, Type::C32 | Type::C64) {
+            2
+        } else {
+            1
+        }
+    }
+
+    /// The bytes in each word, which is also the accumulator's alignment.
+    pub(crate) const fn word_size(self) -> usize {
+        if matches!(self.element, Type::F32 | Type::C32) {
+            4
+        } else {
+            8
+        }
+    }
+
+    /// The accumulator's size in bytes. It has no padding.
+    pub(crate) const fn size(self) -> usize {
+        let levels = 2 * self.parts() * self.fold as usize;
+        self.word_size()
+            * match self.kind {
+                Kind::Binned => levels,
+                Kind::SumSquares => 1 + levels,
+            }
+    }
+}
+
+impl fmt::Display for Form {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(
+            f,
+            "{}<{}, {}>",
+            self.kind.name(),
+            self.element.name(),
+            self.fold
+        )
+    }
+}
+
+/// One word of a stored accumulator. Any bits make one.
+pub(crate) trait StoredWord: Copy + 'static {
+    fn to_stored(self) -> u64;
+    fn from_stored(bits: u64) -> Self;
+}
+
+impl<R: Float> StoredWord for R {
+    fn to_stored(self) -> u64 {
+        self.bits()
+    }
+
+    fn from_stored(bits: u64) -> Self {
+        Self::with_bits(bits)
+    }
+}
+
+/// An accumulator as its words, which are all that it holds. All-zero bits are the empty one.
+pub(crate) trait Stored: Sized {
+    type Word: StoredWord;
+    const FORM: Form;
+
+    fn words(&self) -> &[Self::Word];
+    fn words_mut(&mut self) -> &mut [Self::Word];
+
+    /// Checks words that came from outside, and makes them canonical.
+    fn adopt(&mut self) -> Result<(), Error>;
+}
+
+/// A state that can be merged, stored and sent: [`Binned`](crate::Binned) or
+/// [`SumSquares`](crate::SumSquares). It is sealed.
+#[expect(private_bounds)]
+pub trait Accumulator:
+    Stored + Copy + Debug + Default + Eq + core::ops::AddAssign + Send + Sync + 'static
+{
+}

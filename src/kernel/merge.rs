@@ -1,0 +1,120 @@
+//! Merging arrays of renormalised states, with the levels of each state across the lanes.
+
+use core::marker::PhantomData;
+
+use super::terms::{Max, across};
+use crate::float::{Element, Float};
+use crate::simd::{Kernel, Lanes, dispatch};
+use crate::state::{State, bins, squares, steps};
+
+pub(super) fn merge_all<T: Element>(into: &mut [T::Part], from: &[T::Part], fold: usize) {
+    merge_any::<T, false>(into, from, fold);
+}
+
+pub(super) fn merge_all_squares<R: Float>(into: &mut [R], from: &[R], fold: usize) {
+    merge_any::<R, true>(into, from, fold);
+}
+
+fn merge_any<T: Element, const SCALED: bool>(into: &mut [T::Part], from: &[T::Part], fold: usize) {
+    assert_eq!(into.len(), from.len());
+    let element = PhantomData::<T>;
+    match fold {
+        3 => dispatch(MergeAll::<T, SCALED, 3> {
+            into,
+            from,
+            fold,
+            element,
+        }),
+        _ => dispatch(MergeAll::<T, SCALED, 0> {
+            into,
+            from,
+            fold,
+            element,
+        }),
+    }
+}
+
+/// `FOLD` is the fold where the loop is unrolled for it, and otherwise 0.
+struct MergeAll<'a, T: Element, const SCALED: bool, const FOLD: usize> {
+    into: &'a mut [T::Part],
+    from: &'a [T::Part],
+    fold: usize,
+    element: PhantomData<T>,
+}
+
+impl<R: Float, T: Element<Part = R>, const SCALED: bool, const FOLD: usize> Kernel<R>
+    for MergeAll<'_, T, SCALED, FOLD>
+{
+    type Output = ();
+
+    #[inline(always)]
+    fn run<V: Lanes<Lane = R>>(self) {
+        let half = T::PARTS * if FOLD == 0 { self.fold } else { FOLD };
+        let lead = usize::from(SCALED);
+        let size = lead + 2 * half;
+        let mut largest = V::splat(R::ZERO);
+        for (ours, theirs) in self
+            .into
+            .chunks_exact_mut(size)
+            .zip(self.from.chunks_exact(size))
+        {
+            let same_index = |at: usize| {
+                bins::has_levels(ours[at])
+                    && ours[at].biased_exponent() == theirs[at].biased_exponent()
+            };
+            let same_scale = !SCALED || ours[0].bits() == theirs[0].bits();
+            if !(same_scale && (lead..lead + T::PARTS).all(same_index)) {
+                merge_one::<T, SCALED, FOLD>(ours, theirs);
+                continue;
+            }
+            let (primaries, carries) = ours[lead..].split_at_mut(half);
+            let (their_primaries, their_carries) = theirs[lead..].split_at(half);
+            for at in (0..half).step_by(V::LEN) {
+                let added = V::load_partial(&their_primaries[at..]);
+                let carry = V::load_partial(&carries[at..]);
+                let mut primary = V::load_partial(&primaries[at..]);
+                primary = primary.plus(added.minus(steps::offset_of(added)));
+                let carry = carry.plus(steps::renorm(&mut primary));
+                let carry = carry.plus(V::load_partial(&their_carries[at..]));
+                largest = largest.max_abs(carry);
+                primary.store_partial(&mut primaries[at..]);
+                carry.store_partial(&mut carries[at..]);
+            }
+        }
+        if across::<V, Max>(largest, 1)[0].bits() >= bins::carry_limit::<R>().bits() {
+            check_carries::<T, SCALED>(self.into, size);
+        }
+    }
+}
+
+/// Merges states whose levels don't line up.
+#[inline(never)]
+fn merge_one<T: Element, const SCALED: bool, const FOLD: usize>(
+    ours: &mut [T::Part],
+    theirs: &[T::Part],
+) {
+    let len = if FOLD == 0 {
+        ours.len()
+    } else {
+        usize::from(SCALED) + 2 * T::PARTS * FOLD
+    };
+    let (ours, theirs) = (&mut ours[..len], &theirs[..len]);
+    if SCALED {
+        return squares::merge(ours, theirs);
+    }
+    for part in 0..T::PARTS {
+        State::part(&mut *ours, T::PARTS, part).merge(State::part(theirs, T::PARTS, part));
+    }
+}
+
+#[cold]
+fn check_carries<T: Element, const SCALED: bool>(states: &mut [T::Part], size: usize) {
+    for words in states.chunks_exact_mut(size) {
+        for part in 0..T::PARTS {
+            State::part(&mut words[usize::from(SCALED)..], T::PARTS, part).check_carries();
+        }
+        if SCALED {
+            squares::settle(words);
+        }
+    }
+}

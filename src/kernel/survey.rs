@@ -1,0 +1,75 @@
+//! Looking over terms without adding them, to learn how the state must change first.
+
+use super::sweep::{Sink, Source};
+use super::terms::{Max, Plus, Terms};
+use crate::float::Float;
+use crate::simd::{Kernel, Lanes};
+
+/// The largest magnitude in each lane. It may miss a NaN.
+pub(super) struct Largest<V>(pub(super) [V; 2]);
+
+impl<V: Lanes> Largest<V> {
+    #[inline(always)]
+    pub(super) fn new() -> Self {
+        Self([V::splat(V::Lane::ZERO); 2])
+    }
+}
+
+impl<V: Lanes> Sink<V> for Largest<V> {
+    #[inline(always)]
+    fn take<const N: usize>(&mut self, terms: [[V; 2]; N]) {
+        for [a, b] in terms {
+            self.0 = [self.0[0].max_abs(a), self.0[1].max_abs(b)];
+        }
+    }
+}
+
+struct Findings<V> {
+    largest: Largest<V>,
+    exceptional: [V; 2],
+}
+
+impl<V: Lanes> Sink<V> for Findings<V> {
+    #[inline(always)]
+    fn take<const N: usize>(&mut self, terms: [[V; 2]; N]) {
+        self.largest.take(terms);
+        // A plain sum, shrunk so that finite terms can't overflow it. The 1 keeps the products
+        // from being subnormal, which is slow.
+        let (one, shrink) = (V::splat(V::Lane::ONE), V::splat(V::Lane::pow2(-40)));
+        for sets in terms {
+            for (sum, term) in self.exceptional.iter_mut().zip(sets) {
+                *sum = sum.plus(term.plus(one).times(shrink));
+            }
+        }
+    }
+}
+
+/// Finds for each part the IEEE sum of its Inf and NaN terms or, if there are none, a magnitude
+/// that has the same index and scale as its largest term.
+pub(super) struct Survey<'a, 'b, R, T>(pub(super) &'a Source<'b, R, T>);
+
+impl<R: Float, T: Terms<R>> Kernel<R> for Survey<'_, '_, R, T> {
+    type Output = [R; 2];
+
+    #[inline(always)]
+    fn run<V: Lanes<Lane = R>>(self) -> [R; 2] {
+        let mut found = Findings {
+            largest: Largest::new(),
+            exceptional: [V::splat(R::ZERO); 2],
+        };
+        self.0.sweep(&mut found);
+        let mut sums = found.exceptional;
+        if let Some(signs) = self.0.terms.signs::<V>() {
+            sums = [sums[0].times(signs[0]), sums[1].times(signs[1])];
+        }
+        let sums = T::LAYOUT.collect::<V, Plus>(sums);
+        let largest = T::LAYOUT.collect::<V, Max>(found.largest.0);
+        [0, 1].map(|part| {
+            if sums[part].finite() {
+                largest[part]
+            } else {
+                sums[part]
+            }
+        })
+    }
+}

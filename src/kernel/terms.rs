@@ -1,0 +1,182 @@
+//! How words become terms, and which part of the state each term belongs to.
+//!
+//! Kernels work on two *sets* of lanes at a time, so that neither waits for the other's additions.
+
+use crate::float::Float;
+use crate::simd::Lanes;
+
+/// Which part of a state the lanes of the two sets add to.
+#[derive(Clone, Copy)]
+pub(super) enum Layout {
+    /// There is only one part. The sets take input vectors in turn.
+    Real,
+    /// Even lanes are real and odd lanes imaginary. The sets take input vectors in turn.
+    ByLane,
+    /// Set 0 is real and set 1 imaginary. Both take their terms from the same input vector.
+    BySet,
+}
+
+impl Layout {
+    #[inline(always)]
+    pub(super) const fn parts(self) -> usize {
+        if matches!(self, Self::Real) { 1 } else { 2 }
+    }
+
+    /// How many input vectors make one vector of terms for each set.
+    #[inline(always)]
+    pub(super) const fn inputs(self) -> usize {
+        if matches!(self, Self::BySet) { 1 } else { 2 }
+    }
+
+    /// Gives each lane the value of its part.
+    #[inline(always)]
+    pub(super) fn spread<V: Lanes>(self, [re, im]: [V::Lane; 2]) -> [V; 2] {
+        match self {
+            Self::Real => [V::splat(re); 2],
+            Self::ByLane => [V::alternate(re, im); 2],
+            Self::BySet => [V::splat(re), V::splat(im)],
+        }
+    }
+
+    /// Combines all the lanes of each part with `O`.
+    #[inline(always)]
+    pub(super) fn collect<V: Lanes, O: Combine>(self, [a, b]: [V; 2]) -> [V::Lane; 2] {
+        match self {
+            Self::Real => [across::<V, O>(O::of(a, b), 1)[0]; 2],
+            Self::ByLane => across::<V, O>(O::of(a, b), 2),
+            Self::BySet => [across::<V, O>(a, 1)[0], across::<V, O>(b, 1)[0]],
+        }
+    }
+}
+
+/// Combines all lanes that are a multiple of `spacing` apart, and returns the first two lanes.
+#[inline(always)]
+pub(super) fn across<V: Lanes, O: Combine>(mut v: V, spacing: usize) -> [V::Lane; 2] {
+    for distance in [8, 4, 2, 1] {
+        if spacing <= distance && distance < V::LEN {
+            v = O::of(v, v.swap(distance));
+        }
+    }
+    let lanes = v.to_array();
+    [lanes[0], lanes[1]]
+}
+
+/// A way to combine lanes. It is a type because a function value might not be inlined.
+pub(super) trait Combine {
+    fn of<V: Lanes>(a: V, b: V) -> V;
+}
+
+pub(super) struct Max;
+pub(super) struct Plus;
+pub(super) struct AddBits;
+
+impl Combine for Max {
+    #[inline(always)]
+    fn of<V: Lanes>(a: V, b: V) -> V {
+        a.max_abs(b)
+    }
+}
+
+impl Combine for Plus {
+    #[inline(always)]
+    fn of<V: Lanes>(a: V, b: V) -> V {
+        a.plus(b)
+    }
+}
+
+impl Combine for AddBits {
+    #[inline(always)]
+    fn of<V: Lanes>(a: V, b: V) -> V {
+        a.add_bits(b)
+    }
+}
+
+/// How terms are made from the words of x and y. Those with one operand ignore y.
+pub(super) trait Terms<R: Float>: Copy {
+    const LAYOUT: Layout = Layout::Real;
+
+    fn make<V: Lanes<Lane = R>>(self, set: usize, x: V, y: V) -> V;
+
+    /// ±1 in each lane, if some lanes' terms count negated. Slices round symmetrically, so the
+    /// sign can wait until the lanes are collected.
+    #[inline(always)]
+    fn signs<V: Lanes<Lane = R>>(self) -> Option<[V; 2]> {
+        None
+    }
+}
+
+/// x, for real or complex elements.
+#[derive(Clone, Copy)]
+pub(super) struct Plain<const COMPLEX: bool>;
+
+impl<R: Float, const COMPLEX: bool> Terms<R> for Plain<COMPLEX> {
+    const LAYOUT: Layout = if COMPLEX {
+        Layout::ByLane
+    } else {
+        Layout::Real
+    };
+
+    #[inline(always)]
+    fn make<V: Lanes<Lane = R>>(self, _: usize, x: V, _: V) -> V {
+        x
+    }
+}
+
+/// |x|
+#[derive(Clone, Copy)]
+pub(super) struct Abs;
+
+impl<R: Float> Terms<R> for Abs {
+    #[inline(always)]
+    fn make<V: Lanes<Lane = R>>(self, _: usize, x: V, _: V) -> V {
+        x.and(V::splat_bits(R::SIGN - 1))
+    }
+}
+
+/// x·y
+#[derive(Clone, Copy)]
+pub(super) struct Product;
+
+impl<R: Float> Terms<R> for Product {
+    #[inline(always)]
+    fn make<V: Lanes<Lane = R>>(self, _: usize, x: V, y: V) -> V {
+        x.times(y)
+    }
+}
+
+/// t·t, where t is x times the reciprocal of a scale.
+#[derive(Clone, Copy)]
+pub(super) struct Square<R>(pub(super) R);
+
+impl<R: Float> Terms<R> for Square<R> {
+    #[inline(always)]
+    fn make<V: Lanes<Lane = R>>(self, _: usize, x: V, _: V) -> V {
+        let t = x.times(V::splat(self.0));
+        t.times(t)
+    }
+}
+
+/// For x = a + bi and y = c + di: ac and bd in set 0, ad and bc in set 1.
+#[derive(Clone, Copy)]
+pub(super) struct ComplexProduct {
+    pub(super) conjugate: bool,
+}
+
+impl<R: Float> Terms<R> for ComplexProduct {
+    const LAYOUT: Layout = Layout::BySet;
+
+    #[inline(always)]
+    fn make<V: Lanes<Lane = R>>(self, set: usize, x: V, y: V) -> V {
+        x.times(if set == 0 { y } else { y.swap(1) })
+    }
+
+    #[inline(always)]
+    fn signs<V: Lanes<Lane = R>>(self) -> Option<[V; 2]> {
+        let (same, opposite) = (V::splat(R::ONE), V::alternate(R::ONE, -R::ONE));
+        Some(if self.conjugate {
+            [same, opposite]
+        } else {
+            [opposite, same]
+        })
+    }
+}

@@ -1,0 +1,54 @@
+//! Scaled sums of squares: a scale, then a real state.
+
+use super::Fold;
+use crate::scalar::Real;
+use crate::state::squares;
+
+/// The scale of a sum of squares whose largest element is `max_abs`. It is 1 for Inf and NaN.
+#[inline]
+#[must_use]
+pub fn scale<R: Real>(max_abs: R) -> R {
+    if max_abs.finite() {
+        squares::scale_for(max_abs)
+    } else {
+        R::ONE
+    }
+}
+
+/// Raises the scale to `scale`, a result of [`scale`]. A lower one changes nothing.
+#[inline]
+#[track_caller]
+pub fn rescale<R: Real>(fold: Fold<R>, squares: &mut [R], scale: R) {
+    fold.unrolled(
+        1,
+        squares.len(),
+        #[inline(always)]
+        |len| squares::rescale(&mut squares[..len], scale),
+    );
+}
+
+/// Adds the elements of `other`, whatever its scale.
+#[inline]
+#[track_caller]
+pub fn merge_squares<R: Real>(fold: Fold<R>, squares: &mut [R], other: &[R]) {
+    fold.check(1, other.len());
+    fold.unrolled(
+        1,
+        squares.len(),
+        #[inline(always)]
+        |len| squares::merge(&mut squares[..len], &other[..len]),
+    );
+}
+
+/// The [`norm`](crate::SumSquares::norm).
+#[inline]
+#[must_use]
+#[track_caller]
+pub fn norm<R: Real>(fold: Fold<R>, squares: &[R]) -> R {
+    fold.unrolled(
+        1,
+        squares.len(),
+        #[inline(always)]
+        |len| squares::norm(&squares[..len]),
+    )
+}

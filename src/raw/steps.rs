@@ -1,0 +1,145 @@
+//! Single terms, single merges and results.
+
+use super::Fold;
+use crate::scalar::{self, Real, Scalar, for_parts};
+use crate::state::bins;
+
+/// Lowers the index as far as terms up to `max_abs` need, each part by its own magnitude.
+#[inline]
+#[track_caller]
+pub fn update<T: Scalar>(fold: Fold<T>, state: &mut [T::Real], max_abs: T) {
+    fold.unrolled(
+        0,
+        state.len(),
+        #[inline(always)]
+        |len| {
+            for_parts::<T>(
+                &mut state[..len],
+                #[inline(always)]
+                |mut state, part| state.update(max_abs.part(part)),
+            );
+        },
+    );
+}
+
+/// Adds `x` to the primaries of a state that has been updated for it.
+#[inline]
+#[track_caller]
+pub fn deposit<T: Scalar>(fold: Fold<T>, state: &mut [T::Real], x: T) {
+    fold.unrolled(
+        0,
+        state.len(),
+        #[inline(always)]
+        |len| {
+            for_parts::<T>(
+                &mut state[..len],
+                #[inline(always)]
+                |mut state, part| state.deposit(x.part(part)),
+            );
+        },
+    );
+}
+
+/// Moves whole carries out of the primaries, which makes the state canonical and restores its
+/// endurance.
+#[inline]
+#[track_caller]
+pub fn renorm<T: Scalar>(fold: Fold<T>, state: &mut [T::Real]) {
+    fold.unrolled(
+        0,
+        state.len(),
+        #[inline(always)]
+        |len| {
+            for_parts::<T>(
+                &mut state[..len],
+                #[inline(always)]
+                |mut state, _| state.renorm(),
+            );
+        },
+    );
+}
+
+/// Adds one term: [`update`], [`deposit`] and [`renorm`] in one.
+#[inline]
+#[track_caller]
+pub fn add<T: Scalar>(fold: Fold<T>, state: &mut [T::Real], x: T) {
+    fold.unrolled(
+        0,
+        state.len(),
+        #[inline(always)]
+        |len| scalar::add(&mut state[..len], x),
+    );
+}
+
+/// Adds the terms of `other`. Neither state need be renormalised.
+#[inline]
+#[track_caller]
+pub fn merge<T: Scalar>(fold: Fold<T>, state: &mut [T::Real], other: &[T::Real]) {
+    fold.check(0, other.len());
+    fold.unrolled(
+        0,
+        state.len(),
+        #[inline(always)]
+        |len| scalar::merge::<T>(&mut state[..len], &other[..len]),
+    );
+}
+
+/// Makes the state that of the negated terms.
+#[inline]
+#[track_caller]
+pub fn negate<T: Scalar>(fold: Fold<T>, state: &mut [T::Real]) {
+    fold.unrolled(
+        0,
+        state.len(),
+        #[inline(always)]
+        |len| scalar::negate::<T>(&mut state[..len]),
+    );
+}
+
+/// The state's [`value`](crate::Binned::value).
+#[inline]
+#[must_use]
+#[track_caller]
+pub fn convert<T: Scalar>(fold: Fold<T>, state: &[T::Real]) -> T {
+    fold.unrolled(
+        0,
+        state.len(),
+        #[inline(always)]
+        |len| scalar::value(&state[..len]),
+    )
+}
+
+/// The state's [`value_nearest`](crate::Binned::value_nearest).
+#[must_use]
+#[track_caller]
+pub fn convert_nearest<T: Scalar>(fold: Fold<T>, state: &[T::Real]) -> T {
+    fold.check(0, state.len());
+    scalar::value_nearest(state)
+}
+
+/// The [`error_bound`](crate::Binned::error_bound) of a state whose value is `value`.
+#[must_use]
+pub fn error_bound<T: Scalar>(fold: Fold<T>, n: u64, max_abs: T::Real, value: T) -> T::Real {
+    scalar::error_bound(fold.get(), n, max_abs, value)
+}
+
+/// The index that a state has when its largest term is `max_abs`: 0 for the top bin.
+#[inline]
+#[must_use]
+pub fn index<R: Real>(max_abs: R) -> usize {
+    bins::index_of_term(max_abs)
+}
+
+/// The index of a finite state with terms, from its primary 0.
+#[inline]
+#[must_use]
+pub fn index_of_state<R: Real>(primary: R) -> usize {
+    bins::index_of_primary(primary)
+}
+
+/// The primary of a level in `bin` that holds nothing. Bins past the last one repeat it.
+#[inline]
+#[must_use]
+pub fn offset<R: Real>(bin: usize) -> R {
+    bins::offset(bin)
+}

@@ -1,0 +1,115 @@
+//! AVX2 with FMA: 256 bits.
+
+use core::arch::x86_64::*;
+use core::marker::PhantomData;
+
+use super::{Kernel, Lanes, MAX_LANES};
+use crate::float::{Float, Word};
+
+#[derive(Clone, Copy)]
+struct Avx2<R>(__m256, PhantomData<R>);
+
+#[target_feature(enable = "avx2,fma")]
+#[inline(never)]
+pub(super) fn run<R: Float, K: Kernel<R>>(kernel: K) -> K::Output {
+    kernel.run::<Avx2<R>>()
+}
+
+impl<R> Avx2<R> {
+    #[inline(always)]
+    fn new(register: __m256) -> Self {
+        Self(register, PhantomData)
+    }
+}
+
+impl<R: Float> Word for Avx2<R> {
+    type Lane = R;
+
+    #[inline(always)]
+    fn splat(x: R) -> Self {
+        Self::load(&[x; MAX_LANES])
+    }
+    #[inline(always)]
+    fn plus(self, other: Self) -> Self {
+        lanewise!(_mm256_add_ps, _mm256_add_pd; self, other)
+    }
+    #[inline(always)]
+    fn minus(self, other: Self) -> Self {
+        lanewise!(_mm256_sub_ps, _mm256_sub_pd; self, other)
+    }
+    #[inline(always)]
+    fn times(self, other: Self) -> Self {
+        lanewise!(_mm256_mul_ps, _mm256_mul_pd; self, other)
+    }
+    #[inline(always)]
+    fn and(self, other: Self) -> Self {
+        lanewise!(_mm256_and_ps, _mm256_and_pd; self, other)
+    }
+    #[inline(always)]
+    fn or(self, other: Self) -> Self {
+        lanewise!(_mm256_or_ps, _mm256_or_pd; self, other)
+    }
+    #[inline(always)]
+    fn plus_fused(self, other: Self, one: Self) -> Self {
+        lanewise!(_mm256_fmadd_ps, _mm256_fmadd_pd; other, one, self)
+    }
+    #[inline(always)]
+    fn minus_fused(self, other: Self, one: Self) -> Self {
+        lanewise!(_mm256_fnmadd_ps, _mm256_fnmadd_pd; other, one, self)
+    }
+}
+
+impl<R: Float> Lanes for Avx2<R> {
+    const LEN: usize = 32 / size_of::<R>();
+
+    #[inline(always)]
+    fn load(words: &[R]) -> Self {
+        // SAFETY: the slice covers the vector, and the read needs no alignment.
+        Self::new(unsafe {
+            words[..Self::LEN]
+                .as_ptr()
+                .cast::<__m256>()
+                .read_unaligned()
+        })
+    }
+    #[inline(always)]
+    fn store(self, words: &mut [R]) {
+        // SAFETY: as in `load`.
+        unsafe {
+            words[..Self::LEN]
+                .as_mut_ptr()
+                .cast::<__m256>()
+                .write_unaligned(self.0)
+        }
+    }
+    #[inline(always)]
+    fn max_abs(self, x: Self) -> Self {
+        // Magnitudes order as integers do, and the integer maximum is quicker and has more pipes.
+        lanewise!(_mm256_max_epi32, _mm256_max_epi32; x.and(Self::splat_bits(R::SIGN - 1)), self)
+    }
+    #[inline(always)]
+    fn add_bits(self, other: Self) -> Self {
+        lanewise!(_mm256_add_epi32, _mm256_add_epi64; self, other)
+    }
+    #[inline(always)]
+    fn swap(self, distance: usize) -> Self {
+        // SAFETY: the type exists only where these instructions do.
+        Self::new(unsafe {
+            match distance * size_of::<R>() {
+                4 => _mm256_permute_ps::<0xb1>(self.0),
+                8 => _mm256_permute_ps::<0x4e>(self.0),
+                _ => _mm256_permute2f128_ps::<1>(self.0, self.0),
+            }
+        })
+    }
+    #[inline(always)]
+    fn load_partial(words: &[R]) -> Self {
+        let singles = (words.len().min(Self::LEN) * size_of::<R>() / 4) as i32;
+        // SAFETY: AVX2 is present, and the mask keeps the load inside the slice.
+        Self::new(unsafe {
+            let lanes = _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7);
+            let mask = _mm256_cmpgt_epi32(_mm256_set1_epi32(singles), lanes);
+            _mm256_maskload_ps(words.as_ptr().cast(), mask)
+        })
+    }
+}

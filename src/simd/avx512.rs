@@ -1,0 +1,123 @@
+//! AVX-512 F and DQ: 512 bits.
+
+use core::arch::x86_64::*;
+use core::marker::PhantomData;
+
+use super::{Kernel, Lanes, MAX_LANES};
+use crate::float::{Float, Word};
+
+#[derive(Clone, Copy)]
+struct Avx512<R>(__m512, PhantomData<R>);
+
+#[target_feature(enable = "avx512f,avx512dq")]
+#[inline(never)]
+pub(super) fn run<R: Float, K: Kernel<R>>(kernel: K) -> K::Output {
+    kernel.run::<Avx512<R>>()
+}
+
+impl<R: Float> Avx512<R> {
+    #[inline(always)]
+    fn new(register: __m512) -> Self {
+        Self(register, PhantomData)
+    }
+
+    /// One bit for each four bytes of a vector that lie inside `words`.
+    #[inline(always)]
+    fn mask(words: &[R]) -> __mmask16 {
+        ((1u32 << (words.len().min(Self::LEN) * size_of::<R>() / 4)) - 1) as __mmask16
+    }
+}
+
+impl<R: Float> Word for Avx512<R> {
+    type Lane = R;
+
+    #[inline(always)]
+    fn splat(x: R) -> Self {
+        Self::load(&[x; MAX_LANES])
+    }
+    #[inline(always)]
+    fn plus(self, other: Self) -> Self {
+        lanewise!(_mm512_add_ps, _mm512_add_pd; self, other)
+    }
+    #[inline(always)]
+    fn minus(self, other: Self) -> Self {
+        lanewise!(_mm512_sub_ps, _mm512_sub_pd; self, other)
+    }
+    #[inline(always)]
+    fn times(self, other: Self) -> Self {
+        lanewise!(_mm512_mul_ps, _mm512_mul_pd; self, other)
+    }
+    #[inline(always)]
+    fn and(self, other: Self) -> Self {
+        lanewise!(_mm512_and_ps, _mm512_and_pd; self, other)
+    }
+    #[inline(always)]
+    fn or(self, other: Self) -> Self {
+        lanewise!(_mm512_or_ps, _mm512_or_pd; self, other)
+    }
+    #[inline(always)]
+    fn plus_fused(self, other: Self, one: Self) -> Self {
+        lanewise!(_mm512_fmadd_ps, _mm512_fmadd_pd; other, one, self)
+    }
+    #[inline(always)]
+    fn minus_fused(self, other: Self, one: Self) -> Self {
+        lanewise!(_mm512_fnmadd_ps, _mm512_fnmadd_pd; other, one, self)
+    }
+}
+
+impl<R: Float> Lanes for Avx512<R> {
+    const LEN: usize = 64 / size_of::<R>();
+
+    #[inline(always)]
+    fn load(words: &[R]) -> Self {
+        // SAFETY: the slice covers the vector, and the read needs no alignment.
+        Self::new(unsafe {
+            words[..Self::LEN]
+                .as_ptr()
+                .cast::<__m512>()
+                .read_unaligned()
+        })
+    }
+    #[inline(always)]
+    fn store(self, words: &mut [R]) {
+        // SAFETY: as in `load`.
+        unsafe {
+            words[..Self::LEN]
+                .as_mut_ptr()
+                .cast::<__m512>()
+                .write_unaligned(self.0)
+        }
+    }
+    #[inline(always)]
+    fn max_abs(self, x: Self) -> Self {
+        // The immediate asks for the larger magnitude, with its sign cleared.
+        lanewise!(_mm512_range_ps::<0b1011>, _mm512_range_pd::<0b1011>; self, x)
+    }
+    #[inline(always)]
+    fn add_bits(self, other: Self) -> Self {
+        lanewise!(_mm512_add_epi32, _mm512_add_epi64; self, other)
+    }
+    #[inline(always)]
+    fn swap(self, distance: usize) -> Self {
+        // SAFETY: the type exists only where these instructions do.
+        Self::new(unsafe {
+            match distance * size_of::<R>() {
+                4 => _mm512_permute_ps::<0xb1>(self.0),
+                8 => _mm512_permute_ps::<0x4e>(self.0),
+                16 => _mm512_shuffle_f32x4::<0xb1>(self.0, self.0),
+                _ => _mm512_shuffle_f32x4::<0x4e>(self.0, self.0),
+            }
+        })
+    }
+    #[inline(always)]
+    fn load_partial(words: &[R]) -> Self {
+        // SAFETY: AVX-512 is present, and the mask keeps the load inside the slice.
+        Self::new(unsafe { _mm512_maskz_loadu_ps(Self::mask(words), words.as_ptr().cast()) })
+    }
+    #[inline(always)]
+    fn store_partial(self, words: &mut [R]) {
+        let mask = Self::mask(words);
+        // SAFETY: as in `load_partial`.
+        unsafe { _mm512_mask_storeu_ps(words.as_mut_ptr().cast(), mask, self.0) }
+    }
+}

@@ -1,0 +1,132 @@
+//! Which instruction set to use: what the CPU has, capped by `REPROBLAS_SIMD`.
+
+use core::sync::atomic::{AtomicU8, Ordering::Relaxed};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Level {
+    Scalar = 1,
+    Sse2,
+    Neon,
+    Avx2,
+    Avx512,
+}
+
+/// The level in use, or 0 before the first use.
+static CURRENT: AtomicU8 = AtomicU8::new(0);
+
+impl Level {
+    const ALL: [Self; 5] = [
+        Self::Scalar,
+        Self::Sse2,
+        Self::Neon,
+        Self::Avx2,
+        Self::Avx512,
+    ];
+
+    fn name(self) -> &'static str {
+        match self {
+            Self::Scalar => "scalar",
+            Self::Sse2 => "sse2",
+            Self::Neon => "neon",
+            Self::Avx2 => "avx2",
+            Self::Avx512 => "avx512",
+        }
+    }
+
+    fn named(name: &str) -> Self {
+        match Self::ALL.into_iter().find(|level| level.name() == name) {
+            Some(level) => level,
+            None => panic!(
+                "REPROBLAS_SIMD is {name:?}, but must be one of: {}",
+                Self::ALL.map(Self::name).join(", ")
+            ),
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn bytes(self) -> usize {
+        match self {
+            Self::Scalar | Self::Sse2 | Self::Neon => 16,
+            Self::Avx2 => 32,
+            Self::Avx512 => 64,
+        }
+    }
+
+    fn is_available(self) -> bool {
+        // Without `std` there is no detection, and the build's target features decide.
+        macro_rules! x86_has {
+            ($($feature:tt),+) => {{
+                #[cfg(all(target_arch = "x86_64", feature = "std"))]
+                let has = $(std::is_x86_feature_detected!($feature))&&+;
+                #[cfg(not(all(target_arch = "x86_64", feature = "std")))]
+                let has = cfg!(all($(target_feature = $feature),+));
+                has && cfg!(all(target_arch = "x86_64", target_feature = "sse2"))
+            }};
+        }
+        match self {
+            Self::Scalar => true,
+            Self::Sse2 => x86_has!("sse2"),
+            Self::Avx2 => x86_has!("avx2", "fma"),
+            Self::Avx512 => x86_has!("avx512f", "avx512dq"),
+            Self::Neon => cfg!(all(
+                target_arch = "aarch64",
+                target_feature = "neon",
+                target_endian = "little"
+            )),
+        }
+    }
+
+    /// Makes the best available level that is no wider than this one the current level.
+    fn install(self) -> Self {
+        let allowed = |level: &Self| self != Self::Scalar && level.bytes() <= self.bytes();
+        let best = Self::ALL
+            .into_iter()
+            .rfind(|level| allowed(level) && level.is_available());
+        let best = best.unwrap_or(Self::Scalar);
+        CURRENT.store(best as u8, Relaxed);
+        best
+    }
+}
+
+#[inline(always)]
+pub(super) fn current() -> Level {
+    match CURRENT.load(Relaxed) {
+        1 => Level::Scalar,
+        2 => Level::Sse2,
+        3 => Level::Neon,
+        4 => Level::Avx2,
+        5 => Level::Avx512,
+        _ => detect(),
+    }
+}
+
+#[cold]
+fn detect() -> Level {
+    #[cfg(feature = "std")]
+    if let Some(name) = std::env::var_os("REPROBLAS_SIMD").filter(|name| !name.is_empty()) {
+        return Level::named(&name.to_string_lossy()).install();
+    }
+    Level::Avx512.install()
+}
+
+/// The instruction set in use: `"scalar"`, `"sse2"`, `"avx2"`, `"avx512"` or `"neon"`.
+///
+/// It is the widest that the CPU has, and affects speed only. The environment variable
+/// `REPROBLAS_SIMD`, read once, caps it at the named level's width.
+///
+/// # Panics
+///
+/// If `REPROBLAS_SIMD` holds any other name. So does the first reduction.
+///
+/// ```
+/// println!("reducing with {}", reproblas::simd_level());
+/// ```
+pub fn simd_level() -> &'static str {
+    current().name()
+}
+
+/// Not part of the API: lets this project's tests and benchmarks change the cap in one process.
+#[doc(hidden)]
+pub fn __cap_simd_level(name: &str) -> &'static str {
+    Level::named(name).install().name()
+}

@@ -1,0 +1,140 @@
+//! Lane operations for each instruction set, and the choice among them at run time.
+//!
+//! Each set's vector type is private to its file, and leaves it only as the type argument of
+//! [`Kernel::run`], after detection. So code that can name such a type runs on a CPU that has
+//! the instructions, and the lane operations can be safe functions.
+
+#![allow(unsafe_code)]
+
+/// Applies the `f32` or the `f64` form of an intrinsic to vectors of `R`.
+#[allow(unused_macros, reason = "targets with no SIMD back end")]
+macro_rules! lanewise {
+    ($single:expr, $double:expr; $($vector:expr),+) => {{
+        // SAFETY: the vector type exists only where its instructions do, and the casts are
+        // between registers of one size, for which all bits are valid.
+        #[allow(clippy::missing_transmute_annotations, clippy::useless_transmute)]
+        unsafe {
+            use core::mem::transmute;
+            Self::new(if R::BITS == 32 {
+                transmute($single($(transmute($vector.0)),+))
+            } else {
+                transmute($double($(transmute($vector.0)),+))
+            })
+        }
+    }};
+}
+
+#[cfg(all(target_arch = "x86_64", target_feature = "sse2"))]
+mod avx2;
+#[cfg(all(target_arch = "x86_64", target_feature = "sse2"))]
+mod avx512;
+mod level;
+#[cfg(all(
+    target_arch = "aarch64",
+    target_feature = "neon",
+    target_endian = "little"
+))]
+mod neon;
+mod portable;
+#[cfg(all(target_arch = "x86_64", target_feature = "sse2"))]
+mod sse2;
+
+use crate::float::{Float, Word};
+#[allow(unused_imports, reason = "targets with no SIMD back end")]
+use level::Level;
+pub use level::{__cap_simd_level, simd_level};
+
+/// No vector has more lanes than this.
+pub(crate) const MAX_LANES: usize = 16;
+
+/// A vector of an even number of floats.
+pub(crate) trait Lanes: Word {
+    const LEN: usize;
+
+    /// The first `LEN` words. Panics if there are fewer.
+    fn load(words: &[Self::Lane]) -> Self;
+
+    /// Overwrites the first `LEN` words. Panics if there are fewer.
+    fn store(self, words: &mut [Self::Lane]);
+
+    /// A running maximum of magnitudes: `self` is the maximum so far, and not negative.
+    ///
+    /// Only the top 32 bits of each lane count. A NaN in `x` may be dropped, or may spoil the
+    /// lane; but an Inf always leaves it at Inf or above.
+    fn max_abs(self, x: Self) -> Self;
+
+    /// Adds the lanes' bit patterns as integers, wrapping.
+    fn add_bits(self, other: Self) -> Self;
+
+    /// Exchanges lane i with lane i ^ `distance`, a power of two below `LEN`.
+    fn swap(self, distance: usize) -> Self;
+
+    /// Up to `LEN` words, and +0 in the lanes past their end.
+    #[inline(always)]
+    fn load_partial(words: &[Self::Lane]) -> Self {
+        let mut lanes = [Self::Lane::ZERO; MAX_LANES];
+        for (i, lane) in lanes[..Self::LEN].iter_mut().enumerate() {
+            *lane = words.get(i).copied().unwrap_or(Self::Lane::ZERO);
+        }
+        Self::load(&lanes)
+    }
+
+    /// Overwrites up to `LEN` words.
+    #[inline(always)]
+    fn store_partial(self, words: &mut [Self::Lane]) {
+        let count = words.len().min(Self::LEN);
+        words[..count].copy_from_slice(&self.to_array()[..count]);
+    }
+
+    /// The lanes, followed by zeros.
+    #[inline(always)]
+    fn to_array(self) -> [Self::Lane; MAX_LANES] {
+        let mut lanes = [Self::Lane::ZERO; MAX_LANES];
+        self.store(&mut lanes);
+        lanes
+    }
+
+    /// `even` in the even lanes and `odd` in the odd ones.
+    #[inline(always)]
+    fn alternate(even: Self::Lane, odd: Self::Lane) -> Self {
+        Self::load([[even, odd]; MAX_LANES / 2].as_flattened())
+    }
+}
+
+/// Work that is written once for all lanes.
+///
+/// `run`, and everything that it calls with vectors, must be `#[inline(always)]`, closures
+/// included: only code inlined into an instruction set's entry is compiled for that set.
+pub(crate) trait Kernel<R: Float> {
+    type Output;
+
+    fn run<V: Lanes<Lane = R>>(self) -> Self::Output;
+}
+
+/// Runs `kernel` with the vectors of the current level.
+#[inline(always)]
+pub(crate) fn dispatch<R: Float, K: Kernel<R>>(kernel: K) -> K::Output {
+    match level::current() {
+        #[cfg(all(target_arch = "x86_64", target_feature = "sse2"))]
+        // SAFETY: the level is one that the CPU was found to have.
+        Level::Avx512 => unsafe { avx512::run(kernel) },
+        #[cfg(all(target_arch = "x86_64", target_feature = "sse2"))]
+        // SAFETY: as above.
+        Level::Avx2 => unsafe { avx2::run(kernel) },
+        #[cfg(all(target_arch = "x86_64", target_feature = "sse2"))]
+        Level::Sse2 => sse2::run(kernel),
+        #[cfg(all(
+            target_arch = "aarch64",
+            target_feature = "neon",
+            target_endian = "little"
+        ))]
+        Level::Neon => neon::run(kernel),
+        _ => portable::run(kernel),
+    }
+}
+
+/// The number of lanes that [`dispatch`] gives a kernel.
+#[inline(always)]
+pub(crate) fn lanes<R: Float>() -> usize {
+    level::current().bytes() / size_of::<R>()
+}

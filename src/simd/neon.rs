@@ -1,0 +1,95 @@
+//! NEON: 128 bits, on every AArch64 CPU. All its pipes add, so nothing is fused.
+
+use core::arch::aarch64::*;
+use core::marker::PhantomData;
+
+use super::{Kernel, Lanes, MAX_LANES};
+use crate::float::{Float, Word};
+
+#[derive(Clone, Copy)]
+struct Neon<R>(float32x4_t, PhantomData<R>);
+
+#[inline(never)]
+pub(super) fn run<R: Float, K: Kernel<R>>(kernel: K) -> K::Output {
+    kernel.run::<Neon<R>>()
+}
+
+impl<R> Neon<R> {
+    #[inline(always)]
+    fn new(register: float32x4_t) -> Self {
+        Self(register, PhantomData)
+    }
+}
+
+impl<R: Float> Word for Neon<R> {
+    type Lane = R;
+
+    #[inline(always)]
+    fn splat(x: R) -> Self {
+        Self::load(&[x; MAX_LANES])
+    }
+    #[inline(always)]
+    fn plus(self, other: Self) -> Self {
+        lanewise!(vaddq_f32, vaddq_f64; self, other)
+    }
+    #[inline(always)]
+    fn minus(self, other: Self) -> Self {
+        lanewise!(vsubq_f32, vsubq_f64; self, other)
+    }
+    #[inline(always)]
+    fn times(self, other: Self) -> Self {
+        lanewise!(vmulq_f32, vmulq_f64; self, other)
+    }
+    #[inline(always)]
+    fn and(self, other: Self) -> Self {
+        lanewise!(vandq_u32, vandq_u64; self, other)
+    }
+    #[inline(always)]
+    fn or(self, other: Self) -> Self {
+        lanewise!(vorrq_u32, vorrq_u64; self, other)
+    }
+}
+
+impl<R: Float> Lanes for Neon<R> {
+    const LEN: usize = 16 / size_of::<R>();
+
+    #[inline(always)]
+    fn load(words: &[R]) -> Self {
+        // SAFETY: the slice covers the vector, and the read needs no alignment.
+        Self::new(unsafe {
+            words[..Self::LEN]
+                .as_ptr()
+                .cast::<float32x4_t>()
+                .read_unaligned()
+        })
+    }
+    #[inline(always)]
+    fn store(self, words: &mut [R]) {
+        // SAFETY: as in `load`.
+        unsafe {
+            words[..Self::LEN]
+                .as_mut_ptr()
+                .cast::<float32x4_t>()
+                .write_unaligned(self.0)
+        }
+    }
+    #[inline(always)]
+    fn max_abs(self, x: Self) -> Self {
+        // Magnitudes order as integers do.
+        lanewise!(vmaxq_u32, vmaxq_u32; x.and(Self::splat_bits(R::SIGN - 1)), self)
+    }
+    #[inline(always)]
+    fn add_bits(self, other: Self) -> Self {
+        lanewise!(vaddq_u32, vaddq_u64; self, other)
+    }
+    #[inline(always)]
+    fn swap(self, distance: usize) -> Self {
+        // SAFETY: the type exists only where these instructions do.
+        Self::new(unsafe {
+            match distance * size_of::<R>() {
+                4 => vrev64q_f32(self.0),
+                _ => vextq_f32::<2>(self.0, self.0),
+            }
+        })
+    }
+}

@@ -1,0 +1,94 @@
+//! SSE2: 128 bits, on every x86-64 CPU.
+
+use core::arch::x86_64::*;
+use core::marker::PhantomData;
+
+use super::{Kernel, Lanes, MAX_LANES};
+use crate::float::{Float, Word};
+
+#[derive(Clone, Copy)]
+struct Sse2<R>(__m128, PhantomData<R>);
+
+#[inline(never)]
+pub(super) fn run<R: Float, K: Kernel<R>>(kernel: K) -> K::Output {
+    kernel.run::<Sse2<R>>()
+}
+
+impl<R> Sse2<R> {
+    #[inline(always)]
+    fn new(register: __m128) -> Self {
+        Self(register, PhantomData)
+    }
+}
+
+impl<R: Float> Word for Sse2<R> {
+    type Lane = R;
+
+    #[inline(always)]
+    fn splat(x: R) -> Self {
+        Self::load(&[x; MAX_LANES])
+    }
+    #[inline(always)]
+    fn plus(self, other: Self) -> Self {
+        lanewise!(_mm_add_ps, _mm_add_pd; self, other)
+    }
+    #[inline(always)]
+    fn minus(self, other: Self) -> Self {
+        lanewise!(_mm_sub_ps, _mm_sub_pd; self, other)
+    }
+    #[inline(always)]
+    fn times(self, other: Self) -> Self {
+        lanewise!(_mm_mul_ps, _mm_mul_pd; self, other)
+    }
+    #[inline(always)]
+    fn and(self, other: Self) -> Self {
+        lanewise!(_mm_and_ps, _mm_and_pd; self, other)
+    }
+    #[inline(always)]
+    fn or(self, other: Self) -> Self {
+        lanewise!(_mm_or_ps, _mm_or_pd; self, other)
+    }
+}
+
+impl<R: Float> Lanes for Sse2<R> {
+    const LEN: usize = 16 / size_of::<R>();
+
+    #[inline(always)]
+    fn load(words: &[R]) -> Self {
+        // SAFETY: the slice covers the vector, and the read needs no alignment.
+        Self::new(unsafe {
+            words[..Self::LEN]
+                .as_ptr()
+                .cast::<__m128>()
+                .read_unaligned()
+        })
+    }
+    #[inline(always)]
+    fn store(self, words: &mut [R]) {
+        // SAFETY: as in `load`.
+        unsafe {
+            words[..Self::LEN]
+                .as_mut_ptr()
+                .cast::<__m128>()
+                .write_unaligned(self.0)
+        }
+    }
+    #[inline(always)]
+    fn max_abs(self, x: Self) -> Self {
+        lanewise!(_mm_max_ps, _mm_max_pd; x.and(Self::splat_bits(R::SIGN - 1)), self)
+    }
+    #[inline(always)]
+    fn add_bits(self, other: Self) -> Self {
+        lanewise!(_mm_add_epi32, _mm_add_epi64; self, other)
+    }
+    #[inline(always)]
+    fn swap(self, distance: usize) -> Self {
+        // SAFETY: the type exists only where these instructions do.
+        Self::new(unsafe {
+            match distance * size_of::<R>() {
+                4 => _mm_shuffle_ps::<0xb1>(self.0, self.0),
+                _ => _mm_shuffle_ps::<0x4e>(self.0, self.0),
+            }
+        })
+    }
+}
