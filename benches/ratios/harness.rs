@@ -1,0 +1,119 @@
+//! Timing our code and its peers in turn, and printing the ratios as Markdown tables.
+
+use std::fs::File;
+use std::hint::black_box;
+use std::io::Write;
+use std::time::{Duration, Instant};
+
+/// Each timing repeats a call for about this long, and the best of the rounds counts.
+const SLICE: Duration = Duration::from_micros(1500);
+const ROUNDS: usize = 15;
+/// Slow rows get fewer rounds, but at least three.
+const ROW_TIME: Duration = Duration::from_millis(700);
+
+/// Every time, in ns a unit, as tab-separated row, contender and time, for charts.
+const RECORD: &str = concat!(env!("CARGO_TARGET_TMPDIR"), "/ratios.tsv");
+
+/// Something to time. It is given how often to repeat the call.
+pub type Timed<'a> = Box<dyn FnMut(u32) + 'a>;
+
+pub fn timed<'a, O>(mut call: impl FnMut() -> O + 'a) -> Timed<'a> {
+    Box::new(move |repeats| {
+        for _ in 0..repeats {
+            black_box(call());
+        }
+    })
+}
+
+pub struct Bench {
+    filters: Vec<String>,
+    heading: Option<String>,
+    record: File,
+}
+
+impl Bench {
+    /// With filters, only rows whose label contains one of them run. A `$` marks a label's end.
+    pub fn new(filters: Vec<String>) -> Self {
+        let record = File::create(RECORD).expect(RECORD);
+        Self {
+            filters,
+            heading: None,
+            record,
+        }
+    }
+
+    /// Starts a table, which is printed only if it gets a row.
+    pub fn table(&mut self, title: &str, unit: &str, peers: &[&str]) {
+        let columns: String = peers.iter().map(|peer| format!(" ÷ {peer} |")).collect();
+        let rule = "--:|".repeat(1 + peers.len());
+        self.heading = Some(format!(
+            "\n### {title}\n\n| | ns {unit} |{columns}\n|---|{rule}"
+        ));
+    }
+
+    pub fn wants(&self, label: &str) -> bool {
+        let label = format!("{label}$");
+        self.filters.is_empty() || self.filters.iter().any(|filter| label.contains(filter))
+    }
+
+    /// Prints our time for each of a call's `units`, and its ratio to each peer's time.
+    pub fn row<'a>(
+        &mut self,
+        label: &str,
+        units: usize,
+        ours: Timed<'a>,
+        peers: impl IntoIterator<Item = Option<Timed<'a>>>,
+    ) {
+        if !self.wants(label) {
+            return;
+        }
+        let mut contenders: Vec<_> = [Some(ours)].into_iter().chain(peers).collect();
+        let times = best_times(&mut contenders);
+        if let Some(heading) = self.heading.take() {
+            println!("{heading}");
+        }
+        let ours = times[0].expect("our own time");
+        print!("| {label} | {:.3} |", ours / units as f64);
+        for time in &times[1..] {
+            time.map_or_else(|| print!(" |"), |time| print!(" {:.2} |", ours / time));
+        }
+        println!();
+        for (column, time) in times.iter().enumerate() {
+            if let Some(time) = time {
+                writeln!(self.record, "{label}\t{column}\t{}", time / units as f64).expect(RECORD);
+            }
+        }
+    }
+}
+
+/// The best time of a call of each contender, in ns.
+fn best_times(contenders: &mut [Option<Timed<'_>>]) -> Vec<Option<f64>> {
+    let time = |call: &mut Timed<'_>, repeats| {
+        let start = Instant::now();
+        call(repeats);
+        start.elapsed()
+    };
+    let mut repeats = vec![1; contenders.len()];
+    for (call, repeats) in contenders.iter_mut().zip(&mut repeats) {
+        while call
+            .as_mut()
+            .is_some_and(|call| time(call, *repeats) < SLICE / 2)
+        {
+            *repeats *= 2;
+        }
+    }
+    let mut best = vec![None; contenders.len()];
+    let start = Instant::now();
+    for round in 0..ROUNDS {
+        if round >= 3 && start.elapsed() > ROW_TIME {
+            break;
+        }
+        for ((call, &repeats), best) in contenders.iter_mut().zip(&repeats).zip(&mut best) {
+            if let Some(call) = call {
+                let ns = time(call, repeats).as_secs_f64() * 1e9 / f64::from(repeats);
+                *best = Some(best.map_or(ns, |best: f64| best.min(ns)));
+            }
+        }
+    }
+    best
+}

@@ -1,0 +1,17 @@
+//! Properties and hard cases of the serial and threaded API.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+use proptest::test_runner::{Config, RngSeed};
+
+/// The same `cases` on every run.
+#[allow(dead_code)]
+fn seeded(cases: u32) -> Config {
+    Config {
+        cases,
+        rng_seed: RngSeed::Fixed(2015),
+        failure_persistence: None,
+        ..Config::default()
+    }
+}
