@@ -55,6 +55,9 @@ mod blas;
 
 pub mod raw;
 
+#[cfg(feature = "mpi")]
+pub mod dist;
+
 pub use binned::{Binned, SumSquares};
 pub use blas::*;
 pub use error::Error;

@@ -1,0 +1,225 @@
+//! The cost of reproducibility across ranks, as ratios to `MPI_SUM`. Run it by `make bench-mpi`.
+//!
+//! The two sides of a row take turns, and each reports its median round on the slowest rank.
+
+use std::env;
+use std::ffi::c_int;
+use std::hint::black_box;
+use std::time::Instant;
+
+use mpi::collective::{SystemOperation, reduce_local_into};
+use mpi::topology::SimpleCommunicator;
+use mpi::traits::*;
+use reproblas::dist::{Merge, Reducer, abort_on_panic};
+use reproblas::{Binned, SumSquares};
+
+const ROUNDS: usize = 101;
+
+/// Uniform in (-1, 1).
+fn uniform(len: usize, seed: i32) -> Vec<f64> {
+    let mut state = 0x2545_f491_4f6c_dd1d ^ u64::from(seed.cast_unsigned());
+    let next = |_| {
+        state = state
+            .wrapping_mul(6_364_136_223_846_793_005)
+            .wrapping_add(1);
+        (state.cast_signed() >> 11) as f64 / (1u64 << 52) as f64
+    };
+    (0..len).map(next).collect()
+}
+
+fn accumulators(len: usize, seed: i32) -> Vec<Binned<f64>> {
+    uniform(4 * len, seed)
+        .chunks(4)
+        .map(|terms| terms.iter().sum())
+        .collect()
+}
+
+/// One side of a row. A round makes `calls` calls, each on a fresh copy of `input`.
+fn side<T: Clone>(
+    calls: usize,
+    input: &[T],
+    mut call: impl FnMut(&mut [T]),
+) -> impl FnMut(&SimpleCommunicator) -> f64 {
+    let mut copies = vec![input.to_vec(); calls];
+    move |world| {
+        copies
+            .iter_mut()
+            .for_each(|copy| copy.clone_from_slice(input));
+        world.barrier();
+        let start = Instant::now();
+        copies.iter_mut().for_each(|copy| call(black_box(copy)));
+        let (mine, mut slowest) = (start.elapsed().as_secs_f64() / calls as f64, 0.0);
+        world.all_reduce_into(&mine, &mut slowest, SystemOperation::max());
+        slowest
+    }
+}
+
+fn row(
+    world: &SimpleCommunicator,
+    name: &str,
+    target: Option<f64>,
+    mut ours: impl FnMut(&SimpleCommunicator) -> f64,
+    mut peer: impl FnMut(&SimpleCommunicator) -> f64,
+) {
+    let rounds: (Vec<_>, Vec<_>) = (0..ROUNDS).map(|_| (ours(world), peer(world))).unzip();
+    let [ours, peer] = [rounds.0, rounds.1].map(|mut seconds| {
+        seconds.sort_by(f64::total_cmp);
+        1e6 * seconds[ROUNDS / 2]
+    });
+    let ratio = ours / peer;
+    let verdict = target.map_or(String::new(), |most| {
+        format!("{most}: {}", if ratio <= most { "met" } else { "MISSED" })
+    });
+    if world.rank() == 0 {
+        println!("| {name:<38} | {ours:9.2} | {peer:9.2} | {ratio:5.2} | {verdict:<12} |");
+    }
+}
+
+fn heading(world: &SimpleCommunicator, peer: &str) {
+    if world.rank() == 0 {
+        println!("\n| {peer:<38} |  ours, µs |  peer, µs | ratio | at most      |");
+        println!(
+            "|{:-<40}|{:->11}|{:->11}|{:->7}|{:-<14}|",
+            "", ":", ":", ":", ""
+        );
+    }
+}
+
+/// `MPI_Allreduce` with `MPI_SUM`.
+fn plain_sum(world: &SimpleCommunicator, len: usize) -> impl FnMut(&mut [f64]) {
+    let mut total = vec![0.0; len];
+    move |x| world.all_reduce_into(x, &mut total, SystemOperation::sum())
+}
+
+fn small_messages(world: &SimpleCommunicator) {
+    let reducer = Reducer::new(world);
+    for (len, target) in [(16, Some(2.0)), (4096, None)] {
+        let (x, y) = (uniform(len, world.rank()), uniform(len, !world.rank()));
+        let calls = if len == 16 { 500 } else { 4 };
+        let ours = side(calls, &x, |x| _ = black_box(reducer.dot(x, &y).unwrap()));
+        let mut sum = plain_sum(world, 1);
+        let plain = side(calls, &x, |x| {
+            sum(&mut [x.iter().zip(&y).map(|(x, y)| x * y).sum()])
+        });
+        row(
+            world,
+            &format!("checked dot, {len} a rank"),
+            target,
+            ours,
+            plain,
+        );
+    }
+
+    let (x, dots) = (uniform(3, world.rank()), accumulators(2, world.rank()));
+    let mut norm = SumSquares::<f64>::ZERO;
+    norm.add_squares(&x);
+    let batch = [(dots[0], dots[1], norm)];
+    let ours = side(500, &batch, |batch| {
+        reducer.all_reduce(&mut batch[0]).unwrap()
+    });
+    row(
+        world,
+        "all_reduce, two dots and a norm",
+        None,
+        ours,
+        side(500, &x, plain_sum(world, 3)),
+    );
+    let ours = side(500, &batch, |batch| {
+        reducer.overlap(&mut batch[0], || ()).unwrap()
+    });
+    row(
+        world,
+        "overlap, two dots and a norm",
+        None,
+        ours,
+        side(500, &x, plain_sum(world, 3)),
+    );
+}
+
+fn arrays(world: &SimpleCommunicator) {
+    let reducer = Reducer::new(world);
+    for len in [4, 32, 100, 1000, 10_000, 100_000, 1_000_000] {
+        let (x, calls) = (uniform(len, world.rank()), 2000usize.div_ceil(len));
+        let ours = side(calls, &x, |x| reducer.all_sum(x).unwrap());
+        let target = (len == 100_000).then_some(3.0);
+        row(
+            world,
+            &format!("all_sum, {len}"),
+            target,
+            ours,
+            side(calls, &x, plain_sum(world, len)),
+        );
+    }
+    for len in [100, 100_000] {
+        let (x, calls) = (uniform(len, world.rank()), 2000usize.div_ceil(len));
+        let batch = accumulators(len, world.rank());
+        let ours = side(calls, &batch, |batch| reducer.all_reduce(batch).unwrap());
+        let name = format!("all_reduce, {len} accumulators");
+        row(
+            world,
+            &name,
+            None,
+            ours,
+            side(calls, &x, plain_sum(world, len)),
+        );
+    }
+}
+
+/// The operation alone, beside the routine behind C ReproBLAS's.
+#[expect(unsafe_code)]
+fn merges(world: &SimpleCommunicator) {
+    type AddV =
+        unsafe extern "C" fn(c_int, c_int, *const Binned<f64>, c_int, *mut Binned<f64>, c_int);
+    const LEN: usize = 1000;
+
+    let Some(path) = env::var_os("REPROBLAS_C_LIB") else {
+        if world.rank() == 0 {
+            println!("\nREPROBLAS_C_LIB is not set, so the row against C ReproBLAS is left out.");
+        }
+        return;
+    };
+    // SAFETY: the variable names C ReproBLAS, where the function has this signature.
+    let library = unsafe { libloading::Library::new(path) }.expect("can't load REPROBLAS_C_LIB");
+    // SAFETY: as above.
+    let add = unsafe { library.get::<AddV>(b"binned_dbdbaddv") }.unwrap();
+
+    let (from, into) = (accumulators(LEN, 1), accumulators(LEN, 2));
+    // SAFETY: each array has `LEN` accumulators of fold 3, laid out as in C.
+    let in_c =
+        |into: &mut [_]| unsafe { add(3, LEN as c_int, from.as_ptr(), 1, into.as_mut_ptr(), 1) };
+    let ours = side(4, &into, |into| reduce_local_into(&from, into, Merge));
+    heading(world, "Against C's binned_dbdbaddv");
+    row(
+        world,
+        "Merge, 1000 accumulators",
+        Some(0.25),
+        ours,
+        side(4, &into, in_c),
+    );
+}
+
+fn main() {
+    let universe = mpi::initialize().unwrap();
+    abort_on_panic();
+    let world = universe.world();
+    if world.size() == 1 {
+        return println!("The MPI benchmark needs two or more ranks: run `make bench-mpi`.");
+    }
+    if world.rank() == 0 {
+        let library = mpi::environment::library_version().unwrap();
+        let library = library
+            .split([',', '\n'])
+            .next()
+            .unwrap()
+            .replace('\t', " ");
+        println!(
+            "\n{library}, {} ranks, {}, f64, fold 3",
+            world.size(),
+            reproblas::simd_level()
+        );
+    }
+    heading(&world, "Against MPI_SUM on as many doubles");
+    small_messages(&world);
+    arrays(&world);
+    merges(&world);
+}

@@ -1,0 +1,67 @@
+//! What one collective call can carry.
+
+use alloc::boxed::Box;
+use alloc::vec::Vec;
+
+use super::bytes;
+use crate::form::Form;
+use crate::{Accumulator, Binned, Real, Scalar, SumSquares};
+
+/// Accumulators that are reduced in one call.
+///
+/// A batch is an accumulator; a slice, array, `Vec` or boxed slice of them; a mutable reference
+/// to a batch; or a tuple of up to 12 batches. The trait is sealed.
+#[expect(private_bounds)]
+pub trait Batch: Parts {}
+
+impl<B: Parts + ?Sized> Batch for B {}
+
+/// A batch with its types erased, so that the protocol is compiled once.
+pub(crate) trait Parts {
+    /// Visits each array of accumulators, in order.
+    fn each_part<'a>(&'a mut self, visit: &mut dyn FnMut(Form, &'a mut [u8]));
+}
+
+impl<A: Accumulator> Parts for [A] {
+    fn each_part<'a>(&'a mut self, visit: &mut dyn FnMut(Form, &'a mut [u8])) {
+        visit(A::FORM, bytes::of_accumulators(self));
+    }
+}
+
+/// Makes each type a batch through another that it lends.
+macro_rules! lend {
+    ($([$($generics:tt)*] $type:ty => |$this:ident| $lent:expr;)*) => {$(
+        impl<$($generics)*> Parts for $type {
+            fn each_part<'a>(&'a mut self, visit: &mut dyn FnMut(Form, &'a mut [u8])) {
+                let $this = self;
+                Parts::each_part($lent, visit);
+            }
+        }
+    )*};
+}
+
+// One implementation for every `Accumulator` would overlap with the one for references.
+lend! {
+    [T: Scalar, const K: usize] Binned<T, K> => |one| std::slice::from_mut(one);
+    [R: Real, const K: usize] SumSquares<R, K> => |one| std::slice::from_mut(one);
+    [A: Accumulator, const N: usize] [A; N] => |many| &mut many[..];
+    [A: Accumulator] Vec<A> => |many| &mut many[..];
+    [A: Accumulator] Box<[A]> => |many| &mut many[..];
+    [B: Parts + ?Sized] &mut B => |batch| &mut **batch;
+}
+
+macro_rules! tuples {
+    () => {};
+    ($First:ident $first:ident $($Rest:ident $rest:ident)*) => {
+        impl<$First: Parts, $($Rest: Parts),*> Parts for ($First, $($Rest),*) {
+            fn each_part<'a>(&'a mut self, visit: &mut dyn FnMut(Form, &'a mut [u8])) {
+                let ($first, $($rest),*) = self;
+                $first.each_part(visit);
+                $($rest.each_part(visit);)*
+            }
+        }
+        tuples!($($Rest $rest)*);
+    };
+}
+
+tuples!(A a B b C c D d E e F f G g H h I i J j K k L l);

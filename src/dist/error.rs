@@ -1,0 +1,166 @@
+//! Why a collective call failed.
+
+use alloc::string::String;
+use std::fmt;
+
+use mpi::Rank;
+use mpi_ext::handles::NotRunning;
+
+/// Why a call failed. Its arguments are as they were, and the communicator can still be used.
+///
+/// Every rank gets the same error, except for [`Error::Mpi`]. Where ranks disagree, `rank` is the
+/// lowest that differs from rank 0, `found` is what it passed, and `expected` what rank 0 passed.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "the fields are explained above")]
+pub enum Error {
+    /// MPI has not been initialised.
+    NotInitialized,
+    /// MPI has been finalised.
+    Finalized,
+    /// The communicator joins two groups. A reduction there would give each the other's total.
+    InterCommunicator,
+    /// The ranks called different methods.
+    #[non_exhaustive]
+    OperationMismatch {
+        rank: Rank,
+        expected: &'static str,
+        found: &'static str,
+    },
+    /// The ranks passed different types of number, accumulator or tuple.
+    #[non_exhaustive]
+    TypeMismatch {
+        rank: Rank,
+        expected: String,
+        found: String,
+    },
+    /// The ranks use different folds.
+    #[non_exhaustive]
+    FoldMismatch {
+        rank: Rank,
+        expected: usize,
+        found: usize,
+    },
+    /// The ranks passed different numbers of accumulators, or to `all_sum` of elements.
+    #[non_exhaustive]
+    CountMismatch {
+        rank: Rank,
+        expected: usize,
+        found: usize,
+    },
+    /// The ranks named different roots.
+    #[non_exhaustive]
+    RootMismatch {
+        rank: Rank,
+        expected: Rank,
+        found: Rank,
+    },
+    /// On `rank`, the operands of a dot product have the different lengths `x` and `y`.
+    #[non_exhaustive]
+    LengthMismatch { rank: Rank, x: usize, y: usize },
+    /// `rank` named a root outside the communicator, which has `ranks` ranks.
+    #[non_exhaustive]
+    InvalidRoot {
+        rank: Rank,
+        root: Rank,
+        ranks: usize,
+    },
+    /// On `rank`, the blocks split `items` into `parts`, not `count` accumulators into `ranks`.
+    #[non_exhaustive]
+    InvalidBlocks {
+        rank: Rank,
+        items: usize,
+        parts: usize,
+        count: usize,
+        ranks: usize,
+    },
+    /// The fold given to [`raw`](super::raw) is out of range.
+    InvalidFold(crate::Error),
+    /// The ranks' messages don't fit together: some rank was in another collective.
+    OutOfStep,
+    /// An MPI `function` returned the error `code`, on this rank and maybe no other.
+    ///
+    /// By default MPI aborts instead; `mpi4py` has it return. A batch may be partly reduced.
+    #[non_exhaustive]
+    Mpi { function: &'static str, code: i32 },
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut differ = |what, rank, found: &dyn fmt::Display, expected: &dyn fmt::Display| {
+            write!(
+                f,
+                "ranks disagree on the {what}: {found} on rank {rank}, {expected} on rank 0"
+            )
+        };
+        match self {
+            Self::OperationMismatch {
+                rank,
+                expected,
+                found,
+            } => differ("operation", rank, found, expected),
+            Self::TypeMismatch {
+                rank,
+                expected,
+                found,
+            } => differ("type", rank, found, expected),
+            Self::FoldMismatch {
+                rank,
+                expected,
+                found,
+            } => differ("fold", rank, found, expected),
+            Self::CountMismatch {
+                rank,
+                expected,
+                found,
+            } => differ("count", rank, found, expected),
+            Self::RootMismatch {
+                rank,
+                expected,
+                found,
+            } => differ("root", rank, found, expected),
+            Self::LengthMismatch { rank, x, y } => {
+                write!(
+                    f,
+                    "lengths differ on rank {rank}: x has {x} elements and y has {y}"
+                )
+            }
+            Self::InvalidRoot { rank, root, ranks } => {
+                write!(
+                    f,
+                    "rank {rank} named the root {root}, but there are {ranks} ranks"
+                )
+            }
+            Self::InvalidBlocks {
+                rank,
+                items,
+                parts,
+                count,
+                ranks,
+            } => write!(
+                f,
+                "the blocks on rank {rank} split {items} items into {parts} parts, \
+                 but there are {count} accumulators and {ranks} ranks"
+            ),
+            Self::InvalidFold(error) => error.fmt(f),
+            Self::NotInitialized => f.write_str("MPI has not been initialised"),
+            Self::Finalized => f.write_str("MPI has been finalised"),
+            Self::InterCommunicator => f.write_str(
+                "can't reduce over an inter-communicator: merge it, or use one group's own",
+            ),
+            Self::OutOfStep => f.write_str("ranks are out of step: one is in another collective"),
+            Self::Mpi { function, code } => write!(f, "{function} failed with error code {code}"),
+        }
+    }
+}
+
+impl core::error::Error for Error {}
+
+impl Error {
+    pub(super) fn not_running(cause: NotRunning) -> Self {
+        match cause {
+            NotRunning::BeforeInit => Self::NotInitialized,
+            NotRunning::AfterFinalize => Self::Finalized,
+        }
+    }
+}

@@ -1,0 +1,48 @@
+//! Reductions across MPI ranks, with the same bits on any number of them.
+//!
+//! A [`Reducer`] wraps a communicator. It checks that the ranks agree on each call, at almost no
+//! cost, and gives them all the same [`Error`] if they don't.
+//!
+//! ```
+//! use mpi::traits::*;
+//! use reproblas::dist::{Blocks, Reducer, abort_on_panic};
+//!
+//! let universe = mpi::initialize().unwrap();
+//! abort_on_panic();
+//! let world = universe.world();
+//!
+//! let x = [1e16, 1.0, -1e16, 1.0];
+//! let mine = Blocks::new(x.len(), world.size() as usize)?.range(world.rank() as usize)?;
+//! assert_eq!(Reducer::new(&world).sum(&x[mine])?, 2.0);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! Accumulators are also MPI datatypes, and [`Merge`] is their operation, for the `mpi` crate's
+//! own collectives. [`raw`] has the same handles for C code.
+
+mod abort;
+mod all_sum;
+mod batch;
+mod bytes;
+mod call;
+mod comm;
+mod envelope;
+mod error;
+mod merge;
+mod protocol;
+pub mod raw;
+mod reducer;
+
+pub use abort::abort_on_panic;
+pub use batch::Batch;
+pub use error::Error;
+pub use merge::Merge;
+pub use mpi_ext::{
+    Blocks, Error as GridError, Grid, Halo, MemoryUse, Stencil5, Stencil9, Timer, Timings,
+    TypeLayout, balanced_dims, balanced_dims_for, time, time_resolution,
+};
+pub use reducer::Reducer;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/mpi.md")]
+struct Manual;

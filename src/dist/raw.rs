@@ -1,0 +1,76 @@
+//! The MPI handles for a kind of accumulator and a run-time fold, for C code in this process.
+//!
+//! The datatypes have the layouts of C ReproBLAS. The handles belong to this library, which frees
+//! them at `MPI_Finalize`: don't free them yourself. It doesn't matter who initialised MPI.
+//!
+//! ```
+//! use mpi::traits::*;
+//! use reproblas::Binned;
+//! use reproblas::dist::raw::{self, Kind};
+//!
+//! let _universe = mpi::initialize().unwrap();
+//! let datatype = raw::datatype(Kind::BinnedF64, 4)?;
+//! assert_eq!(datatype, Binned::<f64, 4>::equivalent_datatype().as_raw());
+//! assert!(raw::operation(Kind::BinnedF64, 53).is_err());
+//! # Ok::<(), reproblas::dist::Error>(())
+//! ```
+
+use mpi::ffi::{MPI_Datatype, MPI_Op};
+use mpi::raw::AsRaw;
+
+use super::error::Error;
+use super::merge::{self, Unit};
+use crate::float::Type;
+use crate::form::{self, Form};
+
+/// An accumulator, apart from its fold.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Kind {
+    /// `Binned<f32, K>`: 2K floats.
+    BinnedF32,
+    /// `Binned<f64, K>`: 2K doubles.
+    BinnedF64,
+    /// `Binned<Complex<f32>, K>`: 4K floats.
+    BinnedComplexF32,
+    /// `Binned<Complex<f64>, K>`: 4K doubles.
+    BinnedComplexF64,
+    /// `SumSquares<f32, K>`: the scale, then 2K floats.
+    SumSquaresF32,
+    /// `SumSquares<f64, K>`: the scale, then 2K doubles.
+    SumSquaresF64,
+}
+
+impl Kind {
+    fn form(self, fold: usize) -> Result<Form, Error> {
+        let (kind, element) = match self {
+            Self::BinnedF32 => (form::Kind::Binned, Type::F32),
+            Self::BinnedF64 => (form::Kind::Binned, Type::F64),
+            Self::BinnedComplexF32 => (form::Kind::Binned, Type::C32),
+            Self::BinnedComplexF64 => (form::Kind::Binned, Type::C64),
+            Self::SumSquaresF32 => (form::Kind::SumSquares, Type::F32),
+            Self::SumSquaresF64 => (form::Kind::SumSquares, Type::F64),
+        };
+        Form::new(kind, element, fold).map_err(Error::InvalidFold)
+    }
+}
+
+/// The committed datatype of one accumulator.
+///
+/// # Errors
+/// If the fold is illegal for the kind, or MPI isn't running.
+pub fn datatype(kind: Kind, fold: usize) -> Result<MPI_Datatype, Error> {
+    Ok(Unit::Accumulator(kind.form(fold)?).datatype()?.as_raw())
+}
+
+/// The commutative operation that merges arrays of such accumulators.
+///
+/// Use it with the very handle that [`datatype`] gives: on any other, even a duplicate, it ends
+/// the job with a message. The caller's rounding mode and flush-to-zero don't affect it.
+///
+/// # Errors
+/// If the fold is illegal for the kind, or MPI isn't running.
+pub fn operation(kind: Kind, fold: usize) -> Result<MPI_Op, Error> {
+    kind.form(fold)?;
+    merge::operation()
+}

@@ -1,0 +1,16 @@
+//! Tests on real MPI ranks. Each starts its own jobs; `make test-mpi` runs them under both MPIs.
+#![allow(unsafe_code, reason = "some tests stand in for C code")]
+
+#[path = "../../mpi-ext/tests/ranks/launch.rs"]
+mod launch;
+
+mod all_sum;
+mod cases;
+mod collectives;
+mod demo;
+mod disagreement;
+mod handles;
+mod level1;
+mod messages;
+mod samples;
+mod scale;

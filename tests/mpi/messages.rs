@@ -1,0 +1,90 @@
+//! What a call costs in collectives, counted through MPI's profiling interface.
+
+use std::cell::RefCell;
+use std::ffi::{c_int, c_void};
+
+use mpi::ffi::{self, MPI_Comm, MPI_Datatype, MPI_Op};
+use reproblas::dist::Reducer;
+use reproblas::{Binned, Complex, SumSquares};
+
+use crate::all_sum::peak_memory;
+use crate::launch::on_ranks;
+
+thread_local! {
+    /// While a test is looking, the count of each all-reduce.
+    static COUNTS: RefCell<Option<Vec<c_int>>> = const { RefCell::new(None) };
+}
+
+/// Takes the library's place throughout this binary.
+#[unsafe(no_mangle)]
+unsafe extern "C" fn MPI_Allreduce(
+    send: *const c_void,
+    receive: *mut c_void,
+    count: c_int,
+    datatype: MPI_Datatype,
+    op: MPI_Op,
+    comm: MPI_Comm,
+) -> c_int {
+    COUNTS.with_borrow_mut(|counts| counts.iter_mut().for_each(|counts| counts.push(count)));
+    // SAFETY: this is the same function, under its other name.
+    unsafe { ffi::PMPI_Allreduce(send, receive, count, datatype, op, comm) }
+}
+
+fn all_reduces<T>(call: impl FnOnce() -> Result<T, reproblas::dist::Error>) -> Vec<c_int> {
+    COUNTS.set(Some(Vec::new()));
+    call().unwrap();
+    COUNTS.take().unwrap()
+}
+
+#[test]
+fn small_batches_cost_one_collective_and_no_allocation() {
+    on_ranks(&[2], |world| {
+        let reducer = Reducer::new(world);
+        let (dot, norm) = (Binned::<f64>::from(1.0), SumSquares::<f64>::ZERO);
+        let (odd, least) = (SumSquares::<f32>::ZERO, Binned::<f32, 2>::ZERO);
+        let z = [Complex::new(1.0, 2.0)];
+
+        assert_eq!(all_reduces(|| reducer.dot(&[1.0], &[2.0])), [1]);
+        assert_eq!(all_reduces(|| reducer.with_fold::<6>().dotc(&z, &z)), [1]);
+        assert_eq!(all_reduces(|| reducer.all_sum(&mut [1.0; 4])), [1]);
+        assert_eq!(
+            all_reduces(|| reducer.all_reduce(&mut (dot, dot, norm))),
+            [1]
+        );
+        // These have exactly 192 bytes.
+        assert_eq!(all_reduces(|| reducer.all_reduce(&mut [dot; 4])), [1]);
+        assert_eq!(
+            all_reduces(|| reducer.all_reduce(&mut (odd, dot, odd, norm, [least; 2]))),
+            [1]
+        );
+
+        assert_eq!(
+            peak_memory(|| reducer.all_reduce(&mut (dot, dot, norm)).unwrap()),
+            0
+        );
+        assert_eq!(
+            peak_memory(|| assert_eq!(reducer.dot(&[1.0], &[2.0]), Ok(4.0))),
+            0
+        );
+    });
+}
+
+#[test]
+fn larger_ones_follow_the_check() {
+    on_ranks(&[2], |world| {
+        let reducer = Reducer::new(world);
+        let (dot, norm) = (Binned::<Complex<f64>>::ZERO, SumSquares::<f64>::ZERO);
+        assert_eq!(all_reduces(|| reducer.all_reduce(&mut [dot; 3])), [1, 3]);
+        assert_eq!(
+            all_reduces(|| reducer.all_reduce(&mut (dot, dot, norm))),
+            [1, 1]
+        );
+
+        // No count grows with the batch, so none can pass an `int`.
+        let mut long = vec![Binned::<f32, 2>::ZERO; (2 << 18) + 5];
+        assert_eq!(
+            all_reduces(|| reducer.all_reduce(&mut long)),
+            [1, 1 << 18, 1 << 18, 5]
+        );
+    });
+}
