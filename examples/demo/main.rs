@@ -39,7 +39,7 @@ fn on_threads(threads: usize, file: Option<&Path>) -> Outcome {
 
 fn print_row(workers: &str, count: usize, values: [f64; 3]) {
     let [plain, sum, dot] =
-        values.map(|v| format!("{:<24} {:016x}", format!("{v:?}"), v.to_bits()));
+        values.map(|v| format!("{:<20} {:016x}", format!("{v:?}"), v.to_bits()));
     println!("{workers:<7} {count} | {plain} | {sum} | {dot}");
 }
 

@@ -1,5 +1,6 @@
 //! `make demo`, on files as users save them.
 
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 use std::{env, fs};
@@ -154,7 +155,7 @@ fn a_bad_file_ends_every_rank_with_one_message() {
         ("int", &npy("<i8", "False", "(6,)", &[0; 48]), "<i8"),
         ("short-data", &good[..good.len() - 1], "cut short"),
         ("short-header", &good[..40], "cut short"),
-        ("no-bytes", &[], "cut short"),
+        ("no-bytes", &[], "magic"),
         (
             "vast",
             &npy("<f8", "False", "(1000000000000000,)", &[0; 48]),
@@ -174,5 +175,37 @@ fn a_bad_file_ends_every_rank_with_one_message() {
             matches!(messages[..], [one] if one.contains(name) && one.contains(cause)),
             "{job}"
         );
+    }
+}
+
+#[test]
+#[ignore = "needs a Unix shell: make test-demo"]
+fn without_mpi_the_thread_rows_run_and_must_agree() {
+    // A copy of the script, among stand-ins: MPI can't be installed or built against.
+    let root = Path::new(env!("CARGO_TARGET_TMPDIR")).join("no-mpi");
+    let program = |name: &str, body: &str| {
+        let file = root.join(name);
+        fs::create_dir_all(file.parent().unwrap()).unwrap();
+        fs::write(&file, format!("#!/bin/sh\n{body}\n")).unwrap();
+        fs::set_permissions(&file, fs::Permissions::from_mode(0o755)).unwrap();
+    };
+    program("scripts/demo", include_str!("../../scripts/demo"));
+    program("scripts/need-packages", "exit 1");
+    program("cargo", "case $* in *--features*) exit 1; esac");
+    let path = format!("{}:{}", root.display(), env::var("PATH").unwrap());
+
+    for (dot, agree) in [("7", true), ("$2", false)] {
+        program(
+            "target/debug/examples/demo",
+            &format!("echo \"$1 $2 | $2 | 5 | {dot}\""),
+        );
+        let output = Command::new(root.join("scripts/demo"))
+            .env("PATH", &path)
+            .output()
+            .unwrap();
+        let text = String::from_utf8_lossy(&output.stdout);
+        assert_eq!(output.status.success(), agree, "{output:?}");
+        assert_eq!(text.matches("threads").count(), 3);
+        assert!(text.contains("The rank rows were left out"));
     }
 }
