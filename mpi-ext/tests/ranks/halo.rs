@@ -104,7 +104,7 @@ unsafe impl Equivalence for Padded {
 #[test]
 fn any_element_type_travels() {
     on_ranks(&[2], |world| {
-        let grid = balanced(world, &[true; 2]);
+        let grid = balanced(world, &[false, true]);
         check(&grid, &[5, 4], 2, |i| i as u8);
         check(&grid, &[5, 4], 2, |i| Padded(i as f64, i as u8));
     });
