@@ -1,0 +1,98 @@
+//! A conjugate gradient solver whose iterates have the same bits on any number of ranks.
+//!
+//! ```text
+//! cargo build --release --features mpi --example cg
+//! mpirun -n 2 target/release/examples/cg --size 512
+//! ```
+//!
+//! `docs/solver.md` walks through it.
+
+mod digest;
+mod dots;
+mod matrix_market;
+mod options;
+mod poisson;
+mod rows;
+mod solver;
+
+use std::process::ExitCode;
+
+use mpi::topology::SimpleCommunicator;
+use mpi::traits::*;
+use reproblas::dist::{MemoryUse, Reducer, Timer, abort_on_panic};
+
+use dots::Dots;
+use options::Options;
+use poisson::Poisson;
+use rows::Rows;
+use solver::Problem;
+
+/// Every error here arises on all ranks together, so none is left waiting.
+type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
+
+fn main() -> ExitCode {
+    let universe = mpi::initialize().expect("MPI is initialised only here");
+    abort_on_panic();
+    let world = universe.world();
+    let outcome = run(&world);
+    match (&outcome, world.rank()) {
+        (Ok(report), 0) => println!("{report}"),
+        (Err(error), 0) => eprintln!("cg: {error}"),
+        _ => {}
+    }
+    outcome.map_or(ExitCode::FAILURE, |_| ExitCode::SUCCESS)
+}
+
+fn run(world: &SimpleCommunicator) -> Result<String> {
+    let Some(options) = Options::from_env()? else {
+        return Ok(options::USAGE.into());
+    };
+    match &options.file {
+        Some(file) => solve_and_report(world, Rows::read(world, file)?, &options),
+        None => solve_and_report(world, Poisson::new(world, options.size)?, &options),
+    }
+}
+
+fn solve_and_report(
+    world: &SimpleCommunicator,
+    mut a: impl Problem,
+    options: &Options,
+) -> Result<String> {
+    let reducer = Reducer::new(world);
+    let dots = if options.plain {
+        Dots::Plain(world)
+    } else {
+        Dots::Reproducible(&reducer)
+    };
+    let solution = a.solution();
+    let mut b = vec![0.0; solution.len()];
+    a.apply(&solution, &mut b)?;
+
+    let timer = Timer::start();
+    let progress = |iteration, residual| {
+        if world.rank() == 0 {
+            eprintln!("iteration {iteration}: residual {residual:.3e}");
+        }
+    };
+    let (x, iterations) = solver::solve(&mut a, &b, &dots, options, progress)?;
+    let time = timer.all_reduce_elapsed(world)?;
+    let memory = MemoryUse::all_gather(world, "memory after the solve")?;
+
+    let relative_distance = |u: &[f64], v: &[f64]| -> Result<f64> {
+        let difference: Vec<f64> = u.iter().zip(v).map(|(u, v)| u - v).collect();
+        Ok(reducer.nrm2(&difference)? / reducer.nrm2(v)?)
+    };
+    let mut ax = vec![0.0; b.len()];
+    a.apply(&x, &mut ax)?;
+    let lines = [
+        format!("problem {a}"),
+        format!("iterations {iterations}"),
+        format!("residual {:.3e}", relative_distance(&ax, &b)?),
+        format!("error {:.3e}", relative_distance(&x, &solution)?),
+        format!("time {time:.4}"),
+        format!("per iteration {:.1} us", 1e6 * time.max / iterations as f64),
+        memory.to_string(),
+        format!("digest {:016x}", digest::digest(world, &a.indices(), &x)),
+    ];
+    Ok(lines.join("\n"))
+}
