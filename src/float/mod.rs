@@ -31,6 +31,7 @@ pub(crate) trait Word: Copy {
     /// `self + other`, on the multiply pipes where there is an FMA. `one` must hold 1, hidden
     /// from the compiler, which would otherwise turn this back into an addition.
     #[inline(always)]
+    #[allow(dead_code)]
     fn plus_fused(self, other: Self, _one: Self) -> Self {
         self.plus(other)
     }
@@ -65,6 +66,12 @@ pub(crate) trait Float:
     const BIN_WIDTH: u32;
     const ZERO: Self;
     const ONE: Self;
+
+    /// The words of an exact accumulator.
+    #[allow(dead_code)]
+    type Wide: Copy + Send + Sync + AsRef<[i64]> + AsMut<[i64]>;
+    #[allow(dead_code)]
+    const WIDE_ZERO: Self::Wide;
 
     /// emax: finite values are below 2^emax.
     const EMAX: i32 = 1 << (Self::BITS - Self::PRECISION - 1);
@@ -133,13 +140,15 @@ pub(crate) trait Float:
 }
 
 macro_rules! impl_float {
-    ($float:ty, $bits:ty, bin width $width:literal) => {
+    ($float:ty, $bits:ty, bin width $width:literal, exact words $wide:literal) => {
         impl Float for $float {
             const BITS: u32 = <$bits>::BITS;
             const PRECISION: u32 = <$float>::MANTISSA_DIGITS;
             const BIN_WIDTH: u32 = $width;
             const ZERO: Self = 0.0;
             const ONE: Self = 1.0;
+            type Wide = [i64; $wide];
+            const WIDE_ZERO: Self::Wide = [0; $wide];
 
             #[inline(always)]
             fn bits(self) -> u64 {
@@ -165,8 +174,8 @@ macro_rules! impl_float {
     };
 }
 
-impl_float!(f32, u32, bin width 13);
-impl_float!(f64, u64, bin width 40);
+impl_float!(f32, u32, bin width 13, exact words 11);
+impl_float!(f64, u64, bin width 40, exact words 68);
 
 impl<R: Float> Word for R {
     type Lane = R;

@@ -170,6 +170,12 @@ pub fn each_level(mut test: impl FnMut(&'static str)) {
     static REPORTED: Once = Once::new();
 
     let _only_user = IN_USE.lock().unwrap_or_else(PoisonError::into_inner);
+    // Under an emulator there is time for one level only.
+    if let Ok(only) = std::env::var("REPROBLAS_TEST_LEVEL") {
+        let level = reproblas::__cap_simd_level(&only);
+        assert_eq!(level, only, "this CPU lacks REPROBLAS_TEST_LEVEL");
+        return test(level);
+    }
     let levels: &[&str] = match std::env::consts::ARCH {
         "x86_64" => &["scalar", "sse2", "avx2", "avx512"],
         "aarch64" => &["scalar", "neon"],
