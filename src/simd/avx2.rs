@@ -61,6 +61,7 @@ impl<R: Float> Word for Avx2<R> {
 
 impl<R: Float> Lanes for Avx2<R> {
     const LEN: usize = 32 / size_of::<R>();
+    const FUSED: bool = true;
 
     #[inline(always)]
     fn load(words: &[R]) -> Self {
@@ -86,6 +87,10 @@ impl<R: Float> Lanes for Avx2<R> {
     fn max_abs(self, x: Self) -> Self {
         // Magnitudes order as integers do, and the integer maximum is quicker and has more pipes.
         lanewise!(_mm256_max_epi32, _mm256_max_epi32; x.and(Self::splat_bits(R::SIGN - 1)), self)
+    }
+    #[inline(always)]
+    fn times_plus(self, factor: Self, addend: Self) -> Self {
+        lanewise!(_mm256_fmadd_ps, _mm256_fmadd_pd; self, factor, addend)
     }
     #[inline(always)]
     fn add_bits(self, other: Self) -> Self {

@@ -67,6 +67,7 @@ impl<R: Float> Word for Avx512<R> {
 
 impl<R: Float> Lanes for Avx512<R> {
     const LEN: usize = 64 / size_of::<R>();
+    const FUSED: bool = true;
 
     #[inline(always)]
     fn load(words: &[R]) -> Self {
@@ -92,6 +93,10 @@ impl<R: Float> Lanes for Avx512<R> {
     fn max_abs(self, x: Self) -> Self {
         // The immediate asks for the larger magnitude, with its sign cleared.
         lanewise!(_mm512_range_ps::<0b1011>, _mm512_range_pd::<0b1011>; self, x)
+    }
+    #[inline(always)]
+    fn times_plus(self, factor: Self, addend: Self) -> Self {
+        lanewise!(_mm512_fmadd_ps, _mm512_fmadd_pd; self, factor, addend)
     }
     #[inline(always)]
     fn add_bits(self, other: Self) -> Self {

@@ -51,6 +51,9 @@ pub(crate) const MAX_LANES: usize = 16;
 pub(crate) trait Lanes: Word {
     const LEN: usize;
 
+    /// Whether [`times_plus`](Self::times_plus) rounds only once.
+    const FUSED: bool = false;
+
     /// The first `LEN` words. Panics if there are fewer.
     fn load(words: &[Self::Lane]) -> Self;
 
@@ -68,6 +71,12 @@ pub(crate) trait Lanes: Word {
 
     /// Exchanges lane i with lane i ^ `distance`, a power of two below `LEN`.
     fn swap(self, distance: usize) -> Self;
+
+    /// `self * factor + addend`. Its bits depend on the instruction set, so no binned term may.
+    #[inline(always)]
+    fn times_plus(self, factor: Self, addend: Self) -> Self {
+        self.times(factor).plus(addend)
+    }
 
     /// Up to `LEN` words, and +0 in the lanes past their end.
     #[inline(always)]

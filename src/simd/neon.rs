@@ -1,4 +1,4 @@
-//! NEON: 128 bits, on every AArch64 CPU. All its pipes add, so nothing is fused.
+//! NEON: 128 bits, on every AArch64 CPU. All its pipes add, so no addition is fused.
 
 use core::arch::aarch64::*;
 use core::marker::PhantomData;
@@ -52,6 +52,7 @@ impl<R: Float> Word for Neon<R> {
 
 impl<R: Float> Lanes for Neon<R> {
     const LEN: usize = 16 / size_of::<R>();
+    const FUSED: bool = true;
 
     #[inline(always)]
     fn load(words: &[R]) -> Self {
@@ -77,6 +78,10 @@ impl<R: Float> Lanes for Neon<R> {
     fn max_abs(self, x: Self) -> Self {
         // Magnitudes order as integers do.
         lanewise!(vmaxq_u32, vmaxq_u32; x.and(Self::splat_bits(R::SIGN - 1)), self)
+    }
+    #[inline(always)]
+    fn times_plus(self, factor: Self, addend: Self) -> Self {
+        lanewise!(vfmaq_f32, vfmaq_f64; addend, self, factor)
     }
     #[inline(always)]
     fn add_bits(self, other: Self) -> Self {
