@@ -11,11 +11,12 @@ use crate::scalar::check_fold;
 pub(crate) enum Kind {
     Binned = 1,
     SumSquares = 2,
+    Exact = 3,
 }
 
 impl Kind {
     pub(crate) fn from_code(code: u8) -> Option<Self> {
-        [Self::Binned, Self::SumSquares]
+        [Self::Binned, Self::SumSquares, Self::Exact]
             .into_iter()
             .find(|&kind| kind as u8 == code)
     }
@@ -24,11 +25,12 @@ impl Kind {
         match self {
             Self::Binned => "Binned",
             Self::SumSquares => "SumSquares",
+            Self::Exact => "Exact",
         }
     }
 }
 
-/// An accumulator's kind, element type and fold. It prints as the Rust type.
+/// An accumulator's kind, element type and fold, which is 0 for `Exact`. It prints as the Rust type.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Form {
     pub(crate) kind: Kind,
@@ -45,7 +47,7 @@ impl Form {
 
 #[cfg_attr(not(feature = "mpi"), expect(dead_code))]
 impl Form {
-    /// Checks a run-time fold.
+    /// Checks the run-time fold of a kind that has one.
     pub(crate) fn new(kind: Kind, element: Type, fold: usize) -> Result<Self, Error> {
         let last_bin = if matches!(element, Type::F32 | Type::C32) {
             f32::LAST_BIN
@@ -62,12 +64,15 @@ impl Form {
 
     /// The form with this [`code`](Self::code), if there is such an accumulator.
     pub(crate) fn from_code([kind, element, fold]: [u8; 3]) -> Option<Self> {
-        let form = Self::new(
-            Kind::from_code(kind)?,
-            Type::from_code(element)?,
-            fold.into(),
-        )
-        .ok()?;
+        let (kind, element) = (Kind::from_code(kind)?, Type::from_code(element)?);
+        let form = match kind {
+            Kind::Exact => (fold == 0).then_some(Self {
+                kind,
+                element,
+                fold,
+            })?,
+            _ => Self::new(kind, element, fold.into()).ok()?,
+        };
         (form.kind == Kind::Binned || form.parts() == 1).then_some(form)
     }
 
@@ -81,33 +86,31 @@ impl Form {
 
     /// The bytes in each word, which is also the accumulator's alignment.
     pub(crate) const fn word_size(self) -> usize {
-        if matches!(self.element, Type::F32 | Type::C32) {
-            4
-        } else {
-            8
+        match (self.kind, self.element) {
+            (Kind::Binned | Kind::SumSquares, Type::F32 | Type::C32) => 4,
+            _ => 8,
         }
     }
 
     /// The accumulator's size in bytes. It has no padding.
     pub(crate) const fn size(self) -> usize {
         let levels = 2 * self.parts() * self.fold as usize;
-        self.word_size()
-            * match self.kind {
-                Kind::Binned => levels,
-                Kind::SumSquares => 1 + levels,
-            }
+        match (self.kind, self.element) {
+            (Kind::Binned, _) => levels * self.word_size(),
+            (Kind::SumSquares, _) => (1 + levels) * self.word_size(),
+            (Kind::Exact, Type::F32) => size_of::<<f32 as Float>::Wide>(),
+            (Kind::Exact, _) => size_of::<<f64 as Float>::Wide>(),
+        }
     }
 }
 
 impl fmt::Display for Form {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(
-            f,
-            "{}<{}, {}>",
-            self.kind.name(),
-            self.element.name(),
-            self.fold
-        )
+        let (kind, element) = (self.kind.name(), self.element.name());
+        match self.kind {
+            Kind::Exact => write!(f, "{kind}<{element}>"),
+            _ => write!(f, "{kind}<{element}, {}>", self.fold),
+        }
     }
 }
 
@@ -127,6 +130,16 @@ impl<R: Float> StoredWord for R {
     }
 }
 
+impl StoredWord for i64 {
+    fn to_stored(self) -> u64 {
+        self as u64
+    }
+
+    fn from_stored(bits: u64) -> Self {
+        bits as Self
+    }
+}
+
 /// An accumulator as its words, which are all that it holds. All-zero bits are the empty one.
 pub(crate) trait Stored: Sized {
     type Word: StoredWord;
@@ -139,8 +152,8 @@ pub(crate) trait Stored: Sized {
     fn adopt(&mut self) -> Result<(), Error>;
 }
 
-/// A state that can be merged, stored and sent: [`Binned`](crate::Binned) or
-/// [`SumSquares`](crate::SumSquares). It is sealed.
+/// A state that can be merged, stored and sent: [`Binned`](crate::Binned),
+/// [`SumSquares`](crate::SumSquares) or [`Exact`](crate::Exact). It is sealed.
 #[expect(private_bounds)]
 pub trait Accumulator:
     Stored + Copy + Debug + Default + Eq + core::ops::AddAssign + Send + Sync + 'static

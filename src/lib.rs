@@ -49,6 +49,8 @@ mod traits;
 
 mod binned;
 
+pub mod exact;
+
 mod merge_all;
 
 mod blas;
@@ -61,6 +63,7 @@ pub mod dist;
 pub use binned::{Binned, SumSquares};
 pub use blas::*;
 pub use error::Error;
+pub use exact::accumulator::Exact;
 pub use form::Accumulator;
 pub use num_complex::Complex;
 pub use scalar::{DEFAULT_FOLD, Real, Scalar};

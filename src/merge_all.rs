@@ -5,6 +5,7 @@
 
 use num_complex::Complex;
 
+use crate::exact::digits;
 use crate::float::{Element, Type};
 use crate::form::{Form, Kind, StoredWord};
 use crate::kernel::entries;
@@ -26,9 +27,19 @@ impl Form {
         let merge = match self.kind {
             Kind::Binned => entries::<T>().merge_all,
             Kind::SumSquares => entries::<T>().merge_all_squares,
+            Kind::Exact => return self.merge_all_exact(into, from),
         };
         let (into, from) = words(into, from);
         merge(into, from, self.fold.into());
+    }
+
+    fn merge_all_exact(self, into: &mut [u8], from: &[u8]) {
+        assert_eq!(into.len(), from.len());
+        let (into, from) = words(into, from);
+        let len = self.size() / self.word_size();
+        for (into, from) in into.chunks_exact_mut(len).zip(from.chunks_exact(len)) {
+            digits::merge(into, from);
+        }
     }
 }
 

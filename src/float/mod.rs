@@ -68,9 +68,7 @@ pub(crate) trait Float:
     const ONE: Self;
 
     /// The words of an exact accumulator.
-    #[allow(dead_code)]
     type Wide: Copy + Send + Sync + AsRef<[i64]> + AsMut<[i64]>;
-    #[allow(dead_code)]
     const WIDE_ZERO: Self::Wide;
 
     /// emax: finite values are below 2^emax.

@@ -1,5 +1,8 @@
 //! Properties and hard cases of the serial and threaded API.
 
+mod exact_data;
+mod exact_state;
+mod exact_sums;
 #[path = "../support/mod.rs"]
 mod support;
 

@@ -1,0 +1,227 @@
+//! The fast path: an interval that surely holds the sum, found in one pass. If both its ends
+//! round to the same float, so does the sum. `spec/exact.md` has the proof.
+
+use core::hint::black_box;
+use core::ops::ControlFlow;
+
+use super::operands::{Operands, Operation};
+use super::split::{self, ENDURANCE, HIGHEST_LIMIT, SETS, WIDTH, limit_of};
+use crate::float::{Float, round_scaled};
+use crate::simd::{Kernel, Lanes, dispatch};
+
+/// Each term of a block adds less than 2^(limit − `DEPTH`) to its error.
+const DEPTH: i32 = 89;
+
+/// From this limit up, what underflow takes from a product is within that error.
+const LOWEST_LIMIT: i32 = -960;
+
+/// The bits by which a guessed limit is above the largest term seen.
+const HEADROOM: i32 = 2;
+
+/// The first limit is guessed from this many terms.
+const PEEK: usize = 8;
+
+/// From `low`·2^`exponent` to `high`·2^`exponent`.
+#[derive(Clone, Copy)]
+pub(super) struct Interval {
+    pub(super) low: i128,
+    pub(super) high: i128,
+    pub(super) exponent: i32,
+}
+
+impl Interval {
+    pub(super) const ZERO: Self = Self {
+        low: 0,
+        high: 0,
+        exponent: LOWEST_LIMIT - DEPTH,
+    };
+
+    /// Rounded outwards to a unit that is no smaller.
+    fn coarsened(self, exponent: i32) -> Self {
+        let shift = (exponent - self.exponent).min(127);
+        Self {
+            low: self.low >> shift,
+            high: -(-self.high >> shift),
+            exponent,
+        }
+    }
+
+    pub(super) fn plus(self, other: Self) -> Self {
+        let exponent = self.exponent.max(other.exponent);
+        let (a, b) = (self.coarsened(exponent), other.coarsened(exponent));
+        let sum = Self {
+            low: a.low + b.low,
+            high: a.high + b.high,
+            exponent,
+        };
+        // The ends stay within 2^125, however many terms there are.
+        let is_long = sum.high.max(-sum.low) >> 125 != 0;
+        sum.coarsened(exponent + i32::from(is_long))
+    }
+
+    /// The float that the whole interval rounds to, if there is one. The two zeros differ.
+    pub(super) fn rounded<R: Float>(self) -> Option<R> {
+        let round = |end: i128| round_scaled::<R>(end < 0, end.unsigned_abs(), self.exponent);
+        let (low, high) = (round(self.low), round(self.high));
+        (self.low < self.high && low.bits() == high.bits()).then_some(low)
+    }
+}
+
+/// An interval around a sum or dot product, unless a term is Inf, NaN or close to overflow.
+pub(super) fn enclose<R: Float>(operands: &Operands<'_, R>) -> Option<Interval> {
+    let is_dot = operands.operation == Operation::Dot;
+    let (mut total, mut guess) = (Interval::ZERO, None);
+    let flow = operands.read(&mut |mut x, mut y| {
+        let mut retried = false;
+        while !x.is_empty() {
+            let limit = guess.unwrap_or_else(|| first_guess(x, y, is_dot));
+            let limit = limit.clamp(LOWEST_LIMIT, HIGHEST_LIMIT);
+            let block = if is_dot {
+                dispatch(Pass::<R, true> { x, y, limit })
+            } else {
+                dispatch(Pass::<R, false> { x, y, limit })
+            };
+            // The limit falls slowly, so that a few large terms don't cause many retries.
+            guess = Some((block.needed + HEADROOM).max(limit - 1));
+            match block.interval(limit) {
+                Some(interval) => {
+                    total = total.plus(interval);
+                    (x, y, retried) = (&x[block.len..], &y[block.len..], false);
+                }
+                None if retried => return ControlFlow::Break(()),
+                None => retried = true,
+            }
+        }
+        ControlFlow::Continue(())
+    });
+    flow.is_continue().then_some(total)
+}
+
+fn first_guess<R: Float>(x: &[R], y: &[R], is_dot: bool) -> i32 {
+    let factor = |y: &R| if is_dot { y.widen() } else { 1.0 };
+    let terms = x.iter().zip(y).map(|(x, y)| x.widen() * factor(y));
+    terms.take(PEEK).map(limit_of).fold(LOWEST_LIMIT, i32::max) + 2 * HEADROOM
+}
+
+/// What a pass found in the first `len` elements.
+struct Block {
+    len: usize,
+    /// How many terms were made of them.
+    terms: usize,
+    /// The slices are all below 2^`needed`.
+    needed: i32,
+    /// The exact total of the slices.
+    units: i64,
+    /// The plain sum of what the slices left.
+    rest: f64,
+}
+
+impl Block {
+    /// The interval around the block's sum, if its slices kept below the limit.
+    fn interval(&self, limit: i32) -> Option<Interval> {
+        if self.needed > limit || !self.rest.is_finite() {
+            return None;
+        }
+        let exponent = limit - DEPTH;
+        // The first product is exact unless it is subnormal, and then the cast gives 0 either way.
+        let rest = (self.rest * f64::pow2(-limit) * f64::pow2(DEPTH)) as i64;
+        let middle = (i128::from(self.units) << (DEPTH - WIDTH)) + i128::from(rest);
+        let radius = self.terms as i128 + 1;
+        Some(Interval {
+            low: middle - radius,
+            high: middle + radius,
+            exponent,
+        })
+    }
+}
+
+/// Splits as many elements as the lanes can endure.
+struct Pass<'a, R, const DOT: bool> {
+    x: &'a [R],
+    y: &'a [R],
+    limit: i32,
+}
+
+impl<R: Float, const DOT: bool> Kernel<f64> for Pass<'_, R, DOT> {
+    type Output = Block;
+
+    #[inline(always)]
+    fn run<V: Lanes<Lane = f64>>(self) -> Block {
+        let in_pieces = DOT && !V::FUSED && R::BITS == 64;
+        let terms_each = if in_pieces { 3 } else { 1 };
+        let len = self.x.len().min(ENDURANCE / terms_each * SETS * V::LEN);
+        let mut sums = Sums {
+            primaries: [V::splat(split::offset(self.limit)); SETS],
+            rests: [V::splat(0.0); SETS],
+            largest: [V::splat(0.0); 2],
+            one: V::splat(black_box(1.0)),
+        };
+        split::for_turns::<R, V>(
+            &self.x[..len],
+            self.y,
+            #[inline(always)]
+            |x, y| {
+                for set in 0..SETS {
+                    let (x, y) = (split::widen::<R, V>(x, set), split::widen(y, set));
+                    if in_pieces {
+                        for piece in pieces(x, y) {
+                            sums.take(set, piece, None);
+                        }
+                    } else {
+                        sums.take(set, x, DOT.then_some(y));
+                    }
+                }
+            },
+        );
+        let [a, b, c, d] = sums.rests;
+        Block {
+            len,
+            terms: terms_each * len,
+            needed: split::limit_of_lanes(sums.largest[0].max_abs(sums.largest[1])),
+            units: split::units(sums.primaries, self.limit),
+            rest: a.plus(b).plus(c.plus(d)).to_array()[..V::LEN].iter().sum(),
+        }
+    }
+}
+
+struct Sums<V> {
+    primaries: [V; SETS],
+    rests: [V; SETS],
+    largest: [V; 2],
+    one: V,
+}
+
+impl<V: Lanes> Sums<V> {
+    /// Takes the term `x`, or `x` times a factor, which needs an FMA unless the product is exact.
+    #[inline(always)]
+    fn take(&mut self, set: usize, x: V, factor: Option<V>) {
+        let old = self.primaries[set];
+        let new = match factor {
+            Some(y) => x.times_plus(y, old),
+            None => old.plus_fused(x, self.one),
+        };
+        let minus_slice = old.minus(new);
+        let rest = match factor {
+            Some(y) => x.times_plus(y, minus_slice),
+            None => minus_slice.plus_fused(x, self.one),
+        };
+        self.primaries[set] = new;
+        self.rests[set] = self.rests[set].plus(rest);
+        self.largest[set % 2] = self.largest[set % 2].max_abs(minus_slice);
+    }
+}
+
+/// Three floats that add up to x·y, but for underflow, without an FMA.
+#[inline(always)]
+fn pieces<V: Lanes<Lane = f64>>(x: V, y: V) -> [V; 3] {
+    let ([a, b], [c, d]) = (halves(x), halves(y));
+    [a.times(c), a.times(d).plus(b.times(c)), b.times(d)]
+}
+
+/// `x` rounded to 26 bits, and what that leaves, which fits in 26 too.
+#[inline(always)]
+fn halves<V: Lanes<Lane = f64>>(x: V) -> [V; 2] {
+    let high = x.add_bits(V::splat_bits(1 << 26));
+    let high = high.and(V::splat_bits(u64::MAX << 27));
+    [high, x.minus(high)]
+}

@@ -1,0 +1,222 @@
+//! The exact state, as `spec/exact.md` defines it: a status word, then the digits of one integer.
+//!
+//! Digits are in base 2^64 and signed. That is as unique as two's complement, but a total that
+//! changes sign doesn't borrow from every digit above it.
+
+use crate::error::Error;
+use crate::float::{Float, round_scaled};
+
+// A status is the union of its terms' flags.
+const NOT_MINUS_ZERO: i64 = 1;
+const NOT_PLUS_ZERO: i64 = 2;
+const ORDINARY: i64 = NOT_MINUS_ZERO | NOT_PLUS_ZERO;
+const PLUS_INF: i64 = 4 | ORDINARY;
+const MINUS_INF: i64 = 8 | ORDINARY;
+const NAN: i64 = PLUS_INF | MINUS_INF;
+
+/// The status of one term.
+#[inline(always)]
+pub(super) fn status_of(x: f64) -> i64 {
+    let by_sign = |plus, minus| if x.is_sign_positive() { plus } else { minus };
+    if x == 0.0 {
+        by_sign(NOT_MINUS_ZERO, NOT_PLUS_ZERO)
+    } else if x.is_finite() {
+        ORDINARY
+    } else if x.is_nan() {
+        NAN
+    } else {
+        by_sign(PLUS_INF, MINUS_INF)
+    }
+}
+
+/// The status of the exact product, which can neither overflow nor underflow.
+#[inline(always)]
+pub(super) fn status_of_product(x: f64, y: f64) -> i64 {
+    let tame = |x: f64| match status_of(x) {
+        ORDINARY => x.signum(),
+        _ => x,
+    };
+    status_of(tame(x) * tame(y))
+}
+
+/// A finite `x` as an integer below 2^53 in magnitude, and the power of two that it counts.
+#[inline(always)]
+pub(super) fn decompose(x: f64) -> (i64, i32) {
+    let scale = x.biased_exponent().max(1) - 1;
+    let magnitude = (x.magnitude().bits() - (u64::from(scale) << 52)) as i64;
+    let sign = x.bits() as i64 >> 63;
+    ((magnitude ^ sign) - sign, scale as i32 + f64::LEAST)
+}
+
+/// The digit that `count`·2^`exponent` begins in, and its worth there. It must be a multiple of
+/// the state's unit, the least product of two `R`.
+#[inline(always)]
+pub(super) fn place<R: Float>(count: i64, exponent: i32) -> (usize, i128) {
+    let bit = exponent - 2 * R::LEAST;
+    // Only a number that was widened to f64 has zeros below the unit.
+    if R::BITS < 64 && bit < 0 {
+        return (0, i128::from(count >> (-bit).min(63)));
+    }
+    (bit as usize / 64, i128::from(count) << (bit & 63))
+}
+
+/// Leaves the part of `total` that fits in `digit`, and returns the carry.
+#[inline(always)]
+fn settle(digit: &mut i64, total: i128) -> i128 {
+    *digit = total as i64;
+    (total - i128::from(*digit)) >> 64
+}
+
+#[inline(always)]
+fn is_exceptional(status: i64) -> bool {
+    status & !ORDINARY != 0
+}
+
+pub(super) fn is_nan(words: &[i64]) -> bool {
+    words[0] == NAN
+}
+
+/// Joins `status` to the state's, and says whether the state is still finite.
+#[inline(always)]
+pub(super) fn mark(words: &mut [i64], status: i64) -> bool {
+    words[0] |= status;
+    let finite = !is_exceptional(words[0]);
+    if !finite {
+        make_exceptional(words);
+    }
+    finite
+}
+
+#[cold]
+fn make_exceptional(words: &mut [i64]) {
+    // Damaged words may hold any status.
+    if !matches!(words[0], PLUS_INF | MINUS_INF) {
+        words[0] = NAN;
+    }
+    words[1..].fill(0);
+}
+
+/// Notes the signs of any zeros among `terms`, without adding them.
+pub(super) fn mark_zeros(words: &mut [i64], terms: &[f64]) {
+    if words[0] & ORDINARY == ORDINARY {
+        return;
+    }
+    let any_other_than = |zero: f64| {
+        let differences = |run: &[f64]| run.iter().fold(0, |all, x| all | x.bits() ^ zero.bits());
+        terms.chunks(32).any(|run| differences(run) != 0)
+    };
+    for (zero, flag) in [(-0.0, NOT_MINUS_ZERO), (0.0, NOT_PLUS_ZERO)] {
+        if any_other_than(zero) {
+            words[0] |= flag;
+        }
+    }
+}
+
+/// Adds `count`·2^`exponent` to the digits of a finite state.
+#[inline(always)]
+pub(super) fn add_scaled<R: Float>(words: &mut [i64], count: i64, exponent: i32) {
+    if is_exceptional(words[0]) {
+        return;
+    }
+    let (first, mut carry) = place::<R>(count, exponent);
+    for digit in &mut words[1 + first..] {
+        carry = settle(digit, carry + i128::from(*digit));
+        if carry == 0 {
+            return;
+        }
+    }
+    mark(words, NAN);
+}
+
+/// Adds one term, a multiple of the state's unit.
+#[inline(always)]
+pub(super) fn add<R: Float>(words: &mut [i64], x: f64) {
+    if mark(words, status_of(x)) {
+        let (count, exponent) = decompose(x);
+        add_scaled::<R>(words, count, exponent);
+    }
+}
+
+/// Adds to each digit of a finite state its column's total, below 2^127 − 2^65 in magnitude.
+#[inline(always)]
+pub(super) fn add_columns(words: &mut [i64], columns: impl Iterator<Item = i128>) {
+    let mut carry = 0;
+    for (digit, column) in words[1..].iter_mut().zip(columns) {
+        carry = settle(digit, column + i128::from(*digit) + carry);
+    }
+    if carry != 0 {
+        mark(words, NAN);
+    }
+}
+
+/// Adds the terms of `other`. Whatever the words of either, the result is canonical.
+pub(crate) fn merge(words: &mut [i64], other: &[i64]) {
+    if mark(words, other[0]) {
+        add_columns(words, other[1..].iter().map(|&digit| digit.into()));
+        if check(words).is_err() {
+            mark(words, NAN);
+        }
+    }
+}
+
+pub(super) fn negate(words: &mut [i64]) {
+    // The flags of the two signs alternate.
+    words[0] = (words[0] & 0b0101) << 1 | (words[0] & 0b1010) >> 1;
+    let mut carry = 0;
+    for digit in &mut words[1..] {
+        carry = settle(digit, carry - i128::from(*digit));
+    }
+    if carry != 0 {
+        mark(words, NAN);
+    }
+}
+
+pub(super) fn check(words: &[i64]) -> Result<(), Error> {
+    let reason = match words[0] {
+        ORDINARY => return Ok(()),
+        0 | NOT_MINUS_ZERO | NOT_PLUS_ZERO | PLUS_INF | MINUS_INF | NAN => {
+            if words[1..].iter().all(|&digit| digit == 0) {
+                return Ok(());
+            }
+            "the status allows only zero digits"
+        }
+        _ => "the status word is unknown",
+    };
+    Err(Error::InvalidState { reason })
+}
+
+/// The total, rounded once.
+pub(super) fn value<R: Float>(words: &[i64]) -> R {
+    match words[0] {
+        ORDINARY => {}
+        0 | NOT_PLUS_ZERO => return -R::ZERO,
+        NOT_MINUS_ZERO => return R::ZERO,
+        PLUS_INF => return R::with_bits(R::EXPONENT),
+        MINUS_INF => return -R::with_bits(R::EXPONENT),
+        _ => return R::nan(),
+    }
+    let digits = &words[1..];
+    let Some(top) = last_nonzero(digits) else {
+        return R::ZERO;
+    };
+    // The top two digits hold at least 63 bits. The rest is less than one of their units, and
+    // has the sign of its own top digit.
+    let sign = digits[top].signum();
+    let (&second, rest) = digits[..top].split_last().unwrap_or((&0, &[]));
+    let mut magnitude = (u128::from(digits[top].unsigned_abs()) << 64)
+        .wrapping_add_signed(i128::from(sign) * i128::from(second));
+    if let Some(next) = last_nonzero(rest) {
+        magnitude = (magnitude - u128::from(rest[next].signum() != sign)) | 1;
+    }
+    round_scaled(sign < 0, magnitude, 2 * R::LEAST + 64 * (top as i32 - 1))
+}
+
+/// Most digits are zero, so this passes over them eight at a time.
+fn last_nonzero(mut digits: &[i64]) -> Option<usize> {
+    while let Some((rest, run)) = digits.split_last_chunk::<8>()
+        && run.iter().fold(0, |all, digit| all | digit) == 0
+    {
+        digits = rest;
+    }
+    digits.iter().rposition(|&digit| digit != 0)
+}

@@ -1,0 +1,227 @@
+//! Adding blocks of terms exactly, on the lanes.
+//!
+//! A block's terms are written out as `f64`, a product as its rounded value and its error. Each
+//! pass then peels the top 88 bits off them all and adds those to the state, until nothing is
+//! left. Ordinary data takes one pass. Data that would take many is scattered instead.
+
+use core::hint::black_box;
+use core::ops::ControlFlow;
+
+use super::operands::{Operands, Operation};
+use super::split::{self, HIGHEST_LIMIT, LOWEST_LIMIT, MAX_TURN, SETS, WIDTH, limit_of};
+use super::{digits, scatter};
+use crate::float::Float;
+use crate::simd::{Kernel, Lanes, dispatch};
+
+const BLOCK: usize = 1024;
+const SHORT_BLOCK: usize = 128;
+
+// Vectors have two lanes or more.
+const _: () = assert!(BLOCK < split::ENDURANCE * SETS * 2 && 2 * BLOCK <= scatter::ENDURANCE);
+
+/// The bits that one pass takes off.
+const PEELED: i32 = 2 * (WIDTH + 1);
+
+/// More passes than this cost more than scattering.
+const PASSES: i32 = 5;
+
+/// How many terms of a block are looked at to tell its range.
+const SAMPLES: usize = 8;
+
+/// A product that is at least this large has an error that `f64` can hold.
+const LEAST_SPLIT_PRODUCT: f64 = 1e-290;
+
+pub(super) fn add<R: Float>(words: &mut [i64], operands: &Operands<'_, R>) {
+    let (mut short, mut long);
+    let room: &mut [f64] = if operands.len() <= SHORT_BLOCK {
+        short = Aligned([0.0; 2 * SHORT_BLOCK]);
+        &mut short.0
+    } else {
+        long = Aligned([0.0; 2 * BLOCK]);
+        &mut long.0
+    };
+    let _ = operands.read(&mut |x, y| {
+        for (x, y) in x.chunks(BLOCK).zip(y.chunks(BLOCK)) {
+            if digits::is_nan(words) {
+                return ControlFlow::Break(());
+            }
+            add_block(words, operands.operation, x, y, room);
+        }
+        ControlFlow::Continue(())
+    });
+}
+
+#[repr(align(64))]
+struct Aligned<T>(T);
+
+fn add_block<R: Float>(
+    words: &mut [i64],
+    operation: Operation,
+    x: &[R],
+    y: &[R],
+    room: &mut [f64],
+) {
+    let is_dot = operation == Operation::Dot;
+    let mask = match operation {
+        Operation::Asum => f64::SIGN - 1,
+        Operation::Sum | Operation::Dot => u64::MAX,
+    };
+    if !is_dot && x.len() < scatter::FEW {
+        for x in x {
+            digits::add::<R>(words, f64::with_bits(x.widen().bits() & mask));
+        }
+        return;
+    }
+
+    let padded = x.len().next_multiple_of(MAX_TURN);
+    let (terms, errors) = room[..2 * padded].split_at_mut(padded);
+    terms[x.len()..].fill(0.0);
+    errors[x.len()..].fill(0.0);
+    let found = if is_dot {
+        dispatch(Write::<R, true> {
+            x,
+            y,
+            mask,
+            terms,
+            errors,
+        })
+    } else {
+        dispatch(Write::<R, false> {
+            x,
+            y,
+            mask,
+            terms,
+            errors,
+        })
+    };
+    let has_errors = is_dot && R::BITS == 64;
+    match found {
+        Some(limit) if !has_errors || is_narrow(&terms[..x.len()], limit) => {
+            digits::mark_zeros(words, &terms[..x.len()]);
+            add_terms::<R>(words, terms, limit);
+            if has_errors {
+                add_terms::<R>(words, errors, limit - 53);
+            }
+        }
+        _ => scatter::add_products(words, x, y),
+    }
+}
+
+/// Whether terms below 2^`limit` look as if a few passes would take them.
+fn is_narrow(terms: &[f64], limit: i32) -> bool {
+    let mut samples = terms.iter().step_by(terms.len() / SAMPLES + 1);
+    limit <= HIGHEST_LIMIT
+        && samples.all(|&x| x == 0.0 || limit_of(x) - 53 > limit - (PASSES - 1) * PEELED)
+}
+
+/// Adds `terms`, which are NaN or at most 2^`limit`, and spoils them.
+fn add_terms<R: Float>(words: &mut [i64], terms: &mut [f64], mut limit: i32) {
+    if is_narrow(terms, limit) {
+        for _ in 0..PASSES {
+            let limits = [limit, limit - PEELED / 2].map(|limit| limit.max(LOWEST_LIMIT));
+            let (units, is_done) = dispatch(Peel { terms, limits });
+            for (units, limit) in units.into_iter().zip(limits) {
+                digits::add_scaled::<R>(words, units, limit - WIDTH);
+            }
+            if is_done {
+                return;
+            }
+            limit -= PEELED;
+        }
+    }
+    // A NaN makes nonsense of the units, but it outlasts every pass and is found here.
+    scatter::add_terms::<R>(words, terms);
+}
+
+/// Writes out a block's terms, and returns their limit unless `f64` can't hold them.
+struct Write<'a, R, const DOT: bool> {
+    x: &'a [R],
+    y: &'a [R],
+    /// The bits of x to keep.
+    mask: u64,
+    terms: &'a mut [f64],
+    errors: &'a mut [f64],
+}
+
+impl<R: Float, const DOT: bool> Kernel<f64> for Write<'_, R, DOT> {
+    type Output = Option<i32>;
+
+    #[inline(always)]
+    fn run<V: Lanes<Lane = f64>>(self) -> Option<i32> {
+        let has_errors = DOT && R::BITS == 64;
+        if has_errors && !V::FUSED {
+            return None;
+        }
+        let (mask, minus_one) = (V::splat_bits(self.mask), V::splat(-1.0));
+        let mut largest = [V::splat(0.0); 2];
+        let mut at = 0;
+        split::for_turns::<R, V>(
+            self.x,
+            self.y,
+            #[inline(always)]
+            |x, y| {
+                let turn = at..at + SETS * V::LEN;
+                at = turn.end;
+                let (terms, errors) = (&mut self.terms[turn.clone()], &mut self.errors[turn]);
+                for set in 0..SETS {
+                    let (x, y) = (split::widen::<R, V>(x, set), split::widen(y, set));
+                    let term = if DOT { x.times(y) } else { x.and(mask) };
+                    term.store(&mut terms[set * V::LEN..]);
+                    if has_errors {
+                        let error = x.times_plus(y, term.times(minus_one));
+                        error.store(&mut errors[set * V::LEN..]);
+                    }
+                    largest[set % 2] = largest[set % 2].max_abs(term);
+                }
+            },
+        );
+        if has_errors {
+            let mut underflows = 0;
+            for ((x, y), term) in self.x.iter().zip(self.y).zip(&*self.terms) {
+                let is_tiny = term.magnitude() < LEAST_SPLIT_PRODUCT;
+                underflows += u64::from(is_tiny & (*x != R::ZERO) & (*y != R::ZERO));
+            }
+            if underflows > 0 {
+                return None;
+            }
+        }
+        Some(split::limit_of_lanes(largest[0].max_abs(largest[1])))
+    }
+}
+
+/// Takes two slices off each term. Returns the totals of each, and whether nothing is left.
+struct Peel<'a> {
+    terms: &'a mut [f64],
+    limits: [i32; 2],
+}
+
+impl Kernel<f64> for Peel<'_> {
+    type Output = ([i64; 2], bool);
+
+    #[inline(always)]
+    fn run<V: Lanes<Lane = f64>>(self) -> Self::Output {
+        let [upper, lower] = self.limits;
+        let mut levels = [
+            [V::splat(split::offset(upper)); SETS],
+            [V::splat(split::offset(lower)); SETS],
+        ];
+        let (one, mut left) = (V::splat(black_box(1.0)), V::splat(0.0));
+        for turn in self.terms.chunks_exact_mut(SETS * V::LEN) {
+            for set in 0..SETS {
+                let mut x = V::load(&turn[set * V::LEN..]);
+                for primaries in &mut levels {
+                    let old = primaries[set];
+                    primaries[set] = old.plus(x);
+                    x = x.plus_fused(old.minus_fused(primaries[set], one), one);
+                }
+                x.store(&mut turn[set * V::LEN..]);
+                left = left.or(x);
+            }
+        }
+        let units = [
+            split::units(levels[0], upper),
+            split::units(levels[1], lower),
+        ];
+        (units, left.to_array()[..V::LEN].iter().all(|&x| x == 0.0))
+    }
+}

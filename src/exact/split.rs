@@ -1,0 +1,86 @@
+//! Splitting terms against an offset, which both the certificate and the exact kernel do.
+//!
+//! Everything here is in `f64` lanes. Terms and products of `f32` fit in those exactly.
+
+use crate::float::Float;
+use crate::simd::{Lanes, MAX_LANES};
+
+/// Vectors that take terms in turn, so that none waits for its last addition.
+pub(super) const SETS: usize = 4;
+
+/// No turn of a loop takes more elements.
+pub(super) const MAX_TURN: usize = SETS * MAX_LANES / 2;
+
+/// How many slices one lane of a primary takes.
+pub(super) const ENDURANCE: usize = 256;
+
+/// For slices up to 2^limit, primaries lie in the binade of 2^(limit + `ROOM`).
+const ROOM: i32 = ENDURANCE.ilog2() as i32 + 1;
+
+/// The slices are multiples of 2^(limit − `WIDTH`), and leave at most half of that.
+pub(super) const WIDTH: i32 = 52 - ROOM;
+
+/// The limits whose primaries are normal numbers.
+pub(super) const LOWEST_LIMIT: i32 = f64::LEAST + WIDTH;
+pub(super) const HIGHEST_LIMIT: i32 = f64::EMAX - 1 - ROOM;
+
+/// The least limit with |`x`| < 2^limit, among normal numbers. 1025 for Inf and NaN.
+#[inline(always)]
+pub(super) fn limit_of(x: f64) -> i32 {
+    x.biased_exponent() as i32 - 1022
+}
+
+/// What the primaries for a limit start at.
+#[inline(always)]
+pub(super) fn offset(limit: i32) -> f64 {
+    1.5 * f64::pow2(limit + ROOM)
+}
+
+/// The total of the slices that the primaries took, in units of 2^(limit − `WIDTH`).
+#[inline(always)]
+pub(super) fn units<V: Lanes<Lane = f64>>([a, b, c, d]: [V; SETS], limit: i32) -> i64 {
+    // Within a binade, a float's bits count its units.
+    let offsets = offset(limit).bits().wrapping_mul((SETS * V::LEN) as u64);
+    let mut total = offsets.wrapping_neg();
+    for lane in &a.add_bits(b).add_bits(c.add_bits(d)).to_array()[..V::LEN] {
+        total = total.wrapping_add(lane.bits());
+    }
+    total as i64
+}
+
+/// [`limit_of`] the largest lane of a running maximum.
+#[inline(always)]
+pub(super) fn limit_of_lanes<V: Lanes<Lane = f64>>(largest: V) -> i32 {
+    let mut limit = i32::MIN;
+    for &lane in &largest.to_array()[..V::LEN] {
+        limit = limit.max(limit_of(lane));
+    }
+    limit
+}
+
+/// Vector `set` of a turn's elements.
+#[inline(always)]
+pub(super) fn widen<R: Float, V: Lanes<Lane = f64>>(turn: &[R], set: usize) -> V {
+    let mut lanes = [0.0; MAX_LANES / 2];
+    for i in 0..V::LEN {
+        lanes[i] = turn[set * V::LEN + i].widen();
+    }
+    V::load(&lanes)
+}
+
+/// Calls `turn` with each run of `SETS` vectors in `x` and `y`, the last padded with zeros.
+#[inline(always)]
+pub(super) fn for_turns<R: Float, V: Lanes>(x: &[R], y: &[R], mut turn: impl FnMut(&[R], &[R])) {
+    let len = SETS * V::LEN;
+    let (mut x, mut y) = (x, &y[..x.len()]);
+    while x.len() >= len {
+        turn(&x[..len], &y[..len]);
+        (x, y) = (&x[len..], &y[len..]);
+    }
+    if !x.is_empty() {
+        let [mut x_tail, mut y_tail] = [[R::ZERO; MAX_TURN]; 2];
+        x_tail[..x.len()].copy_from_slice(x);
+        y_tail[..y.len()].copy_from_slice(y);
+        turn(&x_tail, &y_tail);
+    }
+}
