@@ -5,3 +5,13 @@
 mod level1;
 #[path = "../support/mod.rs"]
 mod support;
+#[cfg(all(target_family = "wasm", target_os = "unknown"))]
+mod wasm;
+
+/// Run by itself, so that no other test has capped the level.
+#[test]
+#[ignore = "needs the level that this CPU should get, in REPROBLAS_TEST_LEVEL"]
+fn the_expected_level_is_detected() {
+    let expected = std::env::var("REPROBLAS_TEST_LEVEL").unwrap();
+    assert_eq!(reproblas::simd_level(), expected);
+}

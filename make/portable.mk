@@ -1,0 +1,57 @@
+# Other CPUs and toolchains, installing, and fuzzing. docs/testing.md describes the targets.
+
+.PHONY: test-portable test-aarch64 test-wasm test-older-x86 test-avx512 test-avx512-core
+.PHONY: check-features need-oldest-rust
+
+OLDEST_RUST := 1.89.0
+AARCH64 := aarch64-unknown-linux-gnu
+WASM := wasm32-unknown-unknown
+
+oldest_cargo = PATH="$$PWD/target/rust-$(OLDEST_RUST)/bin:$$PATH" CARGO_TARGET_DIR=target/oldest cargo
+cross_test = $(oldest_cargo) test --manifest-path tests/portable/Cargo.toml
+
+# $(call at_level,avx2,COMMAND): checks that tests/vectors detects that level, then runs it there.
+at_level = export REPROBLAS_TEST_LEVEL=$(1) && unset REPROBLAS_SIMD && \
+	$(2) --ignored --exact the_expected_level_is_detected && $(2)
+
+need-oldest-rust:
+	@scripts/need-rust $(OLDEST_RUST) $(AARCH64) $(WASM)
+
+tests/portable/Cargo.lock: Cargo.lock
+	cp $< $@
+
+test-portable: test-aarch64 test-wasm test-older-x86
+
+# Optimised, since the emulator would spend longer on unoptimised code than the compiler saves.
+test-aarch64: need-oldest-rust tests/portable/Cargo.lock
+	@scripts/need-packages qemu-user gcc-aarch64-linux-gnu libc6-dev-arm64-cross
+	$(call at_level,neon,$(cross_test) --target $(AARCH64) --features std \
+		--config profile.dev.opt-level=1 \
+		--config 'target.$(AARCH64).linker="aarch64-linux-gnu-gcc"' \
+		--config 'target.$(AARCH64).runner="qemu-aarch64 -L /usr/aarch64-linux-gnu"' --)
+
+# The crate is built without `std` here.
+test-wasm: need-oldest-rust tests/portable/Cargo.lock
+	@command -v node >/dev/null || scripts/need-packages nodejs
+	$(cross_test) --target $(WASM) --config 'target.$(WASM).runner="node run-wasm.mjs"'
+
+on_x86 = cargo test --test vectors --config 'target."cfg(all())".runner="qemu-x86_64 -cpu $(1),check=off"' --
+
+test-older-x86:
+	@scripts/need-packages qemu-user
+	$(call at_level,avx2,$(call on_x86,Haswell))
+	$(call at_level,sse2,$(call on_x86,Nehalem))
+
+test-avx512:
+	@scripts/test-avx512 vectors
+
+test-avx512-core:
+	@scripts/test-avx512 core
+
+FEATURES := std rayon serde ndarray-0_17
+
+# With the oldest Rust: no feature, each alone, then all. `lint-mpi` checks `mpi` alone.
+check-features: need-oldest-rust
+	for features in "" $(FEATURES) "$(FEATURES)"; do \
+		$(oldest_cargo) check --locked --no-default-features --features "$$features" || exit; \
+	done
