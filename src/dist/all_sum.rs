@@ -38,7 +38,7 @@ pub(super) fn all_sum<T: Scalar, const K: usize>(comm: &Comm, x: &mut [T]) -> Re
     }
     check(&mut Vec::new())?;
 
-    if x.len() / comm.ranks < SHORTEST_BLOCK {
+    if x.len() / comm.ranks() < SHORTEST_BLOCK {
         let piece = size_of_val(x).clamp(ALLOWANCE, PIECE) / accumulator;
         x.chunks_mut(piece).try_for_each(|x| {
             as_accumulators::<T, K>(x, |batch| {
@@ -66,27 +66,27 @@ fn by_blocks<T: Scalar>(comm: &Comm, x: &mut [T], fold: usize) -> Result<(), Err
     let size = size_of::<T>();
     let round = x
         .len()
-        .min(BLOCK.saturating_mul(comm.ranks).min(ROUND) / size);
-    let longest = round.div_ceil(comm.ranks);
-    let mut scratch = vec![T::ORIGIN; longest * (comm.ranks + 1)];
+        .min(BLOCK.saturating_mul(comm.ranks()).min(ROUND) / size);
+    let longest = round.div_ceil(comm.ranks());
+    let mut scratch = vec![T::ORIGIN; longest * (comm.ranks() + 1)];
     let (sums, terms) = scratch.split_at_mut(longest);
     let blas = crate::Blas::with_fold(fold).expect("the fold was checked at compile time");
 
     for x in x.chunks_mut(round) {
-        let blocks = Blocks::new(x.len(), comm.ranks).expect("there is a rank");
+        let blocks = Blocks::new(x.len(), comm.ranks()).expect("there is a rank");
         let own = blocks
-            .len(comm.rank as usize)
+            .len(comm.rank() as usize)
             .expect("each rank has a block");
         let spread = Layout::new(blocks.ranges().map(|block| block.len() * size));
         let stacked = Layout::new(blocks.ranges().map(|_| own * size));
-        let (sums, terms) = (&mut sums[..own], &mut terms[..own * comm.ranks]);
+        let (sums, terms) = (&mut sums[..own], &mut terms[..own * comm.ranks()]);
 
         comm.all_to_all(
             (bytes::of_numbers(x), &spread),
             (bytes::of_numbers(terms), &stacked),
         )?;
         for (row, sum) in sums.iter_mut().enumerate() {
-            *sum = blas.sum(&crate::Vector::strided(&terms[row..], comm.ranks, own));
+            *sum = blas.sum(&crate::Vector::strided(&terms[row..], comm.ranks(), own));
         }
         comm.all_gather(bytes::of_numbers(sums), (bytes::of_numbers(x), &spread))?;
     }

@@ -16,13 +16,14 @@ pub trait Batch: Parts {}
 
 impl<B: Parts + ?Sized> Batch for B {}
 
-/// A batch with its types erased, so that the protocol is compiled once.
+/// A batch with its types erased, so that most of the protocol is compiled once.
 pub(crate) trait Parts {
     /// Visits each array of accumulators, in order.
     fn each_part<'a>(&'a mut self, visit: &mut dyn FnMut(Form, &'a mut [u8]));
 }
 
 impl<A: Accumulator> Parts for [A] {
+    #[inline(always)]
     fn each_part<'a>(&'a mut self, visit: &mut dyn FnMut(Form, &'a mut [u8])) {
         visit(A::FORM, bytes::of_accumulators(self));
     }
@@ -32,6 +33,7 @@ impl<A: Accumulator> Parts for [A] {
 macro_rules! lend {
     ($([$($generics:tt)*] $type:ty => |$this:ident| $lent:expr;)*) => {$(
         impl<$($generics)*> Parts for $type {
+            #[inline(always)]
             fn each_part<'a>(&'a mut self, visit: &mut dyn FnMut(Form, &'a mut [u8])) {
                 let $this = self;
                 Parts::each_part($lent, visit);
@@ -54,6 +56,7 @@ macro_rules! tuples {
     () => {};
     ($First:ident $first:ident $($Rest:ident $rest:ident)*) => {
         impl<$First: Parts, $($Rest: Parts),*> Parts for ($First, $($Rest),*) {
+            #[inline(always)]
             fn each_part<'a>(&'a mut self, visit: &mut dyn FnMut(Form, &'a mut [u8])) {
                 let ($first, $($rest),*) = self;
                 $first.each_part(visit);

@@ -8,7 +8,7 @@ use mpi::Rank;
 
 use super::batch::Parts;
 use super::comm::Comm;
-use super::envelope::Load;
+
 use super::error::Error;
 use crate::form::Form;
 
@@ -59,6 +59,7 @@ pub(super) struct Call {
 }
 
 impl Call {
+    #[inline]
     pub(super) fn new(method: Method) -> Self {
         Self {
             method,
@@ -69,8 +70,14 @@ impl Call {
         }
     }
 
-    /// What is wrong with these arguments on `rank`, whatever the other ranks passed.
-    pub(super) fn fault(&self, rank: Rank, ranks: usize) -> Option<Error> {
+    #[inline(always)]
+    pub(super) fn is_faulty(&self, comm: &Comm) -> bool {
+        self.fault(0, || comm.ranks()).is_some()
+    }
+
+    /// What is wrong with these arguments, whatever the other ranks passed. It blames `rank`.
+    #[inline(always)]
+    fn fault(&self, rank: Rank, ranks: impl Fn() -> usize) -> Option<Error> {
         let Self {
             root, count, shape, ..
         } = *self;
@@ -78,33 +85,38 @@ impl Call {
             (Method::Dot | Method::Dotc, [x, y]) if x != y => {
                 Some(Error::LengthMismatch { rank, x, y })
             }
-            (Method::Reduce, _) if !usize::try_from(root).is_ok_and(|root| root < ranks) => {
-                Some(Error::InvalidRoot { rank, root, ranks })
+            (Method::Reduce, _) if !usize::try_from(root).is_ok_and(|root| root < ranks()) => {
+                Some(Error::InvalidRoot {
+                    rank,
+                    root,
+                    ranks: ranks(),
+                })
             }
-            (Method::ReduceScatter, [items, parts]) if shape != [count, ranks] => {
+            (Method::ReduceScatter, [items, parts]) if shape != [count, ranks()] => {
                 Some(Error::InvalidBlocks {
                     rank,
                     items,
                     parts,
                     count,
-                    ranks,
+                    ranks: ranks(),
                 })
             }
             _ => None,
         }
     }
 
-    /// A digest of all that the ranks must agree on, and the size of the batch.
-    pub(super) fn survey(&self, batch: &mut dyn Parts) -> (u64, Load) {
+    /// A digest of all that the ranks must agree on.
+    #[inline(always)]
+    pub(super) fn digest(&self, batch: &mut impl Parts) -> u64 {
         let mut digest = self.shared().into_iter().fold(1, mix);
-        let mut load = Load::default();
+
         batch.each_part(&mut |form, part| {
             digest = mix(mix(digest, code(form)), part.len() as u64);
-            load.add(form, part.len());
         });
-        (digest, load)
+        digest
     }
 
+    #[inline]
     fn shared(&self) -> [u64; 2] {
         let root = u64::from(self.root.cast_unsigned());
         [
@@ -114,12 +126,14 @@ impl Call {
     }
 }
 
+#[inline]
 fn code(form: Form) -> u64 {
     let [a, b, c] = form.code();
     u32::from_le_bytes([a, b, c, 0]).into()
 }
 
 /// One-to-one in each argument, so calls that differ in one word always have different digests.
+#[inline]
 fn mix(digest: u64, word: u64) -> u64 {
     let product = (digest ^ word).wrapping_mul(0x9e37_79b9_7f4a_7c15);
     product ^ (product >> 32)
@@ -131,11 +145,11 @@ pub(super) fn explain(comm: &Comm, call: &Call, batch: &mut dyn Parts) -> Error 
     let mine = Account::of(call, batch);
     let inquire = || {
         let first = mine.broadcast(comm, 0)?;
-        let objects = mine.objection(&first, comm.rank, comm.ranks).is_some();
+        let objects = mine.objection(&first, comm.rank(), comm.ranks()).is_some();
         let rank = comm.lowest_rank(objects)?.ok_or(Error::OutOfStep)?;
         let theirs = mine.broadcast(comm, rank)?;
         theirs
-            .objection(&first, rank, comm.ranks)
+            .objection(&first, rank, comm.ranks())
             .ok_or(Error::OutOfStep)
     };
     inquire().unwrap_or_else(|failure| failure)
@@ -223,7 +237,7 @@ impl Account {
                 found,
             });
         }
-        self.call.fault(rank, ranks).or_else(|| {
+        self.call.fault(rank, || ranks).or_else(|| {
             let (expected, found) = self.differs(first, |a| [a.call.root])?;
             Some(Error::RootMismatch {
                 rank,

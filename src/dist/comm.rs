@@ -40,6 +40,7 @@ pub(super) struct Message<'a> {
 }
 
 impl Message<'_> {
+    #[inline(always)]
     fn count_and_datatype(&self) -> Result<(Count, MPI_Datatype), Error> {
         assert_eq!(self.send.len(), self.receive.len());
         let units = count(self.send.len() / self.unit.bytes());
@@ -51,42 +52,48 @@ impl Message<'_> {
 pub(super) struct Comm {
     raw: MPI_Comm,
     merge: MPI_Op,
-    pub(super) rank: Rank,
-    pub(super) ranks: usize,
 }
 
 impl Comm {
     /// # Safety
     /// If MPI is running, `raw` stays a valid communicator for as long as the result is used.
+    #[inline]
     pub(super) unsafe fn open(raw: MPI_Comm) -> Result<Self, Error> {
         let merge = merge::operation()?;
-        let (mut inter, mut rank, mut ranks) = (0, 0, 0);
+        let mut inter = 0;
         // SAFETY: MPI is running, or there would be no operation.
-        unsafe {
-            checked!(MPI_Comm_test_inter(raw, &mut inter))?;
-            checked!(MPI_Comm_rank(raw, &mut rank))?;
-            checked!(MPI_Comm_size(raw, &mut ranks))?;
-        }
+        unsafe { checked!(MPI_Comm_test_inter(raw, &mut inter))? };
         match inter {
-            0 => Ok(Self {
-                raw,
-                merge,
-                rank,
-                ranks: ranks as usize,
-            }),
+            0 => Ok(Self { raw, merge }),
             _ => Err(Error::InterCommunicator),
         }
     }
 
+    pub(super) fn rank(&self) -> Rank {
+        let mut rank = 0;
+        // SAFETY: `open` has found the communicator valid.
+        unsafe { ffi::MPI_Comm_rank(self.raw, &mut rank) };
+        rank
+    }
+
+    pub(super) fn ranks(&self) -> usize {
+        let mut ranks = 0;
+        // SAFETY: as in `rank`.
+        unsafe { ffi::MPI_Comm_size(self.raw, &mut ranks) };
+        ranks as usize
+    }
+
     /// Whether this rank gets a result.
+    #[inline]
     pub(super) fn receives(&self, pattern: Pattern) -> bool {
         match pattern {
             Pattern::All | Pattern::Scan => true,
-            Pattern::Root(root) => self.rank == root,
-            Pattern::ExclusiveScan => self.rank > 0,
+            Pattern::Root(root) => self.rank() == root,
+            Pattern::ExclusiveScan => self.rank() > 0,
         }
     }
 
+    #[inline(always)]
     pub(super) fn reduce(&self, pattern: Pattern, message: Message) -> Result<(), Error> {
         let (n, unit) = message.count_and_datatype()?;
         let (from, to) = (
@@ -147,9 +154,9 @@ impl Comm {
         receive: &mut [u8],
     ) -> Result<(), Error> {
         let bytes = |&units: &Count| units as usize * unit.bytes();
-        assert_eq!(counts.len(), self.ranks);
+        assert_eq!(counts.len(), self.ranks());
         assert!(counts.iter().map(bytes).sum::<usize>() <= send.len());
-        assert!(bytes(&counts[self.rank as usize]) <= receive.len());
+        assert!(bytes(&counts[self.rank() as usize]) <= receive.len());
         let (from, to) = (send.as_ptr().cast(), receive.as_mut_ptr().cast());
         let unit = unit.datatype()?.as_raw();
         // SAFETY: the lengths were checked above.
@@ -171,7 +178,7 @@ impl Comm {
         (send, out): (&[u8], &Layout),
         (receive, back): (&mut [u8], &Layout),
     ) -> Result<(), Error> {
-        assert!(out.fits(send, self.ranks) && back.fits(receive, self.ranks));
+        assert!(out.fits(send, self.ranks()) && back.fits(receive, self.ranks()));
         // SAFETY: each layout has a block for each rank, inside its buffer.
         unsafe {
             checked!(MPI_Alltoallv(
@@ -194,8 +201,8 @@ impl Comm {
         send: &[u8],
         (receive, layout): (&mut [u8], &Layout),
     ) -> Result<(), Error> {
-        assert!(layout.fits(receive, self.ranks));
-        assert_eq!(layout.lengths[self.rank as usize], count(send.len()));
+        assert!(layout.fits(receive, self.ranks()));
+        assert_eq!(layout.lengths[self.rank() as usize], count(send.len()));
         // SAFETY: the layout has a block for each rank, inside its buffer.
         unsafe {
             checked!(MPI_Allgatherv(
@@ -219,7 +226,7 @@ impl Comm {
 
     /// The lowest rank that passes `true`.
     pub(super) fn lowest_rank(&self, volunteers: bool) -> Result<Option<Rank>, Error> {
-        let mine = if volunteers { self.rank } else { Rank::MAX };
+        let mine = if volunteers { self.rank() } else { Rank::MAX };
         let mut lowest = mine;
         let (from, to) = ((&raw const mine).cast(), (&raw mut lowest).cast());
         // SAFETY: each buffer is one `i32`.
@@ -286,6 +293,7 @@ impl Drop for Pending {
     }
 }
 
+#[inline]
 pub(super) fn count(n: usize) -> Count {
     Count::try_from(n).expect("long arrays are sent in pieces")
 }

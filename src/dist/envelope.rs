@@ -38,12 +38,18 @@ pub(super) struct Load {
 }
 
 impl Load {
-    pub(super) fn add(&mut self, form: Form, bytes: usize) {
-        self.long |= bytes > form.size() * usize::from(u8::MAX);
-        self.runs += usize::from(bytes > 0);
-        self.bytes += bytes;
+    #[inline(always)]
+    pub(super) fn of(batch: &mut (impl Parts + ?Sized)) -> Self {
+        let mut load = Self::default();
+        batch.each_part(&mut |form, part| {
+            load.runs += usize::from(!part.is_empty());
+            load.bytes += part.len();
+            load.long |= part.len() > form.size() * usize::from(u8::MAX);
+        });
+        load
     }
 
+    #[inline]
     pub(super) fn fits_first(self) -> bool {
         self.bytes <= FIRST_ROOM && self.runs <= MAX_RUNS
     }
@@ -56,17 +62,20 @@ impl Load {
     }
 }
 
+#[inline]
 pub(super) fn address(envelope: &mut [u8], digest: u64, disputed: bool) {
     envelope[..DISPUTED].copy_from_slice(&digest.to_ne_bytes());
     envelope[DISPUTED] = disputed.into();
 }
 
+#[inline]
 pub(super) fn is_disputed(envelope: &[u8]) -> bool {
     envelope[DISPUTED] != 0
 }
 
 /// Copies a batch into a zeroed envelope that has room for it.
-pub(super) fn pack(envelope: &mut [u8], batch: &mut dyn Parts) {
+#[inline(always)]
+pub(super) fn pack(envelope: &mut [u8], batch: &mut (impl Parts + ?Sized)) {
     let (mut room, mut entry) = (Room::of(envelope), RUNS);
     batch.each_part(&mut |form, part| {
         if !part.is_empty() {
@@ -79,7 +88,8 @@ pub(super) fn pack(envelope: &mut [u8], batch: &mut dyn Parts) {
 }
 
 /// Overwrites a batch from an envelope into which its like was packed.
-pub(super) fn unpack(envelope: &[u8], batch: &mut dyn Parts) {
+#[inline(always)]
+pub(super) fn unpack(envelope: &[u8], batch: &mut (impl Parts + ?Sized)) {
     let mut room = Room::of(envelope);
     batch.each_part(&mut |_, part| part.copy_from_slice(&envelope[room.take(part.len())]));
 }
@@ -91,7 +101,7 @@ pub(super) fn sole_run(envelope: &[u8], bytes: usize) -> &[u8] {
 
 /// Merges two envelopes of one size, whatever they hold.
 pub(super) fn merge(into: &mut [u8], from: &[u8]) {
-    let agreed = into[..HEADER] == from[..HEADER] && !is_disputed(from);
+    let agreed = into.first_chunk::<HEADER>() == from.first_chunk() && !is_disputed(from);
     if !agreed || merge_runs(into, from).is_none() {
         into[DISPUTED] = 1;
     }
@@ -117,12 +127,14 @@ fn merge_runs(into: &mut [u8], from: &[u8]) -> Option<()> {
 struct Room(Range<usize>);
 
 impl Room {
+    #[inline]
     fn of(envelope: &[u8]) -> Self {
         Self(HEADER..envelope.len())
     }
 
     /// Runs of an odd number of 4-byte words go at the back, so that those at the front stay
     /// aligned with no padding.
+    #[inline]
     fn take(&mut self, bytes: usize) -> Range<usize> {
         let Self(free) = self;
         if bytes.is_multiple_of(8) {

@@ -86,6 +86,7 @@ pub(super) enum Unit {
 }
 
 impl Unit {
+    #[inline]
     pub(super) fn bytes(self) -> usize {
         match self {
             Self::Accumulator(form) => form.size(),
@@ -93,6 +94,7 @@ impl Unit {
         }
     }
 
+    #[inline]
     pub(super) fn datatype(self) -> Result<DatatypeRef<'static>, Error> {
         HANDLES
             .datatype(self, || self.describe())
@@ -111,6 +113,7 @@ impl Unit {
 
 static HANDLES: Handles<Unit> = Handles::new(merge);
 
+#[inline]
 pub(super) fn operation() -> Result<MPI_Op, Error> {
     HANDLES.operation().map_err(Error::not_running)
 }
@@ -147,7 +150,7 @@ unsafe extern "C" fn merge(
     // C and Fortran programs may have turned on flush-to-zero, or another rounding mode.
     with_default_float_env(|| match unit {
         Unit::Accumulator(form) => form.merge_all(into, from),
-        Unit::Envelope(size) => (into.chunks_exact_mut(size).zip(from.chunks_exact(size)))
-            .for_each(|(into, from)| envelope::merge(into, from)),
+        // Envelopes travel one at a time.
+        Unit::Envelope(_) => envelope::merge(into, from),
     });
 }

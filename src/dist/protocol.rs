@@ -19,7 +19,7 @@ use super::envelope::{self, FIRST, Load};
 use super::error::Error;
 use super::merge::Unit;
 
-/// The most bytes in one reduction. It bounds scratch memory, MPI's too, and keeps counts in an `int`.
+/// The most bytes in one reduction. It bounds scratch memory, and keeps counts within an `int`.
 pub(super) const PIECE: usize = 4 << 20;
 
 /// The envelope that opens a call.
@@ -27,35 +27,32 @@ pub(super) const PIECE: usize = 4 << 20;
 struct Opening {
     send: [u8; FIRST],
     receive: [u8; FIRST],
-    load: Load,
+
     /// Whether the batch is inside.
     carries: bool,
 }
 
 impl Opening {
+    #[inline(always)]
     fn new() -> Self {
         Self {
             send: [0; FIRST],
             receive: [0; FIRST],
-            load: Load::default(),
+
             carries: false,
         }
     }
 
-    fn fill(&mut self, comm: &Comm, call: &Call, batch: &mut dyn Parts, may_carry: bool) {
-        let digest;
-        (digest, self.load) = call.survey(batch);
-        envelope::address(
-            &mut self.send,
-            digest,
-            call.fault(comm.rank, comm.ranks).is_some(),
-        );
-        self.carries = may_carry && self.load.fits_first();
+    #[inline(always)]
+    fn fill(&mut self, comm: &Comm, call: &Call, batch: &mut impl Parts, may_carry: bool) {
+        envelope::address(&mut self.send, call.digest(batch), call.is_faulty(comm));
+        self.carries = may_carry && Load::of(batch).fits_first();
         if self.carries {
             envelope::pack(&mut self.send, batch);
         }
     }
 
+    #[inline(always)]
     fn message(&mut self) -> Message<'_> {
         Message {
             unit: Unit::Envelope(FIRST),
@@ -64,6 +61,7 @@ impl Opening {
         }
     }
 
+    #[inline(always)]
     fn verdict(&self, comm: &Comm, call: &Call, batch: &mut dyn Parts) -> Result<(), Error> {
         match envelope::is_disputed(&self.receive) {
             true => Err(call::explain(comm, call, batch)),
@@ -71,11 +69,12 @@ impl Opening {
         }
     }
 
+    #[inline(always)]
     fn exchange(
         &mut self,
         comm: &Comm,
         call: &Call,
-        batch: &mut dyn Parts,
+        batch: &mut impl Parts,
         may_carry: bool,
     ) -> Result<(), Error> {
         self.fill(comm, call, batch, may_carry);
@@ -85,37 +84,41 @@ impl Opening {
 }
 
 /// Checks that the ranks agree, and reduces the batch in place.
+///
+/// Up to the opening message this is compiled for each batch type, whose header is then mostly
+/// constants: a short dot product costs little more than the message.
+#[inline(always)]
 pub(super) fn reduce(
     comm: &Comm,
     call: &Call,
     pattern: Pattern,
-    batch: &mut dyn Parts,
+    batch: &mut impl Parts,
 ) -> Result<(), Error> {
     let mut opening = Opening::new();
     // A scan can't ride along: a dispute would reach only the later ranks.
     let may_carry = matches!(pattern, Pattern::All | Pattern::Root(_));
     opening.exchange(comm, call, batch, may_carry)?;
-    let receives = comm.receives(pattern);
-    if opening.carries {
-        if receives {
-            envelope::unpack(&opening.receive, batch);
-        }
-        Ok(())
-    } else if let Some(size) = opening.load.envelope() {
-        in_envelope(size, batch, receives, |message| {
-            comm.reduce(pattern, message)
-        })
-    } else {
-        reduce_agreed(comm, pattern, batch)
+    if !opening.carries {
+        return reduce_agreed(comm, pattern, batch);
     }
+    if comm.receives(pattern) {
+        envelope::unpack(&opening.receive, batch);
+    }
+    Ok(())
 }
 
-/// Reduces a batch whose shape the ranks have agreed on, a piece at a time.
+/// Reduces a batch whose shape the ranks have agreed on.
 pub(super) fn reduce_agreed(
     comm: &Comm,
     pattern: Pattern,
     batch: &mut dyn Parts,
 ) -> Result<(), Error> {
+    let receives = comm.receives(pattern);
+    if let Some(size) = Load::of(batch).envelope() {
+        return in_envelope(size, batch, receives, |message| {
+            comm.reduce(pattern, message)
+        });
+    }
     let mut scratch = Scratch::default();
     for (unit, piece) in pieces(batch) {
         let receive = scratch.take(piece.len());
@@ -127,7 +130,7 @@ pub(super) fn reduce_agreed(
                 receive,
             },
         )?;
-        if comm.receives(pattern) {
+        if receives {
             piece.copy_from_slice(receive);
         }
     }
@@ -139,11 +142,11 @@ pub(super) fn reduce_agreed(
 pub(super) fn overlap(
     comm: &Comm,
     call: &Call,
-    batch: &mut dyn Parts,
+    mut batch: &mut dyn Parts,
     work: &mut dyn FnMut(),
 ) -> Result<(), Error> {
     let mut opening = Opening::new();
-    opening.fill(comm, call, batch, true);
+    opening.fill(comm, call, &mut batch, true);
     if opening.carries {
         comm.all_reduce_during([opening.message()], work)?;
     } else {
@@ -160,7 +163,7 @@ pub(super) fn overlap(
         envelope::unpack(&opening.receive, batch);
         return Ok(());
     }
-    if let Some(size) = opening.load.envelope() {
+    if let Some(size) = Load::of(batch).envelope() {
         return in_envelope(size, batch, true, |message| {
             comm.all_reduce_during([message], work)
         });
@@ -184,18 +187,18 @@ pub(super) fn overlap(
 pub(super) fn reduce_scatter(
     comm: &Comm,
     call: &Call,
-    array: &mut dyn Parts,
+    mut array: &mut dyn Parts,
     blocks: &Blocks,
 ) -> Result<(), Error> {
     let mut opening = Opening::new();
-    opening.exchange(comm, call, array, true)?;
+    opening.exchange(comm, call, &mut array, true)?;
     let mut part = None;
     array.each_part(&mut |form, all| part = Some((form, all)));
     let (form, all) = part.expect("an array has one part");
 
     let in_bytes = |units: Range<usize>| units.start * form.size()..units.end * form.size();
     let own = blocks
-        .range(comm.rank as usize)
+        .range(comm.rank() as usize)
         .expect("the blocks were checked");
     if opening.carries {
         let merged = envelope::sole_run(&opening.receive, all.len());
@@ -204,8 +207,8 @@ pub(super) fn reduce_scatter(
     }
 
     // Each round takes a stretch of every block, so that all ranks share in the merging.
-    let stretch = (PIECE / form.size() / comm.ranks).max(1);
-    let longest = blocks.items().div_ceil(comm.ranks);
+    let stretch = (PIECE / form.size() / comm.ranks()).max(1);
+    let longest = blocks.items().div_ceil(comm.ranks());
     let (mut send, mut receive) = (Scratch::default(), Scratch::default());
     for done in (0..longest).step_by(stretch) {
         let next = |block: Range<usize>| {
@@ -216,7 +219,7 @@ pub(super) fn reduce_scatter(
             .ranges()
             .map(|block| count(next(block).len()))
             .collect();
-        let send = send.take(all.len().min(stretch * comm.ranks * form.size()));
+        let send = send.take(all.len().min(stretch * comm.ranks() * form.size()));
         let mut filled = 0;
         for part in blocks.ranges().map(|block| &all[in_bytes(next(block))]) {
             send[filled..][..part.len()].copy_from_slice(part);

@@ -201,7 +201,7 @@ impl<'c, const K: usize> Reducer<'c, K> {
     pub fn exclusive_scan(&self, mut batch: &mut (impl Batch + ?Sized)) -> Result<(), Error> {
         let (comm, call) = (self.open()?, Call::new(Method::ExclusiveScan));
         protocol::reduce(&comm, &call, Pattern::ExclusiveScan, &mut batch)?;
-        if comm.rank == 0 {
+        if comm.rank() == 0 {
             batch.each_part(&mut |_, empty| empty.fill(0));
         }
         Ok(())
@@ -307,7 +307,8 @@ impl<'c, const K: usize> Reducer<'c, K> {
         reduction.add_to(words);
     }
 
-    fn run(&self, call: &Call, pattern: Pattern, batch: &mut dyn Parts) -> Result<(), Error> {
+    #[inline(always)]
+    fn run(&self, call: &Call, pattern: Pattern, batch: &mut impl Parts) -> Result<(), Error> {
         protocol::reduce(&self.open()?, call, pattern, batch)
     }
 
