@@ -68,6 +68,7 @@ pub use form::Accumulator;
 pub use num_complex::Complex;
 pub use scalar::{DEFAULT_FOLD, Real, Scalar};
 pub use simd::{__cap_simd_level, simd_level};
+pub use view::{AsMatrix, AsMatrixMut, Matrix, MatrixMut};
 pub use view::{AsVector, AsVectorMut, Vector, VectorMut};
 
 /// The functions of the crate's root on rayon's threads, with the same bits.
@@ -76,4 +77,5 @@ pub use view::{AsVector, AsVectorMut, Vector, VectorMut};
 #[cfg(feature = "rayon")]
 pub mod par {
     pub use crate::blas::par_level1::*;
+    pub use crate::blas::par_matrix::*;
 }

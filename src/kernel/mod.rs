@@ -6,6 +6,7 @@
 
 mod blocks;
 mod deposit;
+pub(crate) mod matrix;
 mod merge;
 mod reduction;
 mod survey;

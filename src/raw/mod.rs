@@ -31,11 +31,13 @@
 
 mod bulk;
 mod fold;
+mod matrix;
 mod squares;
 mod steps;
 
 pub use crate::float::with_default_float_env;
 pub use bulk::*;
 pub use fold::Fold;
+pub use matrix::*;
 pub use squares::*;
 pub use steps::*;

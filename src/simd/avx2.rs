@@ -97,6 +97,21 @@ impl<R: Float> Lanes for Avx2<R> {
         lanewise!(_mm256_add_epi32, _mm256_add_epi64; self, other)
     }
     #[inline(always)]
+    fn shift_down(self) -> Self {
+        lanewise!(_mm256_srli_epi32::<23>, _mm256_srli_epi64::<52>; self)
+    }
+    #[inline(always)]
+    fn shift_up(self) -> Self {
+        lanewise!(_mm256_slli_epi32::<23>, _mm256_slli_epi64::<52>; self)
+    }
+    #[inline(always)]
+    fn all_below(self, other: Self) -> bool {
+        let below =
+            lanewise!(_mm256_cmp_ps::<_CMP_LT_OQ>, _mm256_cmp_pd::<_CMP_LT_OQ>; self, other);
+        // SAFETY: the type exists only where these instructions do.
+        unsafe { _mm256_movemask_ps(below.0) == 0xff }
+    }
+    #[inline(always)]
     fn swap(self, distance: usize) -> Self {
         // SAFETY: the type exists only where these instructions do.
         Self::new(unsafe {

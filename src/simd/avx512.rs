@@ -103,6 +103,28 @@ impl<R: Float> Lanes for Avx512<R> {
         lanewise!(_mm512_add_epi32, _mm512_add_epi64; self, other)
     }
     #[inline(always)]
+    fn shift_down(self) -> Self {
+        lanewise!(_mm512_srli_epi32::<23>, _mm512_srli_epi64::<52>; self)
+    }
+    #[inline(always)]
+    fn shift_up(self) -> Self {
+        lanewise!(_mm512_slli_epi32::<23>, _mm512_slli_epi64::<52>; self)
+    }
+    #[inline(always)]
+    fn all_below(self, other: Self) -> bool {
+        // SAFETY: the type exists only where these instructions do.
+        unsafe {
+            if R::BITS == 32 {
+                _mm512_cmp_ps_mask::<_CMP_LT_OQ>(self.0, other.0) == 0xffff
+            } else {
+                _mm512_cmp_pd_mask::<_CMP_LT_OQ>(
+                    _mm512_castps_pd(self.0),
+                    _mm512_castps_pd(other.0),
+                ) == 0xff
+            }
+        }
+    }
+    #[inline(always)]
     fn swap(self, distance: usize) -> Self {
         // SAFETY: the type exists only where these instructions do.
         Self::new(unsafe {

@@ -40,7 +40,6 @@ mod portable;
 mod sse2;
 
 use crate::float::{Float, Word};
-#[allow(unused_imports, reason = "targets with no SIMD back end")]
 use level::Level;
 pub use level::{__cap_simd_level, simd_level};
 
@@ -68,6 +67,15 @@ pub(crate) trait Lanes: Word {
 
     /// Adds the lanes' bit patterns as integers, wrapping.
     fn add_bits(self, other: Self) -> Self;
+
+    /// Shifts each lane's bits down until the exponent field is lowest.
+    fn shift_down(self) -> Self;
+
+    /// Shifts each lane's lowest bits up into the exponent field.
+    fn shift_up(self) -> Self;
+
+    /// Whether every lane is less than its counterpart. A NaN is not.
+    fn all_below(self, other: Self) -> bool;
 
     /// Exchanges lane i with lane i ^ `distance`, a power of two below `LEN`.
     fn swap(self, distance: usize) -> Self;
@@ -120,30 +128,52 @@ pub(crate) trait Kernel<R: Float> {
     fn run<V: Lanes<Lane = R>>(self) -> Self::Output;
 }
 
+/// The level that was current once, for work whose layout in memory depends on the lanes.
+#[derive(Clone, Copy)]
+pub(crate) struct Isa(Level);
+
+impl Isa {
+    #[inline(always)]
+    pub(crate) fn current() -> Self {
+        Self(level::current())
+    }
+
+    /// The number of lanes that [`run`](Self::run) gives a kernel.
+    #[inline(always)]
+    pub(crate) fn lanes<R: Float>(self) -> usize {
+        self.0.bytes() / size_of::<R>()
+    }
+
+    #[inline(always)]
+    pub(crate) fn run<R: Float, K: Kernel<R>>(self, kernel: K) -> K::Output {
+        match self.0 {
+            #[cfg(all(target_arch = "x86_64", target_feature = "sse2"))]
+            // SAFETY: the level is one that the CPU was found to have.
+            Level::Avx512 => unsafe { avx512::run(kernel) },
+            #[cfg(all(target_arch = "x86_64", target_feature = "sse2"))]
+            // SAFETY: as above.
+            Level::Avx2 => unsafe { avx2::run(kernel) },
+            #[cfg(all(target_arch = "x86_64", target_feature = "sse2"))]
+            Level::Sse2 => sse2::run(kernel),
+            #[cfg(all(
+                target_arch = "aarch64",
+                target_feature = "neon",
+                target_endian = "little"
+            ))]
+            Level::Neon => neon::run(kernel),
+            _ => portable::run(kernel),
+        }
+    }
+}
+
 /// Runs `kernel` with the vectors of the current level.
 #[inline(always)]
 pub(crate) fn dispatch<R: Float, K: Kernel<R>>(kernel: K) -> K::Output {
-    match level::current() {
-        #[cfg(all(target_arch = "x86_64", target_feature = "sse2"))]
-        // SAFETY: the level is one that the CPU was found to have.
-        Level::Avx512 => unsafe { avx512::run(kernel) },
-        #[cfg(all(target_arch = "x86_64", target_feature = "sse2"))]
-        // SAFETY: as above.
-        Level::Avx2 => unsafe { avx2::run(kernel) },
-        #[cfg(all(target_arch = "x86_64", target_feature = "sse2"))]
-        Level::Sse2 => sse2::run(kernel),
-        #[cfg(all(
-            target_arch = "aarch64",
-            target_feature = "neon",
-            target_endian = "little"
-        ))]
-        Level::Neon => neon::run(kernel),
-        _ => portable::run(kernel),
-    }
+    Isa::current().run(kernel)
 }
 
 /// The number of lanes that [`dispatch`] gives a kernel.
 #[inline(always)]
 pub(crate) fn lanes<R: Float>() -> usize {
-    level::current().bytes() / size_of::<R>()
+    Isa::current().lanes::<R>()
 }

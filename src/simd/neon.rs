@@ -88,6 +88,20 @@ impl<R: Float> Lanes for Neon<R> {
         lanewise!(vaddq_u32, vaddq_u64; self, other)
     }
     #[inline(always)]
+    fn shift_down(self) -> Self {
+        lanewise!(vshrq_n_u32::<23>, vshrq_n_u64::<52>; self)
+    }
+    #[inline(always)]
+    fn shift_up(self) -> Self {
+        lanewise!(vshlq_n_u32::<23>, vshlq_n_u64::<52>; self)
+    }
+    #[inline(always)]
+    fn all_below(self, other: Self) -> bool {
+        let below = lanewise!(vcltq_f32, vcltq_f64; self, other);
+        // SAFETY: the type exists only where these instructions do.
+        unsafe { vminvq_u32(vreinterpretq_u32_f32(below.0)) != 0 }
+    }
+    #[inline(always)]
     fn swap(self, distance: usize) -> Self {
         // SAFETY: the type exists only where these instructions do.
         Self::new(unsafe {

@@ -82,6 +82,18 @@ impl<R: Float, const N: usize> Lanes for Portable<R, N> {
         self.zip(other, |a, b| R::with_bits(a.bits().wrapping_add(b.bits())))
     }
     #[inline]
+    fn shift_down(self) -> Self {
+        self.zip(self, |x, _| R::with_bits(x.bits() >> (R::PRECISION - 1)))
+    }
+    #[inline]
+    fn shift_up(self) -> Self {
+        self.zip(self, |x, _| R::with_bits(x.bits() << (R::PRECISION - 1)))
+    }
+    #[inline]
+    fn all_below(self, other: Self) -> bool {
+        (0..N).all(|i| self.0[i] < other.0[i])
+    }
+    #[inline]
     fn swap(self, distance: usize) -> Self {
         Self(array::from_fn(|i| self.0[(i ^ distance) % N]))
     }

@@ -82,6 +82,20 @@ impl<R: Float> Lanes for Sse2<R> {
         lanewise!(_mm_add_epi32, _mm_add_epi64; self, other)
     }
     #[inline(always)]
+    fn shift_down(self) -> Self {
+        lanewise!(_mm_srli_epi32::<23>, _mm_srli_epi64::<52>; self)
+    }
+    #[inline(always)]
+    fn shift_up(self) -> Self {
+        lanewise!(_mm_slli_epi32::<23>, _mm_slli_epi64::<52>; self)
+    }
+    #[inline(always)]
+    fn all_below(self, other: Self) -> bool {
+        let below = lanewise!(_mm_cmplt_ps, _mm_cmplt_pd; self, other);
+        // SAFETY: the type exists only where these instructions do.
+        unsafe { _mm_movemask_ps(below.0) == 0xf }
+    }
+    #[inline(always)]
     fn swap(self, distance: usize) -> Self {
         // SAFETY: the type exists only where these instructions do.
         Self::new(unsafe {

@@ -6,7 +6,20 @@ use super::{State, bins, steps};
 use crate::float::{Float, MAX_LEVELS, round_scaled};
 
 /// Below this many bins from the top, no carry or partial sum can overflow an `f64`.
-const NEAR_TOP: usize = 3;
+pub(crate) const NEAR_TOP: usize = 3;
+
+/// What the carry of a level that is not near the top is worth.
+#[inline(always)]
+pub(crate) fn of_carry<R: Float>(primary: R, carry: R) -> f64 {
+    let binade = R::with_bits(primary.bits() & R::EXPONENT);
+    carry.widen() * (binade.widen() * 0.25)
+}
+
+/// What a primary that is not near the top holds above its offset.
+#[inline(always)]
+pub(crate) fn of_primary<R: Float>(primary: R) -> f64 {
+    primary.widen() - steps::offset_of(primary).widen()
+}
 
 impl<R: Float, W: Deref<Target = [R]>> State<W> {
     /// Adds c0, c1, p0, c2, p1, … from the left, with 53 bits and no limit on the exponent.
@@ -15,17 +28,13 @@ impl<R: Float, W: Deref<Target = [R]>> State<W> {
         if !self.has_levels() || self.index() < NEAR_TOP {
             return self.borrow().value_at_extremes();
         }
-        let carry = |level| {
-            let binade = R::with_bits(self.primary(level).bits() & R::EXPONENT);
-            self.carry(level).widen() * (binade.widen() * 0.25)
-        };
+        let carry = |level| of_carry(self.primary(level), self.carry(level));
         let mut total = carry(0);
         for level in 0..self.fold {
             if level + 1 < self.fold {
                 total += carry(level + 1);
             }
-            let primary = self.primary(level);
-            total += primary.widen() - steps::offset_of(primary).widen();
+            total += of_primary(self.primary(level));
         }
         R::narrow(total)
     }

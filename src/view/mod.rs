@@ -4,10 +4,20 @@
 
 mod buffer;
 mod containers;
+mod matrices;
+mod matrix;
+mod matrix_mut;
 #[cfg(feature = "ndarray-0_17")]
 mod ndarray;
+mod scratch;
+mod states;
 mod vector;
 
 pub(crate) use buffer::Buffer;
 pub use containers::{AsVector, AsVectorMut};
+pub use matrices::{AsMatrix, AsMatrixMut};
+pub use matrix::Matrix;
+pub use matrix_mut::MatrixMut;
+pub(crate) use scratch::Scratch;
+pub(crate) use states::States;
 pub use vector::{Vector, VectorMut};

@@ -1,8 +1,8 @@
-//! ndarray's arrays of one dimension as vectors.
+//! ndarray's arrays of one dimension as vectors, and of two as matrices.
 
-use ndarray::{ArrayBase, ArrayRef, Data, DataMut, Ix1};
+use ndarray::{ArrayBase, ArrayRef, Data, DataMut, Ix1, Ix2};
 
-use super::{AsVector, AsVectorMut, Vector, VectorMut};
+use super::{AsMatrix, AsMatrixMut, AsVector, AsVectorMut, Matrix, MatrixMut, Vector, VectorMut};
 
 impl<T> AsVector for ArrayRef<T, Ix1> {
     type Elem = T;
@@ -31,5 +31,37 @@ impl<S: Data> AsVector for ArrayBase<S, Ix1> {
 impl<S: DataMut> AsVectorMut for ArrayBase<S, Ix1> {
     fn as_vector_mut(&mut self) -> VectorMut<'_, S::Elem> {
         (**self).as_vector_mut()
+    }
+}
+
+impl<T> AsMatrix for ArrayRef<T, Ix2> {
+    type Elem = T;
+
+    fn as_matrix(&self) -> Matrix<'_, T> {
+        let ((rows, cols), strides) = (self.dim(), self.strides());
+        // SAFETY: these are the array's own elements, borrowed for as long as the view lives.
+        unsafe { Matrix::from_raw_parts(self.as_ptr(), rows, cols, strides[0], strides[1]) }
+    }
+}
+
+impl<T> AsMatrixMut for ArrayRef<T, Ix2> {
+    fn as_matrix_mut(&mut self) -> MatrixMut<'_, T> {
+        let ((rows, cols), down, across) = (self.dim(), self.strides()[0], self.strides()[1]);
+        // SAFETY: as above, and a mutable `ArrayRef` has distinct elements that no one shares.
+        unsafe { MatrixMut::from_raw_parts(self.as_mut_ptr(), rows, cols, down, across) }
+    }
+}
+
+impl<S: Data> AsMatrix for ArrayBase<S, Ix2> {
+    type Elem = S::Elem;
+
+    fn as_matrix(&self) -> Matrix<'_, S::Elem> {
+        (**self).as_matrix()
+    }
+}
+
+impl<S: DataMut> AsMatrixMut for ArrayBase<S, Ix2> {
+    fn as_matrix_mut(&mut self) -> MatrixMut<'_, S::Elem> {
+        (**self).as_matrix_mut()
     }
 }

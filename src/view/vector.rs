@@ -114,7 +114,7 @@ impl<'a, T> Vector<'a, T> {
     }
 
     #[inline(always)]
-    fn address(&self, i: usize) -> *const T {
+    pub(super) fn address(&self, i: usize) -> *const T {
         self.first
             .wrapping_offset((i as isize).wrapping_mul(self.stride))
     }

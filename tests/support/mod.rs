@@ -3,6 +3,7 @@
 #![allow(dead_code, reason = "each test program uses only some of this")]
 
 pub mod cases;
+pub mod layouts;
 pub mod oracle;
 
 use std::io::Write;

@@ -3,6 +3,7 @@
 //! This program needs no files, threads or processes, so that it runs on every target.
 
 mod level1;
+mod products;
 #[path = "../support/mod.rs"]
 mod support;
 #[cfg(all(target_family = "wasm", target_os = "unknown"))]

@@ -1,0 +1,77 @@
+//! Choosing how to compute a product. The choice changes the time, never the bits.
+//!
+//! Costs are rough cycle counts at the default fold.
+
+use super::operand::Operand;
+use super::{Output, Product, dots, panels, tile};
+use crate::float::{Element, Float};
+use crate::simd::Isa;
+
+/// One vector of terms, made and deposited.
+const DEPOSIT: f32 = 3.0;
+/// The same, while watching for the largest term.
+const WATCHED_DEPOSIT: f32 = 3.6;
+/// Starting and finishing a tile.
+const TILE: f32 = 100.0;
+/// Starting and finishing one part of a level-1 reduction.
+const REDUCTION: f32 = 100.0;
+/// Laying out the blocks of `panels`.
+const SET_UP: f32 = 150.0;
+/// Packing an element from a dense column, and from anywhere else.
+const PACK: [f32; 2] = [0.5, 1.5];
+
+pub(super) fn run<T: Element>(product: &Product<'_, T>, output: Output<'_, T>) {
+    let [m, n, k] = product.shape();
+    if m == 0 || n == 0 {
+        return;
+    }
+    let isa = Isa::current();
+    // Tiles don't watch for carries that overflow.
+    let capacity = T::Part::ENDURANCE as u64 * T::Part::FRACTION;
+    if k == 0 || k as u64 > capacity / 4 {
+        return dots::run(product, output);
+    }
+    // Tiles store their values down the output's columns, so that way wins a close contest.
+    let bias = if output.leans_to_columns() { 1.1 } else { 0.9 };
+    let upright = by_panels(product, isa);
+    let transposed = product.t();
+    let turned = transposed
+        .as_ref()
+        .map_or(f32::INFINITY, |turned| by_panels(turned, isa) * bias);
+    match transposed {
+        _ if by_dots(product, isa) < upright.min(turned) => dots::run(product, output),
+        Some(transposed) if turned < upright => panels::run(isa, &transposed, output.t()),
+        _ => panels::run(isa, product, output),
+    }
+}
+
+#[inline(always)]
+fn packing<T: Element>(operand: &Operand<'_, T>) -> f32 {
+    let elements = operand.view.rows() as f32 * operand.view.cols() as f32;
+    match operand.is_ready() {
+        true => 0.0,
+        false => elements * PACK[usize::from(!operand.view.has_dense_columns())],
+    }
+}
+
+fn by_panels<T: Element>(product: &Product<'_, T>, isa: Isa) -> f32 {
+    let [m, n, k] = product.shape();
+    let tiles = m.div_ceil(tile::width::<T::Part>(isa) / T::PARTS) as f32;
+    let vectors = k as f32 * (tile::VECTORS * product.terms()) as f32;
+    let deposit = if n < panels::REUSE {
+        WATCHED_DEPOSIT
+    } else {
+        DEPOSIT
+    };
+    // Complex factors are packed twice over.
+    let rotation = m as f32 * k as f32 * (product.terms() - 1) as f32 * PACK[1];
+    let packing = packing(&product.a) + rotation + product.b.as_ref().map_or(0.0, packing);
+    SET_UP + tiles * n as f32 * (vectors * deposit + TILE) + packing
+}
+
+fn by_dots<T: Element>(product: &Product<'_, T>, isa: Isa) -> f32 {
+    let [m, n, k] = product.shape().map(|len| len as f32);
+    let vectors = k * product.terms() as f32 / isa.lanes::<T::Part>() as f32;
+    let packing = packing(&product.a.t()) + product.b.as_ref().map_or(0.0, packing);
+    m * n * T::PARTS as f32 * (vectors * WATCHED_DEPOSIT + REDUCTION) + packing
+}

@@ -1,0 +1,331 @@
+//! A product by blocks of tiles, with the lanes down the columns of the output.
+//!
+//! A complex product is a real one of twice the height and depth. For x = a + bi and y = c + di,
+//! A gets the two columns (a, b) and (−b, a), and B the two rows c and d.
+
+use core::ops::Range;
+
+use super::operand::{Operand, is_zero};
+use super::tile::{self, Pass};
+use super::values::Values;
+use super::{Output, Product, dots, output, pieces};
+use crate::float::{Element, Float};
+use crate::simd::Isa;
+use crate::state::State;
+use crate::view::{Matrix, Scratch};
+
+/// With this many columns of outputs, it pays to pack A and to bound the terms.
+pub(super) const REUSE: usize = 4;
+
+/// What a pass may read of A, which it reads again: half the first-level cache, or more if bounds
+/// spare it the survey.
+const PANEL_BYTES: [usize; 2] = [1 << 14, 1 << 15];
+/// The most columns of a block. Each panel of A is packed once for this many.
+const BLOCK_COLUMNS: usize = 512;
+/// The states of a block, if each is visited once, for a few terms at a time, or for many.
+const STATE_BYTES: [usize; 3] = [1 << 13, 1 << 17, 1 << 21];
+/// How many columns of A are streamed at a time when it is read once. The CPU prefetches so many.
+const STREAMS: usize = 8;
+
+/// How a product is cut up. All sizes count elements.
+#[derive(Clone, Copy)]
+struct Blocking {
+    isa: Isa,
+    fold: usize,
+    /// The rows of a tile.
+    tile: usize,
+    /// The rows and columns of outputs that have states at one time.
+    height: usize,
+    width: usize,
+    /// The rows and columns of A in a pass.
+    strip: usize,
+    depth: usize,
+    /// Whether whole tiles read A where it is.
+    in_place: bool,
+}
+
+impl Blocking {
+    fn new<T: Element>(isa: Isa, product: &Product<'_, T>) -> Self {
+        let ([m, n, k], terms) = (product.shape(), product.terms());
+        let tile = tile::width::<T::Part>(isa) / T::PARTS;
+        let whole_tiles = |rows: usize| (rows & !(tile - 1)).clamp(tile, m.next_multiple_of(tile));
+        let (width, reused) = (n.min(BLOCK_COLUMNS), n >= REUSE);
+        let in_place = product.a.is_ready() && terms == 1 && !reused;
+        let row_bytes = width * product.words() * size_of::<T::Part>();
+        let panel = PANEL_BYTES[usize::from(reused)] / (terms * size_of::<T>());
+        let longest = (T::Part::ENDURANCE / terms).min(panel / tile);
+
+        let (height, depth);
+        if reused || !product.a.view.leans_to_columns() || k <= STREAMS {
+            depth = k.min(longest);
+            height = whole_tiles(STATE_BYTES[if depth == k { 0 } else { 2 }] / row_bytes);
+        } else {
+            height = whole_tiles(STATE_BYTES[1] / row_bytes);
+            depth = (panel / height).clamp(STREAMS, longest).min(k);
+        }
+        let strip = if in_place {
+            height
+        } else {
+            whole_tiles(panel / depth).min(height)
+        };
+        Self {
+            isa,
+            fold: product.fold,
+            tile,
+            height,
+            width,
+            strip,
+            depth,
+            in_place,
+        }
+    }
+}
+
+/// The working memory.
+struct Room<'a, T: Element> {
+    /// Column after column of tiles.
+    tiles: &'a mut [T::Part],
+    /// An element for each output of a block, in the same order.
+    values: &'a mut [T],
+    a: &'a mut [T],
+    b: &'a mut [T],
+    b_largest: &'a mut [T::Part],
+}
+
+pub(super) fn run<T: Element>(isa: Isa, product: &Product<'_, T>, mut output: Output<'_, T>) {
+    let ([m, n, _], blocking) = (product.shape(), Blocking::new(isa, product));
+    let Blocking {
+        tile,
+        height,
+        width,
+        strip,
+        depth,
+        in_place,
+        ..
+    } = blocking;
+    let packed_rows = match in_place {
+        true if m % tile == 0 => 0,
+        true => tile,
+        false => strip,
+    };
+    let packed_cols = if product.b.is_some_and(|b| b.is_ready()) {
+        0
+    } else {
+        width
+    };
+    let mut scratch = Scratch::<T>::new();
+    let [tiles, values, a, b, b_largest] = scratch.split([
+        height * width * 2 * product.fold,
+        height * width,
+        packed_rows * depth * product.terms(),
+        packed_cols * depth,
+        width,
+    ]);
+    if product.b.is_none() {
+        T::flatten_mut(b).fill(T::Part::ONE);
+    }
+    let (tiles, b_largest) = (T::flatten_mut(tiles), T::flatten_mut(b_largest));
+    let mut room = Room {
+        tiles,
+        values,
+        a,
+        b,
+        b_largest,
+    };
+    for cols in pieces(n, width) {
+        for rows in pieces(m, height) {
+            let block = product.outer(rows.clone(), cols.clone());
+            add_terms(&blocking, &block, &mut room, rows.start > 0);
+            finish(
+                &blocking,
+                &block,
+                &mut room,
+                output.block(rows, cols.clone()),
+            );
+        }
+    }
+}
+
+/// Sets the tiles to the terms of a block. `same_b` says that the last block had the same B.
+fn add_terms<T: Element>(
+    blocking: &Blocking,
+    block: &Product<'_, T>,
+    room: &mut Room<'_, T>,
+    same_b: bool,
+) {
+    let Blocking {
+        isa,
+        fold,
+        tile,
+        depth,
+        strip,
+        in_place,
+        ..
+    } = *blocking;
+    let ([m, n, k], terms, words) = (block.shape(), block.terms(), block.words());
+    let b_is_kept = same_b && depth == k;
+    let bounded = n >= REUSE && depth > 2 * STREAMS;
+    let mut pending = 0;
+    for inner in pieces(k, depth) {
+        let len = inner.len() * terms;
+        let b = match block.b.map(|b| b.block(inner.clone(), 0..n)) {
+            Some(b) if b.is_ready() || !b_is_kept => b.columns(room.b).flatten(),
+            _ => Matrix::col_major(T::flatten(room.b), len, n),
+        };
+        if bounded && !b_is_kept {
+            for (j, largest) in room.b_largest[..n].iter_mut().enumerate() {
+                *largest = largest_in(b.dense_column(j));
+            }
+        }
+        pending += len;
+        let renorm = inner.end == k || pending + depth * terms > T::Part::ENDURANCE;
+        if renorm {
+            pending = 0;
+        }
+        let whole = m & !(tile - 1);
+        for rows in pieces(m, if in_place && whole > 0 { whole } else { strip }) {
+            let a = block.a.block(rows.clone(), inner.clone());
+            let a = match in_place && rows.end <= whole {
+                true => a.view.flatten(),
+                false => pack(&a, room.a, rows.len().next_multiple_of(tile), terms),
+            };
+            Pass {
+                fold,
+                a,
+                b,
+                b_largest: bounded.then_some(&*room.b_largest),
+                tiles: &mut room.tiles[rows.start * words..],
+                spacing: m.next_multiple_of(tile) * words,
+                first: inner.start == 0,
+                renorm,
+            }
+            .run(isa);
+        }
+    }
+}
+
+/// The largest magnitude, leaving out NaN.
+fn largest_in<R: Float>(words: &[R]) -> R {
+    let larger = |largest: R, x: R| {
+        if x.magnitude() > largest {
+            x.magnitude()
+        } else {
+            largest
+        }
+    };
+    let (chunks, rest) = words.as_chunks::<8>();
+    let mut lanes = [R::ZERO; 8];
+    for chunk in chunks {
+        for (lane, &x) in lanes.iter_mut().zip(chunk) {
+            *lane = larger(*lane, x);
+        }
+    }
+    lanes.iter().chain(rest).copied().fold(R::ZERO, larger)
+}
+
+/// `a` as a real matrix of `height` elements' rows, with zeros below it. For two `terms`, each
+/// column is followed by i times itself.
+#[inline(never)]
+fn pack<'a, T: Element>(
+    a: &Operand<'_, T>,
+    room: &'a mut [T],
+    height: usize,
+    terms: usize,
+) -> Matrix<'a, T::Part> {
+    let cols = a.view.cols() * terms;
+    let room = &mut room[..height * cols];
+    if a.view.rows() < height {
+        room.fill(T::ORIGIN);
+    }
+    a.pack(room, height * terms);
+    if T::PARTS == 2 && terms == 2 {
+        for pair in room.chunks_exact_mut(2 * height) {
+            let (column, rotated) = pair.split_at_mut(height);
+            for (x, rotated) in column.iter().zip(rotated) {
+                *rotated = T::from_parts(|part| if part == 0 { -x.part(1) } else { x.part(0) });
+            }
+        }
+    }
+    Matrix::col_major(T::flatten(room), height * T::PARTS, cols)
+}
+
+/// Takes a block's outputs from the tiles.
+fn finish<T: Element>(
+    blocking: &Blocking,
+    block: &Product<'_, T>,
+    room: &mut Room<'_, T>,
+    mut output: Output<'_, T>,
+) {
+    let Blocking {
+        isa, fold, tile, ..
+    } = *blocking;
+    let [m, n, _] = block.shape();
+    let height = m.next_multiple_of(tile);
+    let values = &mut room.values[..height * n];
+    let mut ordinary = false;
+    if let Output::Values { beta, c } = &mut output {
+        if !is_zero(*beta) {
+            // β·c is one more term, and all the block's tiles are one column to it.
+            pack(&Operand::scaled(c.shared(), *beta), values, height, 1);
+            Pass {
+                fold,
+                a: Matrix::col_major(T::flatten(values), height * n * T::PARTS, 1),
+                b: Matrix::col_major(&[T::Part::ONE], 1, 1),
+                b_largest: None,
+                tiles: room.tiles,
+                spacing: 0,
+                first: false,
+                renorm: true,
+            }
+            .run(isa);
+        }
+        ordinary = isa.run(Values {
+            fold,
+            tiles: room.tiles,
+            values: T::flatten_mut(values),
+        });
+    }
+    for j in 0..n {
+        let values = &values[j * height..][..m];
+        match &mut output {
+            Output::Values { c, .. } if ordinary => c.set_column(j, values),
+            _ => {
+                let tiles = &room.tiles[j * height * block.words()..];
+                for rows in pieces(m, tile) {
+                    let words = &tiles[rows.start * block.words()..][..tile * block.words()];
+                    finish_lanes(block, words, &values[rows.clone()], &mut output, rows, j);
+                }
+            }
+        }
+    }
+}
+
+/// Takes the outputs of one tile singly. `values` are those from the kernel, if any are wanted.
+fn finish_lanes<T: Element>(
+    block: &Product<'_, T>,
+    words: &[T::Part],
+    values: &[T],
+    output: &mut Output<'_, T>,
+    rows: Range<usize>,
+    j: usize,
+) {
+    let width = words.len() / (2 * block.fold);
+    for (lane, (i, &value)) in rows.zip(values).enumerate() {
+        let state = |part| State::part(words, width, lane * T::PARTS + part);
+        match output {
+            Output::Values { c, .. } if (0..T::PARTS).all(|part| value.part(part).finite()) => {
+                *c.at(i, j) = value
+            }
+            _ if (0..T::PARTS).any(|part| tile::is_evicted(state(part))) => {
+                dots::run(
+                    &block.outer(i..i + 1, j..j + 1),
+                    output.block(i..i + 1, j..j + 1),
+                );
+            }
+            Output::Values { c, .. } => *c.at(i, j) = T::from_parts(|part| state(part).value()),
+            Output::States(states) => {
+                output::merge::<T>(states.at(i, j), words, width, lane * T::PARTS)
+            }
+        }
+    }
+}

@@ -1,0 +1,85 @@
+//! Sharing a product among rayon's threads.
+
+use alloc::vec;
+use std::sync::Mutex;
+
+use super::{Output, Product, method};
+use crate::float::Element;
+use crate::kernel::entries;
+use crate::kernel::threads::{Plan, lock};
+use crate::view::States;
+
+/// The work is cut into this many pieces a thread. More would even out the threads' times better,
+/// but each piece packs its operands afresh.
+const PIECES_A_THREAD: usize = 4;
+
+/// Pieces are whole tiles at every instruction set.
+const GRAIN: usize = super::tile::MAX_WIDTH;
+
+/// The inner dimension is cut only if each thread's own states take no more than this.
+const STATE_BYTES: usize = 1 << 20;
+
+pub(super) fn run<T: Element>(product: &Product<'_, T>, output: Output<'_, T>) {
+    let [m, n, k] = product.shape();
+    let outputs = m.saturating_mul(n);
+    // An output costs about as much as eight terms.
+    let bytes = outputs
+        .saturating_mul(k.saturating_add(8))
+        .saturating_mul(product.terms() * size_of::<T>());
+    if Plan::new(bytes, 1).is_none() {
+        return method::run(product, output);
+    }
+    let pieces = PIECES_A_THREAD * rayon::current_num_threads();
+    let few_outputs = outputs <= STATE_BYTES / (product.words() * size_of::<T::Part>());
+    let by_inner = few_outputs && k / 8 > m.max(n);
+    let len = if by_inner { k } else { m.max(n) };
+    let size = len.div_ceil(pieces).next_multiple_of(GRAIN);
+    let count = len.div_ceil(size);
+    let Some(plan) = Plan::new(count, bytes / count) else {
+        return method::run(product, output);
+    };
+    match product.t() {
+        _ if by_inner => cut_inner(&plan, size, product, output),
+        Some(transposed) if n > m => cut_rows(&plan, size, &transposed, output.t()),
+        _ => cut_rows(&plan, size, product, output),
+    }
+}
+
+fn cut_rows<T: Element>(plan: &Plan, size: usize, product: &Product<'_, T>, output: Output<'_, T>) {
+    let [m, n, _] = product.shape();
+    let rest = Mutex::new((0, output));
+    plan.run(&|claims| {
+        for claim in claims {
+            let (rows, output) = {
+                let (done, output) = &mut *lock(&rest);
+                let rows = *done..m.min(*done + claim.len() * size);
+                *done = rows.end;
+                (rows.clone(), output.split_off(rows.len()))
+            };
+            method::run(&product.outer(rows, 0..n), output);
+        }
+    });
+}
+
+fn cut_inner<T: Element>(
+    plan: &Plan,
+    size: usize,
+    product: &Product<'_, T>,
+    mut output: Output<'_, T>,
+) {
+    let ([m, n, k], words) = (product.shape(), product.words());
+    let mut total = vec![<T::Part>::ORIGIN; m * n * words];
+    let shared = Mutex::new(&mut total);
+    plan.run(&|claims| {
+        let mut own = vec![<T::Part>::ORIGIN; m * n * words];
+        for claim in claims {
+            let states = States::strided(&mut own, words, [m, n], [1, m as isize]);
+            let inner = claim.start * size..k.min(claim.end.saturating_mul(size));
+            method::run(&product.inner(inner), Output::States(states));
+        }
+        (entries::<T>().merge_all)(&mut lock(&shared), &own, product.fold);
+    });
+    for (at, state) in total.chunks_exact_mut(words).enumerate() {
+        output.finish(at % m, at / m, state);
+    }
+}
