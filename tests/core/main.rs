@@ -3,6 +3,8 @@
 mod exact_data;
 mod exact_state;
 mod exact_sums;
+mod matrix;
+mod matrix_cases;
 #[path = "../support/mod.rs"]
 mod support;
 

@@ -88,11 +88,12 @@ impl<T: Item> Laid<T> {
 
     /// The elements in row-major order. Panics if a gap was written.
     pub fn into_items(mut self) -> Vec<T> {
+        let count = self.shape[0] * self.shape[1];
         let take = |at| {
             let place = self.place(at);
             std::mem::replace(&mut self.data[place], nan())
         };
-        let items = (0..self.shape[0] * self.shape[1]).map(take).collect();
+        let items = (0..count).map(take).collect();
         assert!(
             self.data
                 .iter()

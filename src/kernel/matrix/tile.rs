@@ -100,10 +100,8 @@ impl<R: Float, const FOLD: usize> Kernel<R> for AtFold<'_, '_, R, FOLD> {
                     panel,
                     column: &b.dense_column(j)[..depth],
                 };
-                let bound = match b_largest {
-                    Some(largest) => Some(scale(a_largest, largest[j])),
-                    None => None,
-                };
+                let bound = scale(a_largest, b_largest.map_or(R::ONE, |largest| largest[j]));
+                let bound = b_largest.and(Some(bound));
                 admit::<V>(words, terms, bound, first);
                 let (primaries, carries) = words.split_at_mut(fold * width);
                 deposit::<V, FOLD>(primaries, terms, one);
