@@ -38,8 +38,10 @@ macro_rules! accumulator_traits {
         $crate::traits::operator!([$($generics)*] $accumulator, Add, add, +=, $accumulator);
 
         impl<$($generics)*> core::iter::Sum for $accumulator {
-            fn sum<I: Iterator<Item = Self>>(parts: I) -> Self {
-                parts.reduce(|total, part| total + part).unwrap_or_default()
+            fn sum<I: Iterator<Item = Self>>(mut parts: I) -> Self {
+                let mut total = parts.next().unwrap_or_default();
+                parts.for_each(|part| total += &part);
+                total
             }
         }
 

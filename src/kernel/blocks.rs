@@ -1,6 +1,6 @@
 //! Adding slices block by block, and moving the index or scale when a block is refused.
 
-use super::deposit::{ANY, Deposit, Guard, PEEK};
+use super::deposit::{ANY, Deposit, Guard};
 use super::survey::Survey;
 use super::sweep::Source;
 use super::terms::{Abs, Square, Terms};
@@ -10,6 +10,9 @@ use crate::state::{State, squares};
 
 /// A block that has to be read again should still be in the cache.
 const BLOCK_BYTES: usize = 1 << 16;
+
+/// An empty sum of squares takes its first scale from this many words.
+const PEEK: usize = 32;
 
 /// The words in a block.
 #[inline(always)]
@@ -30,27 +33,27 @@ fn deposit<R: Float, T: Terms<R>>(
         state.has_levels() && state.index() == 0
     };
     match words.len() / (2 * parts) {
-        _ if (0..parts).any(in_top_bin) => dispatch(Deposit::<R, T, ANY> {
+        _ if (0..parts).any(in_top_bin) => dispatch(Deposit::<R, T, ANY, 4> {
             words,
             block,
             guard,
         }),
-        3 => dispatch(Deposit::<R, T, 3> {
+        3 => dispatch(Deposit::<R, T, 3, 2> {
             words,
             block,
             guard,
         }),
-        2 => dispatch(Deposit::<R, T, 2> {
+        2 => dispatch(Deposit::<R, T, 2, 2> {
             words,
             block,
             guard,
         }),
-        4 => dispatch(Deposit::<R, T, 4> {
+        4 => dispatch(Deposit::<R, T, 4, 2> {
             words,
             block,
             guard,
         }),
-        _ => dispatch(Deposit::<R, T, ANY> {
+        _ => dispatch(Deposit::<R, T, ANY, 4> {
             words,
             block,
             guard,

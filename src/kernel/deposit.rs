@@ -7,8 +7,8 @@
 use core::hint::black_box;
 
 use super::survey::Largest;
-use super::sweep::{Sink, Source};
-use super::terms::{AddBits, Max, Terms};
+use super::sweep::{Sink, Source, Turns};
+use super::terms::{AddBits, Layout, Max, Terms};
 use crate::float::{Float, MAX_LEVELS};
 use crate::simd::{Kernel, Lanes};
 use crate::state::{State, bins, steps};
@@ -16,12 +16,11 @@ use crate::state::{State, bins, steps};
 /// The `LEVELS` of the kernel that takes any fold, and bin 0. The others are unrolled for one fold.
 pub(super) const ANY: usize = MAX_LEVELS;
 
-/// An empty state takes its first index from this many words.
-pub(super) const PEEK: usize = 32;
+/// The maximum is first looked at after this many words, so that a doomed pass ends early, and
+/// then ever more rarely.
+const FIRST_STRETCH: usize = 256;
 
-/// How many words go by between looks at the maximum, so that a doomed pass ends early.
-const STRETCH: usize = 1024;
-
+/// Each lane's own primaries.
 struct Primaries<V, const LEVELS: usize> {
     levels: [[V; 2]; LEVELS],
     fold: usize,
@@ -38,30 +37,93 @@ impl<V: Lanes, const LEVELS: usize> Sink<V> for Primaries<V, LEVELS> {
         let fold = if LEVELS == ANY { self.fold } else { LEVELS };
         let mut first = 0;
         if let (ANY, Some(scales)) = (LEVELS, self.scales) {
-            for sets in &mut terms {
-                for set in 0..2 {
-                    sets[set] =
-                        steps::deposit_scaled(&mut self.levels[0][set], sets[set], scales[set]);
-                }
+            let [a, b] = &mut self.levels[0];
+            for [x, y] in &mut terms {
+                *x = steps::deposit_scaled(a, *x, scales[0]);
+                *y = steps::deposit_scaled(b, *y, scales[1]);
             }
             first = 1;
         }
         // Level by level, so that neighbouring instructions don't wait for each other.
         for level in &mut self.levels[first..fold - 1] {
-            *level = deposit_level(*level, &mut terms, self.one);
+            deposit_level(level, &mut terms, self.one);
         }
-        self.levels[fold - 1] = deposit_level(self.levels[fold - 1], &mut terms, self.one);
+        deposit_level(&mut self.levels[fold - 1], &mut terms, self.one);
     }
 }
 
 #[inline(always)]
-fn deposit_level<V: Lanes>(mut primaries: [V; 2], terms: &mut [[V; 2]], one: V) -> [V; 2] {
-    for sets in terms {
-        for set in 0..2 {
-            sets[set] = steps::deposit(&mut primaries[set], sets[set], one);
+fn deposit_level<V: Lanes, const N: usize>(level: &mut [V; 2], terms: &mut [[V; 2]; N], one: V) {
+    let [mut a, mut b] = *level;
+    for [x, y] in terms {
+        *x = steps::deposit(&mut a, *x, one);
+        *y = steps::deposit(&mut b, *y, one);
+    }
+    *level = [a, b];
+}
+
+impl<R: Float, V: Lanes<Lane = R>, const LEVELS: usize> Primaries<V, LEVELS> {
+    #[inline(always)]
+    fn new(layout: Layout, fold: usize, [re, im]: [usize; 2]) -> Self {
+        let mut levels = [[V::splat(R::ZERO); 2]; LEVELS];
+        for (k, level) in levels[..fold].iter_mut().enumerate() {
+            *level = layout.spread([bins::offset(re + k), bins::offset(im + k)]);
+        }
+        let mut scales = None;
+        if LEVELS == ANY && (re == 0 || im == 0) {
+            let (re, im) = (steps::scales(re), steps::scales(im));
+            let (down, up) = (layout.spread([re[0], im[0]]), layout.spread([re[1], im[1]]));
+            scales = Some([[down[0], up[0]], [down[1], up[1]]]);
+        }
+        Self {
+            levels,
+            fold,
+            scales,
+            largest: Largest::new(),
+            one: V::splat(black_box(R::ONE)),
         }
     }
-    primaries
+
+    /// The largest magnitude in each part so far, with a NaN counted as Inf.
+    #[inline(always)]
+    fn largest(&self, layout: Layout) -> [R; 2] {
+        // The maximum may have dropped a NaN, but then a primary holds one.
+        let ([a, b], [p, q]) = (self.largest.0, self.levels[0]);
+        let exponent = V::splat_bits(R::EXPONENT);
+        layout.collect::<V, Max>([
+            a.max_abs(p.minus(p).and(exponent)),
+            b.max_abs(q.minus(q).and(exponent)),
+        ])
+    }
+
+    /// What each part's lanes hold at a level above `offsets`, in units.
+    #[inline(always)]
+    fn units(
+        &self,
+        layout: Layout,
+        level: usize,
+        signs: Option<[V; 2]>,
+        offsets: [R; 2],
+    ) -> [i64; 2] {
+        let mut primaries = self.levels[level];
+        if let Some(signs) = signs {
+            let offsets = layout.spread::<V>(offsets);
+            for set in 0..2 {
+                primaries[set] = primaries[set]
+                    .minus(offsets[set])
+                    .times(signs[set])
+                    .plus(offsets[set]);
+            }
+        }
+        // Within a binade a primary's bits count its units, so an integer sum is exact.
+        let [re, im] = layout.collect::<V, AddBits>(primaries);
+        let lanes = (2 * V::LEN / layout.parts()) as u64;
+        let above = |sum: R, offset: R| {
+            let spare = u64::BITS - R::BITS;
+            (sum.bits().wrapping_sub(offset.bits().wrapping_mul(lanes)) << spare) as i64 >> spare
+        };
+        [above(re, offsets[0]), above(im, offsets[1])]
+    }
 }
 
 /// Whether a pass must check its terms.
@@ -73,16 +135,19 @@ pub(super) enum Guard<R> {
     Surveyed,
 }
 
-/// Adds a block, which no lane's endurance may exceed, and says whether it did.
+/// Adds a block, `N` vectors a set at a time, and says whether it did. The block must not be
+/// empty, nor pass any lane's endurance.
 ///
 /// A refused block leaves the state's terms as they were, though it may start an empty state.
-pub(super) struct Deposit<'a, 'b, R, T, const LEVELS: usize> {
+pub(super) struct Deposit<'a, 'b, R, T, const LEVELS: usize, const N: usize> {
     pub(super) words: &'a mut [R],
     pub(super) block: &'a Source<'b, R, T>,
     pub(super) guard: Guard<R>,
 }
 
-impl<R: Float, T: Terms<R>, const LEVELS: usize> Kernel<R> for Deposit<'_, '_, R, T, LEVELS> {
+impl<R: Float, T: Terms<R>, const LEVELS: usize, const N: usize> Kernel<R>
+    for Deposit<'_, '_, R, T, LEVELS, N>
+{
     type Output = bool;
 
     #[inline(always)]
@@ -94,87 +159,59 @@ impl<R: Float, T: Terms<R>, const LEVELS: usize> Kernel<R> for Deposit<'_, '_, R
             LEVELS
         };
         let words = &mut self.words[..2 * parts * fold];
-        let mut block = *self.block;
+        let mut padding = None;
+        let mut turns = Turns::<V, T, N>::new(*self.block, &mut padding);
 
-        // A part that can't take part gets an ordinary index, and its lanes are thrown away.
-        let mut index = [1; 2];
-        let mut limit = [u64::MAX; 2];
-        let mut first = [R::ZERO; 2];
-        if words[..parts].contains(&R::ZERO) {
-            let mut largest = Largest::<V>::new();
-            { block }.split_off(PEEK).sweep(&mut largest);
-            first = layout.collect::<V, Max>(largest.0);
+        let mut guess = [R::ZERO; 2];
+        if words[0] == R::ZERO || words[parts - 1] == R::ZERO {
+            let mut largest = Largest::new();
+            turns.sample(&mut largest);
+            guess = layout.collect::<V, Max>(largest.0);
         }
+        // A part that is skipped gets an ordinary index, and its lanes are thrown away.
+        let (mut index, mut limit, mut skip) = ([1; 2], [u64::MAX; 2], [false; 2]);
         for part in 0..parts {
             let mut state = State::part(&mut *words, parts, part);
-            if state.has_levels() {
-                index[part] = state.index();
-            } else if state.is_empty() {
-                index[part] = bins::index_of_term(first[part]);
+            if state.is_empty() {
+                index[part] = bins::index_of_term(guess[part]);
                 state.start_levels(fold, index[part]);
-            } else if let Guard::Below(_) = self.guard {
-                return false;
+            } else if state.has_levels() {
+                index[part] = state.index();
+            } else {
+                skip[part] = true;
             }
             if let Guard::Below(ceiling) = self.guard {
+                if skip[part] || (LEVELS != ANY && index[part] == 0) {
+                    return false;
+                }
                 limit[part] = bins::limit::<R>(index[part]).bits().min(ceiling.bits());
             }
         }
-        let top = index.contains(&0);
-        if top && LEVELS != ANY {
-            return false;
-        }
 
-        let mut lanes = Primaries::<V, LEVELS> {
-            levels: [[V::splat(R::ZERO); 2]; LEVELS],
-            fold,
-            scales: None,
-            largest: Largest::new(),
-            one: V::splat(black_box(R::ONE)),
-        };
-        for (k, level) in lanes.levels[..fold].iter_mut().enumerate() {
-            *level = layout.spread([bins::offset(index[0] + k), bins::offset(index[1] + k)]);
-        }
-        if top {
-            let (re, im) = (steps::scales(index[0]), steps::scales(index[1]));
-            let (down, up) = (layout.spread([re[0], im[0]]), layout.spread([re[1], im[1]]));
-            lanes.scales = Some([[down[0], up[0]], [down[1], up[1]]]);
-        }
-
-        while !block.x.is_empty() {
-            block.split_off(STRETCH).sweep(&mut lanes);
-            // The maximum may have dropped a NaN, but then a primary holds one: count it as Inf.
-            let mut largest = lanes.largest.0;
-            for (largest, primary) in largest.iter_mut().zip(lanes.levels[0]) {
-                *largest = largest.max_abs(primary.minus(primary).and(V::splat_bits(R::EXPONENT)));
-            }
-            let largest = layout.collect::<V, Max>(largest);
-            if (0..parts).any(|part| largest[part].bits() >= limit[part]) {
+        let mut lanes = Primaries::<V, LEVELS>::new(layout, fold, index);
+        let mut stretch = FIRST_STRETCH;
+        loop {
+            let more = turns.sweep(stretch, &mut lanes);
+            let [re, im] = lanes.largest(layout);
+            if re.bits() >= limit[0] || im.bits() >= limit[parts - 1] {
                 return false;
             }
+            if !more {
+                break;
+            }
+            stretch *= 4;
         }
 
-        // Within a binade, a primary's bits count its units. So integer sums collect the lanes.
-        let signs = block.terms.signs::<V>();
-        let lanes_per_part = (2 * V::LEN / parts) as u64;
-        let mut ordinary = [false; 2];
-        for (part, ordinary) in ordinary[..parts].iter_mut().enumerate() {
-            *ordinary = State::part(&*words, parts, part).has_levels();
-        }
-        for (k, &level) in lanes.levels[..fold].iter().enumerate() {
-            let mut level = level;
-            for (primary, sign) in level.iter_mut().zip(signs.into_iter().flatten()) {
-                let offset = steps::offset_of(*primary);
-                *primary = primary.minus(offset).times(sign).plus(offset);
-            }
-            let sums = layout.collect::<V, AddBits>(level);
+        let signs = self.block.terms.signs::<V>();
+        for level in 0..fold {
+            let offsets = [
+                bins::offset(index[0] + level),
+                bins::offset(index[1] + level),
+            ];
+            let units = lanes.units(layout, level, signs, offsets);
             for part in 0..parts {
-                if ordinary[part] {
-                    let offsets = bins::offset::<R>(index[part] + k)
-                        .bits()
-                        .wrapping_mul(lanes_per_part);
-                    let spare = 64 - R::BITS;
-                    let units = (sums[part].bits().wrapping_sub(offsets) << spare) as i64 >> spare;
-                    State::part(&mut *words, parts, part).add_units(k, units);
+                if !skip[part] {
+                    State::part(&mut *words, parts, part).add_units(level, units[part]);
                 }
             }
         }

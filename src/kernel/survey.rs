@@ -1,6 +1,6 @@
 //! Looking over terms without adding them, to learn how the state must change first.
 
-use super::sweep::{Sink, Source};
+use super::sweep::{Sink, Source, Turns};
 use super::terms::{Max, Plus, Terms};
 use crate::float::Float;
 use crate::simd::{Kernel, Lanes};
@@ -33,13 +33,14 @@ impl<V: Lanes> Sink<V> for Findings<V> {
     #[inline(always)]
     fn take<const N: usize>(&mut self, terms: [[V; 2]; N]) {
         self.largest.take(terms);
-        // A plain sum, shrunk so that finite terms can't overflow it. The 1 keeps the products
-        // from being subnormal, which is slow.
-        let (one, shrink) = (V::splat(V::Lane::ONE), V::splat(V::Lane::pow2(-40)));
-        for sets in terms {
-            for (sum, term) in self.exceptional.iter_mut().zip(sets) {
-                *sum = sum.plus(term.plus(one).times(shrink));
+        // A plain sum, shrunk so that a block of finite terms can't overflow it.
+        let shrink = V::splat(V::Lane::pow2(-16));
+        for set in 0..2 {
+            let mut sum = terms[0][set].times(shrink);
+            for sets in &terms[1..] {
+                sum = sum.plus(sets[set].times(shrink));
             }
+            self.exceptional[set] = self.exceptional[set].plus(sum);
         }
     }
 }
@@ -57,7 +58,9 @@ impl<R: Float, T: Terms<R>> Kernel<R> for Survey<'_, '_, R, T> {
             largest: Largest::new(),
             exceptional: [V::splat(R::ZERO); 2],
         };
-        self.0.sweep(&mut found);
+        let mut padding = None;
+        let mut turns = Turns::<V, T, 2>::new(*self.0, &mut padding);
+        while turns.sweep(usize::MAX, &mut found) {}
         let mut sums = found.exceptional;
         if let Some(signs) = self.0.terms.signs::<V>() {
             sums = [sums[0].times(signs[0]), sums[1].times(signs[1])];

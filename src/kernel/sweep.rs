@@ -1,11 +1,15 @@
 //! The one loop over terms.
 
+use core::marker::PhantomData;
+use core::mem;
+
 use super::terms::Terms;
 use crate::float::Float;
-use crate::simd::Lanes;
+use crate::simd::{Lanes, MAX_LANES, prefetch};
 
-/// How many vectors of terms each set takes in one turn of the loop.
-const UNROLL: usize = 2;
+/// How far ahead to fetch. The loop is too long for the CPU to look that far by itself.
+const AHEAD_BYTES: usize = 2048;
+const LINE_BYTES: usize = 64;
 
 /// What the terms go into.
 pub(super) trait Sink<V: Lanes> {
@@ -28,37 +32,115 @@ impl<R: Float, T: Terms<R>> Source<'_, R, T> {
         let len = len.min(self.x.len());
         let (x, y);
         (x, self.x) = self.x.split_at(len);
-        (y, self.y) = self.y.split_at(len);
+        (y, self.y) = if T::READS_Y {
+            self.y.split_at(len)
+        } else {
+            (x, self.x)
+        };
         Self { x, y, ..*self }
     }
+}
 
-    /// Feeds every term to `sink`.
+/// Room for one turn of x and of y.
+pub(super) type Padding<R, const N: usize> = Option<[[[[R; MAX_LANES]; 2]; N]; 2]>;
+
+/// A source cut into turns of the loop, each giving `N` vectors of terms to each set.
+///
+/// Words left over are copied and padded with zeros to a whole turn. So the loop's body exists
+/// only once in each kernel, which keeps the crate quick to compile.
+pub(super) struct Turns<'a, V: Lanes, T, const N: usize> {
+    rest: Source<'a, V::Lane, T>,
+    last: [&'a [V::Lane]; 2],
+    lanes: PhantomData<V>,
+}
+
+impl<'a, R: Float, V: Lanes<Lane = R>, T: Terms<R>, const N: usize> Turns<'a, V, T, N> {
+    const WORDS: usize = N * T::LAYOUT.inputs() * V::LEN;
+
+    /// `source` must not be empty.
     #[inline(always)]
-    pub(super) fn sweep<V: Lanes<Lane = R>>(mut self, sink: &mut impl Sink<V>) {
-        let step = T::LAYOUT.inputs() * V::LEN;
-        self.y = &self.y[..self.x.len()];
-        while self.x.len() >= UNROLL * step {
-            sink.take(self.split_off(UNROLL * step).vectors::<V, UNROLL, false>());
+    pub(super) fn new(mut source: Source<'a, R, T>, padding: &'a mut Padding<R, N>) -> Self {
+        let mut rest = source.split_off(source.x.len() / Self::WORDS * Self::WORDS);
+        let mut last: [&[R]; 2] = [&[]; 2];
+        if !source.x.is_empty() {
+            let [x, y] = padding.insert([[[[R::ZERO; MAX_LANES]; 2]; N]; 2]);
+            let x = Self::pad(source.x, x.as_flattened_mut().as_flattened_mut());
+            let y = y.as_flattened_mut().as_flattened_mut();
+            last = [
+                x,
+                if T::READS_Y {
+                    Self::pad(source.y, y)
+                } else {
+                    x
+                },
+            ];
+            if rest.x.is_empty() {
+                [rest.x, rest.y] = mem::take(&mut last);
+            }
         }
-        while !self.x.is_empty() {
-            sink.take(self.split_off(step).vectors::<V, 1, true>());
+        Self {
+            rest,
+            last,
+            lanes: PhantomData,
         }
     }
 
     #[inline(always)]
-    fn vectors<V: Lanes<Lane = R>, const N: usize, const PARTIAL: bool>(self) -> [[V; 2]; N] {
-        let mut terms = [[V::splat(R::ZERO); 2]; N];
-        let inputs = T::LAYOUT.inputs();
-        for (i, sets) in terms.iter_mut().enumerate() {
-            for (set, term) in sets.iter_mut().enumerate() {
-                let at = ((i * inputs + set % inputs) * V::LEN).min(self.x.len());
-                let (x, y) = (&self.x[at..], &self.y[at..]);
-                *term = if PARTIAL {
-                    self.terms.make(set, V::load_partial(x), V::load_partial(y))
-                } else {
-                    self.terms.make(set, V::load(x), V::load(y))
-                };
+    fn pad(words: &[R], room: &'a mut [R]) -> &'a [R] {
+        if V::MASKS {
+            // Whole vectors, because a vector load stalls on several smaller stores.
+            for (words, room) in words.chunks(V::LEN).zip(room.chunks_exact_mut(V::LEN)) {
+                V::load_partial(words).store(room);
             }
+        } else {
+            room[..words.len()].copy_from_slice(words);
+        }
+        &room[..Self::WORDS]
+    }
+
+    /// Feeds `sink` the first and the last whole turn, without using them up.
+    #[inline(always)]
+    pub(super) fn sample(&self, sink: &mut impl Sink<V>) {
+        let Source { x, y, .. } = self.rest;
+        let mut at = 0;
+        loop {
+            sink.take(self.terms(&x[at..][..Self::WORDS], &y[at..][..Self::WORDS]));
+            if at == x.len() - Self::WORDS {
+                break;
+            }
+            at = x.len() - Self::WORDS;
+        }
+    }
+
+    /// Feeds `sink` up to `words` words, a whole number of turns, and says whether any are left.
+    #[inline(always)]
+    pub(super) fn sweep(&mut self, words: usize, sink: &mut impl Sink<V>) -> bool {
+        let Source { x, y, .. } = self.rest.split_off(words);
+        for (x, y) in x.chunks_exact(Self::WORDS).zip(y.chunks_exact(Self::WORDS)) {
+            for line in 0..(Self::WORDS * size_of::<R>()).div_ceil(LINE_BYTES) {
+                prefetch(x, AHEAD_BYTES + line * LINE_BYTES);
+                if T::READS_Y {
+                    prefetch(y, AHEAD_BYTES + line * LINE_BYTES);
+                }
+            }
+            sink.take(self.terms(x, y));
+        }
+        if self.rest.x.is_empty() {
+            [self.rest.x, self.rest.y] = mem::take(&mut self.last);
+        }
+        !self.rest.x.is_empty()
+    }
+
+    #[inline(always)]
+    fn terms(&self, x: &[R], y: &[R]) -> [[V; 2]; N] {
+        let mut terms = [[V::splat(R::ZERO); 2]; N];
+        let (inputs, make) = (T::LAYOUT.inputs(), self.rest.terms);
+        for (i, sets) in terms.iter_mut().enumerate() {
+            let (a, b) = (i * inputs * V::LEN, (i * inputs + inputs - 1) * V::LEN);
+            *sets = [
+                make.make(0, V::load(&x[a..]), V::load(&y[a..])),
+                make.make(1, V::load(&x[b..]), V::load(&y[b..])),
+            ];
         }
         terms
     }

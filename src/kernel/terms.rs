@@ -49,13 +49,21 @@ impl Layout {
     }
 }
 
-/// Combines all lanes that are a multiple of `spacing` apart, and returns the first two lanes.
+/// Combines all lanes that are a multiple of `spacing`, 1 or 2, apart, and returns the first two lanes.
 #[inline(always)]
 pub(super) fn across<V: Lanes, O: Combine>(mut v: V, spacing: usize) -> [V::Lane; 2] {
-    for distance in [8, 4, 2, 1] {
-        if spacing <= distance && distance < V::LEN {
-            v = O::of(v, v.swap(distance));
-        }
+    // Not a loop: `swap` needs its distance known at any level of optimisation.
+    if V::LEN > 8 {
+        v = O::of(v, v.swap(8));
+    }
+    if V::LEN > 4 {
+        v = O::of(v, v.swap(4));
+    }
+    if V::LEN > 2 {
+        v = O::of(v, v.swap(2));
+    }
+    if spacing == 1 {
+        v = O::of(v, v.swap(1));
     }
     let lanes = v.to_array();
     [lanes[0], lanes[1]]
@@ -94,6 +102,7 @@ impl Combine for AddBits {
 /// How terms are made from the words of x and y. Those with one operand ignore y.
 pub(super) trait Terms<R: Float>: Copy {
     const LAYOUT: Layout = Layout::Real;
+    const READS_Y: bool = false;
 
     fn make<V: Lanes<Lane = R>>(self, set: usize, x: V, y: V) -> V;
 
@@ -138,6 +147,8 @@ impl<R: Float> Terms<R> for Abs {
 pub(super) struct Product;
 
 impl<R: Float> Terms<R> for Product {
+    const READS_Y: bool = true;
+
     #[inline(always)]
     fn make<V: Lanes<Lane = R>>(self, _: usize, x: V, y: V) -> V {
         x.times(y)
@@ -164,6 +175,7 @@ pub(super) struct ComplexProduct {
 
 impl<R: Float> Terms<R> for ComplexProduct {
     const LAYOUT: Layout = Layout::BySet;
+    const READS_Y: bool = true;
 
     #[inline(always)]
     fn make<V: Lanes<Lane = R>>(self, set: usize, x: V, y: V) -> V {

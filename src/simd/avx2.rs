@@ -62,6 +62,7 @@ impl<R: Float> Word for Avx2<R> {
 impl<R: Float> Lanes for Avx2<R> {
     const LEN: usize = 32 / size_of::<R>();
     const FUSED: bool = true;
+    const MASKS: bool = true;
 
     #[inline(always)]
     fn load(words: &[R]) -> Self {

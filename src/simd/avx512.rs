@@ -68,6 +68,7 @@ impl<R: Float> Word for Avx512<R> {
 impl<R: Float> Lanes for Avx512<R> {
     const LEN: usize = 64 / size_of::<R>();
     const FUSED: bool = true;
+    const MASKS: bool = true;
 
     #[inline(always)]
     fn load(words: &[R]) -> Self {

@@ -49,6 +49,8 @@ pub(crate) const MAX_LANES: usize = 16;
 /// A vector of an even number of floats.
 pub(crate) trait Lanes: Word {
     const LEN: usize;
+    /// Whether `load_partial` is a masked load, and so quick at any length.
+    const MASKS: bool = false;
 
     /// Whether [`times_plus`](Self::times_plus) rounds only once.
     const FUSED: bool = false;
@@ -90,9 +92,8 @@ pub(crate) trait Lanes: Word {
     #[inline(always)]
     fn load_partial(words: &[Self::Lane]) -> Self {
         let mut lanes = [Self::Lane::ZERO; MAX_LANES];
-        for (i, lane) in lanes[..Self::LEN].iter_mut().enumerate() {
-            *lane = words.get(i).copied().unwrap_or(Self::Lane::ZERO);
-        }
+        let count = words.len().min(Self::LEN);
+        lanes[..count].copy_from_slice(&words[..count]);
         Self::load(&lanes)
     }
 
@@ -176,4 +177,15 @@ pub(crate) fn dispatch<R: Float, K: Kernel<R>>(kernel: K) -> K::Output {
 #[inline(always)]
 pub(crate) fn lanes<R: Float>() -> usize {
     Isa::current().lanes::<R>()
+}
+
+/// Asks for the cache line `bytes` past the start of `words`, which may be anywhere.
+#[inline(always)]
+pub(crate) fn prefetch<R>(words: &[R], bytes: usize) {
+    let _address = words.as_ptr().wrapping_byte_add(bytes);
+    #[cfg(all(target_arch = "x86_64", target_feature = "sse2"))]
+    // SAFETY: a prefetch never faults, and reads nothing that the program sees.
+    unsafe {
+        core::arch::x86_64::_mm_prefetch::<{ core::arch::x86_64::_MM_HINT_T0 }>(_address.cast());
+    }
 }

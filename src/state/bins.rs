@@ -4,8 +4,9 @@ use crate::float::Float;
 
 /// log2 of the bin's unit. Bins past the last one repeat it.
 #[inline(always)]
-pub(crate) fn unit_exponent<R: Float>(bin: usize) -> i32 {
-    R::EMAX + 1 - R::BIN_WIDTH as i32 * (bin.min(R::LAST_BIN) as i32 + 1)
+pub(crate) const fn unit_exponent<R: Float>(bin: usize) -> i32 {
+    let bin = if bin < R::LAST_BIN { bin } else { R::LAST_BIN };
+    R::EMAX + 1 - R::BIN_WIDTH as i32 * (bin as i32 + 1)
 }
 
 /// log2 of the factor by which bin 0's primary is stored smaller, to stay finite.
@@ -17,10 +18,20 @@ pub(crate) fn top_shift<R: Float>() -> i32 {
 /// The stored primary of a level that holds nothing: 1.5·2^(p−1) units.
 #[inline(always)]
 pub(crate) fn offset<R: Float>(bin: usize) -> R {
-    let exponent = unit_exponent::<R>(bin) + R::PRECISION as i32 - 1;
-    // Only bin 0 is out of range, and by exactly `top_shift`.
-    let biased = exponent.min(R::EMAX - 1) + R::EMAX - 1;
-    R::with_bits((biased as u64) << (R::PRECISION - 1) | R::HALF)
+    // A table, since a broadcast from memory is far quicker than one from an integer register.
+    let table = &const {
+        let mut table = [0; 128];
+        let mut bin = 0;
+        while bin < table.len() {
+            let exponent = unit_exponent::<R>(bin) + R::PRECISION as i32 - 1;
+            // Only bin 0 is out of range, and by exactly `top_shift`.
+            let stored = if bin == 0 { R::EMAX - 1 } else { exponent };
+            table[bin] = ((stored + R::EMAX - 1) as u64) << (R::PRECISION - 1) | R::HALF;
+            bin += 1;
+        }
+        table
+    };
+    R::with_bits(table[bin.min(table.len() - 1)])
 }
 
 /// Terms of smaller magnitude than this fit a state of the index. Inf for index 0.
@@ -33,7 +44,7 @@ pub(crate) fn limit<R: Float>(index: usize) -> R {
 #[inline(always)]
 pub(crate) fn index_of_term<R: Float>(x: R) -> usize {
     // In f32 the last bin begins among the subnormals, where the exponent field can't tell.
-    if x.magnitude().bits() < limit::<R>(R::LAST_BIN).bits() {
+    if R::BITS == 32 && x.magnitude().bits() < limit::<R>(R::LAST_BIN).bits() {
         return R::LAST_BIN;
     }
     ((2 * R::EMAX as u32 - 2).saturating_sub(x.biased_exponent()) / R::BIN_WIDTH) as usize

@@ -9,20 +9,28 @@ impl<R: Float, W: DerefMut<Target = [R]>> State<W> {
     /// Adds the terms of `other`, a state of the same fold.
     #[inline(always)]
     pub(crate) fn merge(&mut self, other: State<&[R]>) {
-        self.merge_at(other, other.index());
+        let (ours, theirs) = (self.primary(0), other.primary(0));
+        if self.has_levels() && ours.biased_exponent() == theirs.biased_exponent() {
+            self.add_levels(other, 0);
+        } else {
+            State::part(&mut *self.words, self.parts, self.part).merge_apart(other);
+        }
     }
 
     /// Merges `other` as if its level 0 were in bin `index`.
     #[inline(always)]
     pub(super) fn merge_at(&mut self, other: State<&[R]>, index: usize) {
         if self.is_exceptional() || other.is_exceptional() {
-            return self.add_exceptional(other.primary(0));
+            self.add_exceptional(other.primary(0));
+        } else if !other.is_empty() {
+            self.lower_index(index);
+            self.add_levels(other, index - self.index());
         }
-        if other.is_empty() {
-            return;
-        }
-        self.lower_index(index);
-        let shift = index - self.index();
+    }
+
+    /// Adds each level of `other` to the one `shift` further down, and renormalises.
+    #[inline(always)]
+    fn add_levels(&mut self, other: State<&[R]>, shift: usize) {
         for level in 0..self.fold {
             let (units, carry) = match level.checked_sub(shift) {
                 Some(theirs) => (other.units(theirs), other.carry(theirs)),
@@ -49,5 +57,12 @@ impl<R: Float, W: DerefMut<Target = [R]>> State<W> {
             }
             self.check_carries();
         }
+    }
+}
+
+impl<R: Float> State<&mut [R]> {
+    #[inline(never)]
+    fn merge_apart(mut self, other: State<&[R]>) {
+        self.merge_at(other, other.index());
     }
 }

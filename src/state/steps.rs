@@ -9,9 +9,10 @@ use crate::float::{Float, Word};
 #[inline(always)]
 pub(crate) fn deposit<W: Word>(primary: &mut W, x: W, one: W) -> W {
     let old = *primary;
-    // Not fused: a zero with its last bit set is subnormal, which stalls some multipliers.
     *primary = old.plus(x.or(W::splat_bits(1)));
-    x.plus_fused(old.minus_fused(*primary, one), one)
+    // One step in three goes to the multiply pipes. This one never sees a subnormal, which would
+    // stall some multipliers.
+    x.plus(old.minus_fused(*primary, one))
 }
 
 /// The two factors that [`deposit_scaled`] takes for a level in `bin`.

@@ -1,17 +1,27 @@
 //! Properties and hard cases of the serial and threaded API.
 
+#[cfg(feature = "ndarray-0_17")]
+mod arrays;
+mod binned;
+mod cases;
+mod checkpoints;
 mod exact_data;
 mod exact_state;
 mod exact_sums;
 mod matrix;
 mod matrix_cases;
+mod process;
+#[cfg(target_pointer_width = "64")]
+mod scale;
+mod squares;
 #[path = "../support/mod.rs"]
 mod support;
+#[cfg(feature = "rayon")]
+mod threads;
 
 use proptest::test_runner::{Config, RngSeed};
 
 /// The same `cases` on every run.
-#[allow(dead_code)]
 fn seeded(cases: u32) -> Config {
     Config {
         cases,
@@ -19,4 +29,15 @@ fn seeded(cases: u32) -> Config {
         failure_persistence: None,
         ..Config::default()
     }
+}
+
+/// Calls a generic function for each of the four scalar types.
+#[macro_export]
+macro_rules! for_each_type {
+    ($function:ident($($argument:expr),*)) => {{
+        $function::<f32>($($argument),*);
+        $function::<f64>($($argument),*);
+        $function::<reproblas::Complex<f32>>($($argument),*);
+        $function::<reproblas::Complex<f64>>($($argument),*);
+    }};
 }
