@@ -5,7 +5,7 @@ use alloc::vec::Vec;
 
 use super::bytes;
 use crate::form::Form;
-use crate::{Accumulator, Binned, Real, Scalar, SumSquares};
+use crate::{Accumulator, Binned, Exact, Real, Scalar, SumSquares};
 
 /// Accumulators that are reduced in one call.
 ///
@@ -46,6 +46,7 @@ macro_rules! lend {
 lend! {
     [T: Scalar, const K: usize] Binned<T, K> => |one| std::slice::from_mut(one);
     [R: Real, const K: usize] SumSquares<R, K> => |one| std::slice::from_mut(one);
+    [R: Real] Exact<R> => |one| std::slice::from_mut(one);
     [A: Accumulator, const N: usize] [A; N] => |many| &mut many[..];
     [A: Accumulator] Vec<A> => |many| &mut many[..];
     [A: Accumulator] Box<[A]> => |many| &mut many[..];

@@ -14,8 +14,8 @@ use super::comm::count;
 use super::error::Error;
 use super::{abort, envelope};
 use crate::float::with_default_float_env;
-use crate::form::Form;
-use crate::{Accumulator, Binned, Real, Scalar, SumSquares};
+use crate::form::{Form, Kind};
+use crate::{Accumulator, Binned, Exact, Real, Scalar, SumSquares};
 
 /// The MPI operation that merges accumulators, of any type and fold.
 ///
@@ -70,6 +70,7 @@ macro_rules! datatypes {
 datatypes! {
     [T: Scalar, const K: usize] Binned<T, K>;
     [R: Real, const K: usize] SumSquares<R, K>;
+    [R: Real] Exact<R>;
 }
 
 fn datatype_of<A: Accumulator>() -> DatatypeRef<'static> {
@@ -103,6 +104,7 @@ impl Unit {
 
     fn describe(self) -> UserDatatype {
         let (word, word_bytes) = match self {
+            Self::Accumulator(form) if form.kind == Kind::Exact => (i64::equivalent_datatype(), 8),
             Self::Accumulator(form) if form.word_size() == 4 => (f32::equivalent_datatype(), 4),
             Self::Accumulator(_) => (f64::equivalent_datatype(), 8),
             Self::Envelope(_) => (u64::equivalent_datatype(), 8),

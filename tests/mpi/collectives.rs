@@ -6,7 +6,7 @@ use std::panic::{self, AssertUnwindSafe};
 use mpi::topology::{Color, SimpleCommunicator};
 use mpi::traits::*;
 use reproblas::dist::{Batch, Blocks, Merge, Reducer};
-use reproblas::{Binned, Complex, SumSquares};
+use reproblas::{Binned, Complex, Exact, SumSquares};
 
 use crate::launch::{by_mpi, on_ranks, rank_counts};
 use crate::samples::{Sample, assert_match, rank_and_size, six_types};
@@ -68,7 +68,7 @@ pub fn arrays<A: Sample>(world: &SimpleCommunicator, lengths: &[usize]) {
 #[test]
 fn six_types_at_the_default_fold() {
     on_ranks(rank_counts(), |world| {
-        let lengths: &[usize] = by_mpi(&[0, 1, 2, 5, 37, 1000], &[0, 2, 37]);
+        let lengths: &[usize] = &[0, 1, 2, 5, 37, 1000];
         six_types!(arrays(world, lengths), 3, 3);
     });
 }
@@ -76,9 +76,25 @@ fn six_types_at_the_default_fold() {
 #[test]
 fn six_types_at_the_least_and_largest_folds() {
     on_ranks(rank_counts(), |world| {
-        let lengths: &[usize] = by_mpi(&[1, 3, 37], &[19]);
+        let lengths: &[usize] = &[1, 37];
         six_types!(arrays(world, lengths), 2, 2);
         six_types!(arrays(world, lengths), 21, 52);
+    });
+}
+
+#[test]
+fn exact_accumulators() {
+    fn mixed(ranks: Range<usize>) -> (SumSquares<f32>, Exact<f64>, Vec<Exact<f32>>) {
+        (
+            Sample::serial(ranks.clone(), 0),
+            Sample::serial(ranks.clone(), 4),
+            Sample::array(ranks, 16),
+        )
+    }
+    on_ranks(rank_counts(), |world| {
+        arrays::<Exact<f32>>(world, &[0, 2, 37]);
+        arrays::<Exact<f64>>(world, &[1, 37]);
+        each_collective(world, mixed, |a, b, what| assert_eq!(a, b, "{what}"));
     });
 }
 
@@ -113,7 +129,7 @@ fn tuples_of_any_size() {
         (five(0), five(5), five(10))
     }
     on_ranks(rank_counts(), |world| {
-        for len in [0, 1, 2, 100, 1000] {
+        for len in [0, 1, 2, 100, 255, 256, 1000] {
             each_collective(
                 world,
                 |ranks| mixed(ranks, len),
@@ -182,6 +198,7 @@ fn merge_works_in_the_mpi_crates_own_collectives() {
     on_ranks(rank_counts(), |world| {
         assert!(Merge.is_commutative());
         six_types!(check(world), 3, 3);
+        check::<Exact<f64>>(world);
     });
 }
 

@@ -3,7 +3,7 @@
 use mpi::topology::{Color, InterCommunicator, SimpleCommunicator};
 use mpi::traits::*;
 use reproblas::dist::{Blocks, Error, Reducer};
-use reproblas::{Binned, Complex, SumSquares};
+use reproblas::{Binned, Complex, Exact, SumSquares};
 
 use crate::launch::{by_mpi, on_ranks};
 use crate::samples::{Sample, rank_and_size};
@@ -113,6 +113,7 @@ fn on_the_type_or_fold() {
         );
         arrays::<Binned<f32, 6>, Binned<f64>>(world, "type", "Binned<f32>", "Binned<f64>");
         arrays::<SumSquares<f64>, Binned<f64>>(world, "type", "SumSquares<f64>", "Binned<f64>");
+        arrays::<Exact<f32>, Exact<f64>>(world, "type", "Exact<f32>", "Exact<f64>");
         arrays::<Binned<f64, 52>, Binned<f64>>(world, "fold", "52", "3");
 
         let (reducer, last) = (Reducer::new(world), is_last(world));

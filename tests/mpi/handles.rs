@@ -9,7 +9,7 @@ use mpi::traits::*;
 use mpi::{Threading, ffi};
 use reproblas::dist::raw::{self, Kind};
 use reproblas::dist::{Error, Merge, Reducer};
-use reproblas::{Binned, Complex, SumSquares};
+use reproblas::{Binned, Complex, Exact, Real, SumSquares};
 
 use crate::launch::{by_mpi, is_rank, on_failing_ranks, on_ranks, on_ranks_with, run};
 use crate::samples::{Sample, assert_match, hash, rank_and_size, six_types};
@@ -68,6 +68,31 @@ fn every_kind_and_fold_has_the_layout_of_c_and_merges_any_bytes() {
                 assert_eq!(raw::operation(kind, fold).unwrap_err().to_string(), message);
             }
         }
+    });
+}
+
+#[test]
+fn exact_accumulators_merge_any_bytes_into_a_valid_state() {
+    fn check<R: Real>() {
+        let words = Exact::<R>::ZERO.as_words().len();
+        let datatype = Exact::<R>::equivalent_datatype().as_raw();
+        // Words of every size and sign, and now and then the extremes.
+        let word = |seed: usize| match hash(seed as u64) {
+            random if random % 8 == 0 => [i64::MIN, i64::MAX, -1, 0][(random >> 8) as usize % 4],
+            random => random.cast_signed() >> (seed / words % 64),
+        };
+        let from: Vec<i64> = (0..640 * words).map(word).collect();
+        let mut into: Vec<i64> = (640 * words..1280 * words).map(word).collect();
+        let (source, target) = (from.as_ptr().cast(), into.as_mut_ptr().cast());
+        // SAFETY: the buffers hold 640 accumulators each.
+        unsafe { ffi::MPI_Reduce_local(source, target, 640, datatype, Merge.as_raw()) };
+        for merged in into.chunks(words) {
+            assert_eq!(Exact::<R>::from_words(merged).unwrap().as_words(), merged);
+        }
+    }
+    on_ranks(&[1], |_| {
+        check::<f32>();
+        check::<f64>();
     });
 }
 

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use mpi::traits::*;
 use reproblas::dist::Blocks;
-use reproblas::{Accumulator, Binned, Complex, Real, Scalar, SumSquares};
+use reproblas::{Accumulator, Binned, Complex, Exact, Real, Scalar, SumSquares};
 
 pub fn rank_and_size(comm: &impl Communicator) -> (usize, usize) {
     (comm.rank() as usize, comm.size() as usize)
@@ -116,6 +116,17 @@ impl<R: Number + Real, const K: usize> Sample for SumSquares<R, K> {
             true => self == other,
             false => self.norm().bits() == other.norm().bits(),
         }
+    }
+}
+
+impl<R: Number + Real> Sample for Exact<R> {
+    fn serial(ranks: Range<usize>, slot: usize) -> Self {
+        let (mut total, terms) = (Self::ZERO, terms::<R>(ranks, slot));
+        total.add_sum(&terms);
+        if slot % 2 == 0 {
+            total.add_dot(&terms, &terms);
+        }
+        total
     }
 }
 
