@@ -15,7 +15,7 @@ use super::comm::{Comm, Layout, Pattern};
 use super::envelope;
 use super::error::Error;
 use super::protocol::{self, PIECE};
-use crate::{Binned, Scalar};
+use crate::{Binned, Blas, Matrix, Scalar};
 
 /// The fewest elements in a block that are worth a message of their own.
 const SHORTEST_BLOCK: usize = 32;
@@ -70,7 +70,7 @@ fn by_blocks<T: Scalar>(comm: &Comm, x: &mut [T], fold: usize) -> Result<(), Err
     let longest = round.div_ceil(comm.ranks());
     let mut scratch = vec![T::ORIGIN; longest * (comm.ranks() + 1)];
     let (sums, terms) = scratch.split_at_mut(longest);
-    let blas = crate::Blas::with_fold(fold).expect("the fold was checked at compile time");
+    let blas = Blas::with_fold(fold).expect("the fold was checked at compile time");
 
     for x in x.chunks_mut(round) {
         let blocks = Blocks::new(x.len(), comm.ranks()).expect("there is a rank");
@@ -85,9 +85,7 @@ fn by_blocks<T: Scalar>(comm: &Comm, x: &mut [T], fold: usize) -> Result<(), Err
             (bytes::of_numbers(x), &spread),
             (bytes::of_numbers(terms), &stacked),
         )?;
-        for (row, sum) in sums.iter_mut().enumerate() {
-            *sum = blas.sum(&crate::Vector::strided(&terms[row..], comm.ranks(), own));
-        }
+        blas.row_sums(&Matrix::col_major(terms, own, comm.ranks()), sums);
         comm.all_gather(bytes::of_numbers(sums), (bytes::of_numbers(x), &spread))?;
     }
     Ok(())
