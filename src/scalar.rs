@@ -88,15 +88,6 @@ pub(crate) fn map_parts<T: Scalar>(
 }
 
 #[inline(always)]
-pub(crate) fn add<T: Scalar>(words: &mut [T::Real], x: T) {
-    for_parts::<T>(
-        words,
-        #[inline(always)]
-        |mut state, part| state.add(x.part(part)),
-    );
-}
-
-#[inline(always)]
 pub(crate) fn merge<T: Scalar>(words: &mut [T::Real], other: &[T::Real]) {
     for_parts::<T>(
         words,

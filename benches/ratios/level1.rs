@@ -229,13 +229,18 @@ fn threads(bench: &mut Bench) {
             let label = format!("par::{}", Call::<f64>::new(op, n, &[], &[]).label());
             if bench.wants(&label) {
                 let (x, y) = (Aligned::<f64>::uniform(n, 1), Aligned::uniform(n, 2));
-                let call = Call::new(op, n, &x, &y);
-                bench.row(
-                    &label,
-                    n,
-                    call.through(Blas::new().parallel(true)),
-                    [Some(call.ours())],
-                );
+                let (x, y) = (&x[..], &y[..]);
+                let (ours, serial) = match op {
+                    Op::Sum => (
+                        timed(|| reproblas::par::sum(black_box(x))),
+                        timed(|| reproblas::sum(black_box(x))),
+                    ),
+                    _ => (
+                        timed(|| reproblas::par::dot(black_box(x), y)),
+                        timed(|| reproblas::dot(black_box(x), y)),
+                    ),
+                };
+                bench.row(&label, n, ours, [Some(serial)]);
             }
         }
     }

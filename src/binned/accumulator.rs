@@ -8,6 +8,7 @@ use crate::checkpoint;
 use crate::error::Error;
 use crate::float::Float;
 use crate::form::{Form, Kind, Stored};
+use crate::kernel;
 use crate::scalar::{self, Scalar};
 use crate::traits::{accumulator_traits, term_traits};
 
@@ -180,14 +181,14 @@ impl<T: Scalar, const K: usize> Stored for Binned<T, K> {
 impl<T: Scalar, const K: usize> AddAssign<T> for Binned<T, K> {
     #[inline(always)]
     fn add_assign(&mut self, x: T) {
-        scalar::add(self.words_mut(), x);
+        kernel::add(self.words_mut(), x);
     }
 }
 
 impl<T: Scalar, const K: usize> AddAssign<&Self> for Binned<T, K> {
     #[inline]
     fn add_assign(&mut self, other: &Self) {
-        scalar::merge::<T>(self.words_mut(), other.as_words());
+        kernel::merge::<T, K>(self.words_mut(), other.as_words());
     }
 }
 

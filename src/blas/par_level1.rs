@@ -1,6 +1,6 @@
 //! Reductions of vectors, at the default fold, on rayon's threads.
 
-use super::Blas;
+use crate::binned::{Binned, SumSquares};
 use crate::scalar::Scalar;
 use crate::view::AsVector;
 
@@ -12,19 +12,25 @@ use crate::view::AsVector;
 /// ```
 #[must_use]
 pub fn sum<T: Scalar>(x: &(impl AsVector<Elem = T> + ?Sized)) -> T {
-    Blas::new().parallel(true).sum(x)
+    let mut total = Binned::<T>::ZERO;
+    total.par_add_sum(x);
+    total.value()
 }
 
 /// [`asum`](crate::asum) on rayon's threads.
 #[must_use]
 pub fn asum<T: Scalar>(x: &(impl AsVector<Elem = T> + ?Sized)) -> T::Real {
-    Blas::new().parallel(true).asum(x)
+    let mut total = Binned::<T::Real>::ZERO;
+    total.par_add_asum(x);
+    total.value()
 }
 
 /// [`nrm2`](crate::nrm2) on rayon's threads.
 #[must_use]
 pub fn nrm2<T: Scalar>(x: &(impl AsVector<Elem = T> + ?Sized)) -> T::Real {
-    Blas::new().parallel(true).nrm2(x)
+    let mut total = SumSquares::<T::Real>::ZERO;
+    total.par_add_squares(x);
+    total.norm()
 }
 
 /// [`dot`](crate::dot) on rayon's threads.
@@ -38,7 +44,9 @@ pub fn dot<T: Scalar>(
     x: &(impl AsVector<Elem = T> + ?Sized),
     y: &(impl AsVector<Elem = T> + ?Sized),
 ) -> T {
-    Blas::new().parallel(true).dot(x, y)
+    let mut total = Binned::<T>::ZERO;
+    total.par_add_dot(x, y);
+    total.value()
 }
 
 /// [`dotc`](crate::dotc) on rayon's threads.
@@ -52,14 +60,16 @@ pub fn dotc<T: Scalar>(
     x: &(impl AsVector<Elem = T> + ?Sized),
     y: &(impl AsVector<Elem = T> + ?Sized),
 ) -> T {
-    Blas::new().parallel(true).dotc(x, y)
+    let mut total = Binned::<T>::ZERO;
+    total.par_add_dotc(x, y);
+    total.value()
 }
 
 /// [`sum_nd`](crate::sum_nd) on rayon's threads.
 #[cfg(feature = "ndarray-0_17")]
 #[must_use]
 pub fn sum_nd<T: Scalar, D: ndarray::Dimension>(x: &ndarray::ArrayRef<T, D>) -> T {
-    let mut total = crate::binned::Binned::<T>::ZERO;
+    let mut total = Binned::<T>::ZERO;
     total.par_add_sum_nd(x);
     total.value()
 }

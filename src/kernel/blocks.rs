@@ -5,55 +5,59 @@ use super::survey::Survey;
 use super::sweep::Source;
 use super::terms::{Abs, Square, Terms};
 use crate::float::Float;
-use crate::simd::{self, dispatch};
-use crate::state::{State, squares};
+use crate::simd::{Isa, dispatch};
+use crate::state::{State, bins, squares};
 
 /// A block that has to be read again should still be in the cache.
 const BLOCK_BYTES: usize = 1 << 16;
 
-/// An empty sum of squares takes its first scale from this many words.
-const PEEK: usize = 32;
-
 /// The words in a block.
 #[inline(always)]
-fn block_len<R: Float, T: Terms<R>>() -> usize {
-    let endurance = R::ENDURANCE * T::LAYOUT.inputs() * simd::lanes::<R>();
+fn block_len<R: Float, T: Terms<R>>(isa: Isa) -> usize {
+    let endurance = R::ENDURANCE * T::LAYOUT.inputs() * isa.lanes::<R>();
     endurance.min(BLOCK_BYTES / size_of::<R>())
 }
 
 #[inline(always)]
 fn deposit<R: Float, T: Terms<R>>(
+    isa: Isa,
     words: &mut [R],
     block: &Source<'_, R, T>,
     guard: Guard<R>,
 ) -> bool {
     let parts = T::LAYOUT.parts();
-    let in_top_bin = |part| {
-        let state = State::part(&*words, parts, part);
-        state.has_levels() && state.index() == 0
-    };
-    match words.len() / (2 * parts) {
-        _ if (0..parts).any(in_top_bin) => dispatch(Deposit::<R, T, ANY, 4> {
+    if words.len() == 2 * parts * 3 && !in_top_bin(words, parts) {
+        isa.run(Deposit::<R, T, 3, 2> {
+            words,
+            block,
+            guard,
+        })
+    } else {
+        deposit_otherwise(isa, words, block, guard)
+    }
+}
+
+#[inline(never)]
+fn deposit_otherwise<R: Float, T: Terms<R>>(
+    isa: Isa,
+    words: &mut [R],
+    block: &Source<'_, R, T>,
+    guard: Guard<R>,
+) -> bool {
+    let parts = T::LAYOUT.parts();
+    // Primaries that stay in memory leave registers for twice as many terms at a time.
+    match (words.len() / (2 * parts), in_top_bin(words, parts)) {
+        (2, false) => isa.run(Deposit::<R, T, 2, 2> {
             words,
             block,
             guard,
         }),
-        3 => dispatch(Deposit::<R, T, 3, 2> {
+        (4, false) => isa.run(Deposit::<R, T, 4, 2> {
             words,
             block,
             guard,
         }),
-        2 => dispatch(Deposit::<R, T, 2, 2> {
-            words,
-            block,
-            guard,
-        }),
-        4 => dispatch(Deposit::<R, T, 4, 2> {
-            words,
-            block,
-            guard,
-        }),
-        _ => dispatch(Deposit::<R, T, ANY, 4> {
+        _ => isa.run(Deposit::<R, T, ANY, 4> {
             words,
             block,
             guard,
@@ -61,22 +65,32 @@ fn deposit<R: Float, T: Terms<R>>(
     }
 }
 
+#[inline(always)]
+fn in_top_bin<R: Float>(words: &[R], parts: usize) -> bool {
+    let top = |primary: R| bins::has_levels(primary) && bins::index_of_primary(primary) == 0;
+    top(words[0]) || top(words[parts - 1])
+}
+
 /// Adds the terms made from `x` and `y`, which have equal lengths, to a binned state.
 #[inline(always)]
 pub(super) fn add<R: Float, T: Terms<R>>(words: &mut [R], terms: T, x: &[R], y: &[R]) {
-    let mut rest = Source { terms, x, y };
+    let (isa, mut rest) = (Isa::current(), Source { terms, x, y });
     while !rest.x.is_empty() {
-        let block = rest.split_off(block_len::<R, T>());
-        if !deposit(words, &block, Guard::Below(R::with_bits(R::EXPONENT))) {
-            add_refused(words, &block);
+        let block = rest.split_off(block_len::<R, T>(isa));
+        if !deposit(isa, words, &block, Guard::Below(R::with_bits(R::EXPONENT))) {
+            add_refused(isa, words, &block);
         }
     }
 }
 
 #[cold]
 #[inline(never)]
-fn add_refused<R: Float, T: Terms<R>>(words: &mut [R], block: &Source<'_, R, T>) {
+fn add_refused<R: Float, T: Terms<R>>(isa: Isa, words: &mut [R], block: &Source<'_, R, T>) {
     let parts = T::LAYOUT.parts();
+    let is_nan = |primary: &R| primary.bits() == R::nan().bits();
+    if words[..parts].iter().all(is_nan) {
+        return;
+    }
     let found = dispatch(Survey(block));
     let mut any_finite = false;
     for (part, &found) in found[..parts].iter().enumerate() {
@@ -89,50 +103,51 @@ fn add_refused<R: Float, T: Terms<R>>(words: &mut [R], block: &Source<'_, R, T>)
         }
     }
     if any_finite {
-        let added = deposit(words, block, Guard::Surveyed);
+        let added = deposit(isa, words, block, Guard::Surveyed);
         assert!(added);
     }
 }
 
 /// Adds the squares of `x` to a scaled sum of squares.
-#[inline(always)]
+#[inline(never)]
 pub(super) fn add_squares<R: Float>(words: &mut [R], x: &[R]) {
-    for x in x.chunks(block_len::<R, Square<R>>()) {
-        if State::real(&words[1..]).is_empty() {
-            survey_squares(words, &x[..x.len().min(PEEK)]);
+    let isa = Isa::current();
+    for x in x.chunks(block_len::<R, Square<R>>(isa)) {
+        if words[1] == R::ZERO {
+            // Any element's scale is a safe start, since scales only rise.
+            let samples = [x[0], x[x.len() / 2], x[x.len() - 1]];
+            let bits = samples.map(|x| if x.finite() { x.magnitude().bits() } else { 0 });
+            let largest = R::with_bits(bits[0].max(bits[1]).max(bits[2]));
+            squares::rescale(words, squares::scale_for(largest));
         }
-        if !deposit_squares(words, x, Guard::Below(squares::ceiling(words[0])))
-            && survey_squares(words, x)
-        {
-            let added = deposit_squares(words, x, Guard::Surveyed);
-            assert!(added);
+        if !deposit_squares(isa, words, x, Guard::Below(squares::ceiling(words[0]))) {
+            add_refused_squares(isa, words, x);
         }
         squares::settle(words);
     }
 }
 
-#[inline(never)]
-fn deposit_squares<R: Float>(words: &mut [R], x: &[R], guard: Guard<R>) -> bool {
+#[inline(always)]
+fn deposit_squares<R: Float>(isa: Isa, words: &mut [R], x: &[R], guard: Guard<R>) -> bool {
     let terms = Square(squares::reciprocal(words[0]));
-    deposit(&mut words[1..], &Source { terms, x, y: x }, guard)
+    deposit(isa, &mut words[1..], &Source { terms, x, y: x }, guard)
 }
 
-/// Rescales and updates the state for `x`, and says whether it is still finite.
+#[cold]
 #[inline(never)]
-fn survey_squares<R: Float>(words: &mut [R], x: &[R]) -> bool {
+fn add_refused_squares<R: Float>(isa: Isa, words: &mut [R], x: &[R]) {
     let [found, _] = dispatch(Survey(&Source {
         terms: Abs,
         x,
         y: x,
     }));
-    let finite = found.finite() && !State::real(&words[1..]).is_exceptional();
-    if finite {
-        // In f64 the low bits of `found` are made up. They can't move its square to another bin,
-        // since the limits of f64's bins are even powers of two.
-        let largest = squares::admit(words, found);
-        State::real(&mut words[1..]).update(largest);
-    } else {
-        squares::add(words, found);
+    if !found.finite() || State::real(&words[1..]).is_exceptional() {
+        return squares::add(words, found);
     }
-    finite
+    // In f64 the low bits of `found` are made up. They can't move its square to another bin,
+    // since the limits of f64's bins are even powers of two.
+    let largest = squares::admit(words, found);
+    State::real(&mut words[1..]).update(largest);
+    let added = deposit_squares(isa, words, x, Guard::Surveyed);
+    assert!(added);
 }

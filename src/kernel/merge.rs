@@ -4,7 +4,7 @@ use core::marker::PhantomData;
 
 use super::terms::{Max, across};
 use crate::float::{Element, Float};
-use crate::simd::{Kernel, Lanes, dispatch};
+use crate::simd::{Kernel, Lanes, baseline, dispatch};
 use crate::state::{State, bins, squares, steps};
 
 pub(super) fn merge_all<T: Element>(into: &mut [T::Part], from: &[T::Part], fold: usize) {
@@ -13,6 +13,17 @@ pub(super) fn merge_all<T: Element>(into: &mut [T::Part], from: &[T::Part], fold
 
 pub(super) fn merge_all_squares<R: Float>(into: &mut [R], from: &[R], fold: usize) {
     merge_any::<R, true>(into, from, fold);
+}
+
+/// Merges one binned state of fold `K`, inline.
+#[inline(always)]
+pub(crate) fn merge<T: Element, const K: usize>(into: &mut [T::Part], from: &[T::Part]) {
+    baseline(MergeAll::<T, false, K> {
+        into,
+        from,
+        fold: K,
+        element: PhantomData,
+    });
 }
 
 fn merge_any<T: Element, const SCALED: bool>(into: &mut [T::Part], from: &[T::Part], fold: usize) {

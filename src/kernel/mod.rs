@@ -9,6 +9,7 @@ mod deposit;
 pub(crate) mod matrix;
 mod merge;
 mod reduction;
+mod single;
 mod survey;
 mod sweep;
 mod terms;
@@ -18,7 +19,9 @@ pub(crate) mod threads;
 use num_complex::Complex;
 
 use crate::float::{Element, Family};
+pub(crate) use merge::merge;
 pub(crate) use reduction::{Reduction, with_empty_state};
+pub(crate) use single::add;
 
 type Words<T> = [<T as Element>::Part];
 

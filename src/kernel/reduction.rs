@@ -84,7 +84,9 @@ impl<'a, T: Element> Reduction<'a, T> {
     #[cfg(feature = "rayon")]
     #[inline(always)]
     pub(crate) fn par_add_to(&self, words: &mut [T::Part]) {
-        (super::entries::<T>().par_add)(words, self);
+        let entries = super::entries::<T>();
+        let short = super::threads::is_short(self.x.len(), size_of::<T>());
+        (if short { entries.add } else { entries.par_add })(words, self);
     }
 
     fn slice(&self, range: core::ops::Range<usize>) -> Self {

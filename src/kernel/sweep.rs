@@ -5,7 +5,7 @@ use core::mem;
 
 use super::terms::Terms;
 use crate::float::Float;
-use crate::simd::{Lanes, MAX_LANES, prefetch};
+use crate::simd::{Lanes, prefetch};
 
 /// How far ahead to fetch. The loop is too long for the CPU to look that far by itself.
 const AHEAD_BYTES: usize = 2048;
@@ -42,7 +42,7 @@ impl<R: Float, T: Terms<R>> Source<'_, R, T> {
 }
 
 /// Room for one turn of x and of y.
-pub(super) type Padding<R, const N: usize> = Option<[[[[R; MAX_LANES]; 2]; N]; 2]>;
+pub(super) type Padding<V, const N: usize> = Option<[[[V; 2]; N]; 2]>;
 
 /// A source cut into turns of the loop, each giving `N` vectors of terms to each set.
 ///
@@ -59,13 +59,12 @@ impl<'a, R: Float, V: Lanes<Lane = R>, T: Terms<R>, const N: usize> Turns<'a, V,
 
     /// `source` must not be empty.
     #[inline(always)]
-    pub(super) fn new(mut source: Source<'a, R, T>, padding: &'a mut Padding<R, N>) -> Self {
+    pub(super) fn new(mut source: Source<'a, R, T>, padding: &'a mut Padding<V, N>) -> Self {
         let mut rest = source.split_off(source.x.len() / Self::WORDS * Self::WORDS);
         let mut last: [&[R]; 2] = [&[]; 2];
         if !source.x.is_empty() {
-            let [x, y] = padding.insert([[[[R::ZERO; MAX_LANES]; 2]; N]; 2]);
-            let x = Self::pad(source.x, x.as_flattened_mut().as_flattened_mut());
-            let y = y.as_flattened_mut().as_flattened_mut();
+            let [x, y] = padding.insert([[[V::splat(R::ZERO); 2]; N]; 2]);
+            let x = Self::pad(source.x, x);
             last = [
                 x,
                 if T::READS_Y {
@@ -86,7 +85,8 @@ impl<'a, R: Float, V: Lanes<Lane = R>, T: Terms<R>, const N: usize> Turns<'a, V,
     }
 
     #[inline(always)]
-    fn pad(words: &[R], room: &'a mut [R]) -> &'a [R] {
+    fn pad(words: &[R], room: &'a mut [[V; 2]; N]) -> &'a [R] {
+        let room = V::flatten(room.as_flattened_mut());
         if V::MASKS {
             // Whole vectors, because a vector load stalls on several smaller stores.
             for (words, room) in words.chunks(V::LEN).zip(room.chunks_exact_mut(V::LEN)) {

@@ -10,6 +10,12 @@ const BYTES_A_THREAD: usize = 1 << 20;
 /// Threads claim this many bytes of terms at a time, so that a late or slow one holds up little.
 const BYTES_A_CLAIM: usize = 1 << 17;
 
+/// Whether `len` items that each cost as much as summing `bytes` bytes are too few to share.
+#[inline(always)]
+pub(crate) fn is_short(len: usize, bytes: usize) -> bool {
+    len.saturating_mul(bytes) < 2 * BYTES_A_THREAD || len < 2
+}
+
 /// The ranges that one thread gets to work on.
 pub(crate) type Claims<'a> = &'a mut dyn Iterator<Item = Range<usize>>;
 
@@ -25,10 +31,10 @@ impl Plan {
     /// calling thread had better do them alone.
     #[inline]
     pub(crate) fn new(len: usize, bytes: usize) -> Option<Self> {
-        let useful = (len.saturating_mul(bytes) / BYTES_A_THREAD).min(len);
-        if useful < 2 {
+        if is_short(len, bytes) {
             return None;
         }
+        let useful = (len.saturating_mul(bytes) / BYTES_A_THREAD).min(len);
         let threads = useful.min(rayon::current_num_threads());
         // Longer claims for long inputs keep the threads off the shared counter.
         let claim = BYTES_A_CLAIM.div_ceil(bytes).max(len / (64 * threads));

@@ -1,6 +1,7 @@
 //! Single terms, single merges and results.
 
 use super::Fold;
+use crate::kernel;
 use crate::scalar::{self, Real, Scalar, for_parts};
 use crate::state::bins;
 
@@ -67,7 +68,7 @@ pub fn add<T: Scalar>(fold: Fold<T>, state: &mut [T::Real], x: T) {
         0,
         state.len(),
         #[inline(always)]
-        |len| scalar::add(&mut state[..len], x),
+        |len| kernel::add(&mut state[..len], x),
     );
 }
 

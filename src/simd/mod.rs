@@ -39,6 +39,8 @@ mod portable;
 #[cfg(all(target_arch = "x86_64", target_feature = "sse2"))]
 mod sse2;
 
+use core::slice;
+
 use crate::float::{Float, Word};
 use level::Level;
 pub use level::{__cap_simd_level, simd_level};
@@ -104,6 +106,14 @@ pub(crate) trait Lanes: Word {
         words[..count].copy_from_slice(&self.to_array()[..count]);
     }
 
+    /// The lanes of all the vectors.
+    #[inline(always)]
+    fn flatten(vectors: &mut [Self]) -> &mut [Self::Lane] {
+        const { assert!(size_of::<Self>() == Self::LEN * size_of::<Self::Lane>()) };
+        // SAFETY: a vector is its lanes and nothing else, and is aligned at least as they are.
+        unsafe { slice::from_raw_parts_mut(vectors.as_mut_ptr().cast(), vectors.len() * Self::LEN) }
+    }
+
     /// The lanes, followed by zeros.
     #[inline(always)]
     fn to_array(self) -> [Self::Lane; MAX_LANES] {
@@ -155,14 +165,14 @@ impl Isa {
             // SAFETY: as above.
             Level::Avx2 => unsafe { avx2::run(kernel) },
             #[cfg(all(target_arch = "x86_64", target_feature = "sse2"))]
-            Level::Sse2 => sse2::run(kernel),
+            Level::Sse2 => run_baseline(kernel),
             #[cfg(all(
                 target_arch = "aarch64",
                 target_feature = "neon",
                 target_endian = "little"
             ))]
-            Level::Neon => neon::run(kernel),
-            _ => portable::run(kernel),
+            Level::Neon => run_baseline(kernel),
+            _ => run_portable(kernel),
         }
     }
 }
@@ -173,10 +183,31 @@ pub(crate) fn dispatch<R: Float, K: Kernel<R>>(kernel: K) -> K::Output {
     Isa::current().run(kernel)
 }
 
-/// The number of lanes that [`dispatch`] gives a kernel.
+/// Runs `kernel` inline, with the vectors that every CPU of the target has. This is for work so
+/// short that a dispatch would cost more than wider vectors save.
 #[inline(always)]
-pub(crate) fn lanes<R: Float>() -> usize {
-    Isa::current().lanes::<R>()
+pub(crate) fn baseline<R: Float, K: Kernel<R>>(kernel: K) -> K::Output {
+    #[cfg(all(target_arch = "x86_64", target_feature = "sse2"))]
+    return sse2::run(kernel);
+    #[cfg(all(
+        target_arch = "aarch64",
+        target_feature = "neon",
+        target_endian = "little"
+    ))]
+    return neon::run(kernel);
+    #[allow(unreachable_code, reason = "targets with a SIMD back end")]
+    portable::run(kernel)
+}
+
+#[inline(never)]
+#[allow(dead_code, reason = "targets with no SIMD back end")]
+fn run_baseline<R: Float, K: Kernel<R>>(kernel: K) -> K::Output {
+    baseline(kernel)
+}
+
+#[inline(never)]
+fn run_portable<R: Float, K: Kernel<R>>(kernel: K) -> K::Output {
+    portable::run(kernel)
 }
 
 /// Asks for the cache line `bytes` past the start of `words`, which may be anywhere.

@@ -9,7 +9,7 @@ use crate::float::{Float, Word};
 #[derive(Clone, Copy)]
 struct Neon<R>(float32x4_t, PhantomData<R>);
 
-#[inline(never)]
+#[inline(always)]
 pub(super) fn run<R: Float, K: Kernel<R>>(kernel: K) -> K::Output {
     kernel.run::<Neon<R>>()
 }

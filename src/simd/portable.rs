@@ -8,7 +8,7 @@ use crate::float::{Float, Word};
 #[derive(Clone, Copy)]
 struct Portable<R, const N: usize>([R; N]);
 
-#[inline(never)]
+#[inline(always)]
 pub(super) fn run<R: Float, K: Kernel<R>>(kernel: K) -> K::Output {
     if R::BITS == 32 {
         kernel.run::<Portable<R, 4>>()

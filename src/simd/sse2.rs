@@ -9,7 +9,7 @@ use crate::float::{Float, Word};
 #[derive(Clone, Copy)]
 struct Sse2<R>(__m128, PhantomData<R>);
 
-#[inline(never)]
+#[inline(always)]
 pub(super) fn run<R: Float, K: Kernel<R>>(kernel: K) -> K::Output {
     kernel.run::<Sse2<R>>()
 }

@@ -9,12 +9,9 @@ impl<R: Float, W: DerefMut<Target = [R]>> State<W> {
     /// Adds one term, and leaves the state canonical.
     #[inline(always)]
     pub(crate) fn add(&mut self, x: R) {
-        if bins::fits_below_top(x, self.primary(0)) {
-            self.deposit_from(0, x);
-            self.renorm_levels();
-        } else {
-            State::part(&mut *self.words, self.parts, self.part).add_with_update(x);
-        }
+        self.update(x);
+        self.deposit(x);
+        self.renorm();
     }
 
     /// Lowers the index as far as terms of magnitude up to `max_abs` need.
@@ -81,19 +78,14 @@ impl<R: Float, W: DerefMut<Target = [R]>> State<W> {
     #[inline(always)]
     pub(crate) fn renorm(&mut self) {
         if self.has_levels() {
-            self.renorm_levels();
+            for level in 0..self.fold {
+                let carries = steps::renorm(self.primary_mut(level));
+                *self.carry_mut(level) = self.carry(level) + carries;
+            }
+            self.check_carries();
         } else if self.is_exceptional() {
             self.add_exceptional(R::ZERO);
         }
-    }
-
-    #[inline(always)]
-    fn renorm_levels(&mut self) {
-        for level in 0..self.fold {
-            let carries = steps::renorm(self.primary_mut(level));
-            *self.carry_mut(level) = self.carry(level) + carries;
-        }
-        self.check_carries();
     }
 
     /// Adds a count of its bin's units to a level, and renormalises that level.
@@ -121,14 +113,6 @@ impl<R: Float, W: DerefMut<Target = [R]>> State<W> {
 }
 
 impl<R: Float> State<&mut [R]> {
-    #[cold]
-    #[inline(never)]
-    fn add_with_update(mut self, x: R) {
-        self.update(x);
-        self.deposit(x);
-        self.renorm();
-    }
-
     #[cold]
     #[inline(never)]
     fn overflow(mut self) {

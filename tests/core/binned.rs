@@ -40,9 +40,11 @@ fn one_by_one<R: Word>(fold: usize, parts: &[Vec<R>]) -> Vec<u64> {
     let fold = Fold::<R>::new(fold).unwrap();
     let state = |terms: &Vec<R>| {
         let mut state = vec![R::of(0.0); fold.words()];
-        terms
-            .iter()
-            .for_each(|&term| raw::add(fold, &mut state, term));
+        for &term in terms {
+            raw::update(fold, &mut state, term);
+            raw::deposit(fold, &mut state, term);
+            raw::renorm(fold, &mut state);
+        }
         state
     };
     interleave(&parts.iter().map(state).collect::<Vec<_>>())
@@ -85,6 +87,7 @@ fn scalar_code_matches_the_oracle<T: Item>(random: &mut Random) {
         interleave(&expected.iter().map(get).collect::<Vec<_>>())
     };
     assert_eq!(bits(&state), each(|part| part.state.clone()));
+    assert_eq!(bits(&state), one_by_one(fold.get(), &parts(&x)));
     assert_eq!(
         bits(&[raw::convert(fold, &state)]),
         each(|part| vec![part.value])
