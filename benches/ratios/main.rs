@@ -9,6 +9,7 @@ mod cliffs;
 mod data;
 mod harness;
 mod level1;
+mod matrix;
 mod peers;
 mod plain;
 
@@ -26,4 +27,5 @@ fn main() {
     level1::run(&mut bench, &peers);
     cliffs::run(&mut bench, &peers);
     accumulators::run(&mut bench, &peers);
+    matrix::run(&mut bench, &peers);
 }
