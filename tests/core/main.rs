@@ -13,6 +13,7 @@ mod matrix_cases;
 mod process;
 #[cfg(target_pointer_width = "64")]
 mod scale;
+mod short_rows;
 mod squares;
 #[path = "../support/mod.rs"]
 mod support;

@@ -3,7 +3,7 @@
 //! Costs are rough cycle counts at the default fold.
 
 use super::operand::Operand;
-use super::{Output, Product, dots, panels, tile};
+use super::{Output, Product, dots, panels, short, tile};
 use crate::float::{Element, Float};
 use crate::simd::Isa;
 
@@ -26,6 +26,9 @@ pub(super) fn run<T: Element>(product: &Product<'_, T>, output: Output<'_, T>) {
         return;
     }
     let isa = Isa::current();
+    if short::suits(product) {
+        return short::run(isa, product, output);
+    }
     // Tiles don't watch for carries that overflow.
     let capacity = T::Part::ENDURANCE as u64 * T::Part::FRACTION;
     if k == 0 || k as u64 > capacity / 4 {

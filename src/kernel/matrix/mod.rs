@@ -9,6 +9,7 @@ mod method;
 mod operand;
 mod output;
 mod panels;
+mod short;
 #[cfg(feature = "rayon")]
 mod threads;
 mod tile;

@@ -179,7 +179,7 @@ fn fit<V: Lanes>(magnitudes: Row<V>, tops: Row<V>) -> bool {
 
 /// The offset of each magnitude's bin: `offset(index_of_term(x))`, unless that is the top one.
 #[inline(always)]
-fn offsets_for<R: Float, V: Lanes<Lane = R>>(magnitudes: V) -> V {
+pub(super) fn offsets_for<R: Float, V: Lanes<Lane = R>>(magnitudes: V) -> V {
     let (w, last) = (f64::from(R::BIN_WIDTH), bins::offset::<R>(R::LAST_BIN));
     let last = f64::from(last.biased_exponent());
     // At 2^(p−1), a float's low bits are a whole number, so exponents can be worked on as floats.
