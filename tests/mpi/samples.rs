@@ -123,7 +123,7 @@ impl<R: Number + Real> Sample for Exact<R> {
     fn serial(ranks: Range<usize>, slot: usize) -> Self {
         let (mut total, terms) = (Self::ZERO, terms::<R>(ranks, slot));
         total.add_sum(&terms);
-        if slot % 2 == 0 {
+        if slot.is_multiple_of(2) {
             total.add_dot(&terms, &terms);
         }
         total
