@@ -79,3 +79,9 @@ pub mod par {
     pub use crate::blas::par_level1::*;
     pub use crate::blas::par_matrix::*;
 }
+
+/// Runs the examples in the README and the guide.
+#[cfg(all(doctest, feature = "rayon"))]
+#[doc = include_str!("../README.md")]
+#[doc = include_str!("../docs/guide.md")]
+struct Manual;
