@@ -2,8 +2,9 @@
 #![allow(unsafe_code, reason = "calls MPI")]
 
 use alloc::boxed::Box;
-use std::panic;
 use std::sync::Once;
+use std::time::Duration;
+use std::{panic, thread};
 
 use mpi::ffi;
 use mpi_ext::handles;
@@ -33,6 +34,8 @@ pub fn abort_on_panic() {
 
 /// Ends every rank. MPI must be running.
 pub(super) fn abort() -> ! {
+    // MPICH's launcher drops output that it hasn't yet passed on, and so the reason for this.
+    thread::sleep(Duration::from_millis(250));
     // SAFETY: the world communicator is always valid.
     unsafe { ffi::MPI_Abort(ffi::RSMPI_COMM_WORLD, STATUS) };
     std::process::abort()
