@@ -21,6 +21,9 @@ const HEADROOM: i32 = 2;
 /// The first limit is guessed from this many terms.
 const PEEK: usize = 8;
 
+/// The bits kept of an interval's ends, so that no number of terms overflows them.
+const END_BITS: u32 = 100;
+
 /// From `low`·2^`exponent` to `high`·2^`exponent`.
 #[derive(Clone, Copy)]
 pub(super) struct Interval {
@@ -54,9 +57,8 @@ impl Interval {
             high: a.high + b.high,
             exponent,
         };
-        // The ends stay within 2^125, however many terms there are.
-        let is_long = sum.high.max(-sum.low) >> 125 != 0;
-        sum.coarsened(exponent + i32::from(is_long))
+        let bits = i128::BITS - sum.high.max(-sum.low).leading_zeros();
+        sum.coarsened(exponent + bits.saturating_sub(END_BITS) as i32)
     }
 
     /// The float that the whole interval rounds to, if there is one. The two zeros differ.
@@ -150,65 +152,49 @@ impl<R: Float, const DOT: bool> Kernel<f64> for Pass<'_, R, DOT> {
         let in_pieces = DOT && !V::FUSED && R::BITS == 64;
         let terms_each = if in_pieces { 3 } else { 1 };
         let len = self.x.len().min(ENDURANCE / terms_each * SETS * V::LEN);
-        let mut sums = Sums {
-            primaries: [V::splat(split::offset(self.limit)); SETS],
-            rests: [V::splat(0.0); SETS],
-            largest: [V::splat(0.0); 2],
-            one: V::splat(black_box(1.0)),
-        };
+        let mut primaries = [V::splat(split::offset(self.limit)); SETS];
+        let (mut rest, mut largest) = (V::splat(0.0), [V::splat(0.0); 2]);
+        // Hiding the 1 keeps half the work on the multiply pipes.
+        let one = V::splat(if V::FUSED { black_box(1.0) } else { 1.0 });
         split::for_turns::<R, V>(
             &self.x[..len],
             self.y,
             #[inline(always)]
             |x, y| {
+                let mut left = [V::splat(0.0); SETS];
                 for set in 0..SETS {
                     let (x, y) = (split::widen::<R, V>(x, set), split::widen(y, set));
-                    if in_pieces {
-                        for piece in pieces(x, y) {
-                            sums.take(set, piece, None);
-                        }
+                    let (primary, largest) = (&mut primaries[set], &mut largest[set % 2]);
+                    left[set] = if in_pieces {
+                        let [high, middle, low] = pieces(x, y);
+                        (slice_off(high, one, primary, largest))
+                            .plus(slice_off(middle, one, primary, largest))
+                            .plus(slice_off(low, one, primary, largest))
                     } else {
-                        sums.take(set, x, DOT.then_some(y));
-                    }
+                        slice_off(x, if DOT { y } else { one }, primary, largest)
+                    };
                 }
+                rest = rest.plus(left[0].plus(left[1]).plus(left[2].plus(left[3])));
             },
         );
-        let [a, b, c, d] = sums.rests;
         Block {
             len,
             terms: terms_each * len,
-            needed: split::limit_of_lanes(sums.largest[0].max_abs(sums.largest[1])),
-            units: split::units(sums.primaries, self.limit),
-            rest: a.plus(b).plus(c.plus(d)).to_array()[..V::LEN].iter().sum(),
+            needed: split::limit_of_lanes(largest[0].max_abs(largest[1])),
+            units: split::units(primaries, self.limit),
+            rest: rest.to_array()[..V::LEN].iter().sum(),
         }
     }
 }
 
-struct Sums<V> {
-    primaries: [V; SETS],
-    rests: [V; SETS],
-    largest: [V; 2],
-    one: V,
-}
-
-impl<V: Lanes> Sums<V> {
-    /// Takes the term `x`, or `x` times a factor, which needs an FMA unless the product is exact.
-    #[inline(always)]
-    fn take(&mut self, set: usize, x: V, factor: Option<V>) {
-        let old = self.primaries[set];
-        let new = match factor {
-            Some(y) => x.times_plus(y, old),
-            None => old.plus_fused(x, self.one),
-        };
-        let minus_slice = old.minus(new);
-        let rest = match factor {
-            Some(y) => x.times_plus(y, minus_slice),
-            None => minus_slice.plus_fused(x, self.one),
-        };
-        self.primaries[set] = new;
-        self.rests[set] = self.rests[set].plus(rest);
-        self.largest[set % 2] = self.largest[set % 2].max_abs(minus_slice);
-    }
+/// Adds a slice of x·y to the primary, and returns what is left. Without an FMA, the product
+/// must be exact.
+#[inline(always)]
+fn slice_off<V: Lanes>(x: V, y: V, primary: &mut V, largest: &mut V) -> V {
+    let new = x.times_plus(y, *primary);
+    let minus_slice = primary.minus(new);
+    (*primary, *largest) = (new, largest.max_abs(minus_slice));
+    x.times_plus(y, minus_slice)
 }
 
 /// Three floats that add up to x·y, but for underflow, without an FMA.

@@ -7,14 +7,15 @@
 use core::hint::black_box;
 use core::ops::ControlFlow;
 
+use super::digits;
 use super::operands::{Operands, Operation};
+use super::scatter::{self, Table};
 use super::split::{self, HIGHEST_LIMIT, LOWEST_LIMIT, MAX_TURN, SETS, WIDTH, limit_of};
-use super::{digits, scatter};
 use crate::float::Float;
 use crate::simd::{Kernel, Lanes, dispatch};
 
 const BLOCK: usize = 1024;
-const SHORT_BLOCK: usize = 128;
+const SHORT_BLOCK: usize = 256;
 
 // Vectors have two lanes or more.
 const _: () = assert!(BLOCK < split::ENDURANCE * SETS * 2 && 2 * BLOCK <= scatter::ENDURANCE);
@@ -25,6 +26,9 @@ const PEELED: i32 = 2 * (WIDTH + 1);
 /// More passes than this cost more than scattering.
 const PASSES: i32 = 5;
 
+/// Fewer terms than this are quicker to add one at a time.
+const FEW: usize = 12;
+
 /// How many terms of a block are looked at to tell its range.
 const SAMPLES: usize = 8;
 
@@ -32,105 +36,133 @@ const SAMPLES: usize = 8;
 const LEAST_SPLIT_PRODUCT: f64 = 1e-290;
 
 pub(super) fn add<R: Float>(words: &mut [i64], operands: &Operands<'_, R>) {
-    let (mut short, mut long);
+    // Clearing more room than is needed would take as long as a short sum.
+    let (mut short, mut single, mut double);
     let room: &mut [f64] = if operands.len() <= SHORT_BLOCK {
         short = Aligned([0.0; 2 * SHORT_BLOCK]);
         &mut short.0
+    } else if !has_errors::<R>(operands.operation == Operation::Dot) {
+        single = Aligned([0.0; BLOCK]);
+        &mut single.0
     } else {
-        long = Aligned([0.0; 2 * BLOCK]);
-        &mut long.0
+        double = Aligned([0.0; 2 * BLOCK]);
+        &mut double.0
+    };
+    let mut adder = Adder {
+        words,
+        table: &mut None,
+        is_long: operands.len() >= Table::WORTHWHILE,
     };
     let _ = operands.read(&mut |x, y| {
         for (x, y) in x.chunks(BLOCK).zip(y.chunks(BLOCK)) {
-            if digits::is_nan(words) {
+            if digits::is_nan(adder.words) {
                 return ControlFlow::Break(());
             }
-            add_block(words, operands.operation, x, y, room);
+            adder.add_block(operands.operation, x, y, room);
         }
         ControlFlow::Continue(())
     });
+    if let Some(table) = adder.table {
+        table.empty_into::<R>(adder.words);
+    }
 }
 
 #[repr(align(64))]
 struct Aligned<T>(T);
 
-fn add_block<R: Float>(
-    words: &mut [i64],
-    operation: Operation,
-    x: &[R],
-    y: &[R],
-    room: &mut [f64],
-) {
-    let is_dot = operation == Operation::Dot;
-    let mask = match operation {
-        Operation::Asum => f64::SIGN - 1,
-        Operation::Sum | Operation::Dot => u64::MAX,
-    };
-    if !is_dot && x.len() < scatter::FEW {
-        for x in x {
-            digits::add::<R>(words, f64::with_bits(x.widen().bits() & mask));
-        }
-        return;
-    }
-
-    let padded = x.len().next_multiple_of(MAX_TURN);
-    let (terms, errors) = room[..2 * padded].split_at_mut(padded);
-    terms[x.len()..].fill(0.0);
-    errors[x.len()..].fill(0.0);
-    let found = if is_dot {
-        dispatch(Write::<R, true> {
-            x,
-            y,
-            mask,
-            terms,
-            errors,
-        })
-    } else {
-        dispatch(Write::<R, false> {
-            x,
-            y,
-            mask,
-            terms,
-            errors,
-        })
-    };
-    let has_errors = is_dot && R::BITS == 64;
-    match found {
-        Some(limit) if !has_errors || is_narrow(&terms[..x.len()], limit) => {
-            digits::mark_zeros(words, &terms[..x.len()]);
-            add_terms::<R>(words, terms, limit);
-            if has_errors {
-                add_terms::<R>(words, errors, limit - 53);
-            }
-        }
-        _ => scatter::add_products(words, x, y),
-    }
+/// Whether each term takes two `f64` to write.
+const fn has_errors<R: Float>(is_dot: bool) -> bool {
+    is_dot && R::BITS == 64
 }
 
 /// Whether terms below 2^`limit` look as if a few passes would take them.
 fn is_narrow(terms: &[f64], limit: i32) -> bool {
-    let mut samples = terms.iter().step_by(terms.len() / SAMPLES + 1);
+    let step = terms.len().saturating_sub(1) / SAMPLES;
+    let mut samples = (0..SAMPLES).map(|i| terms[i * step]);
     limit <= HIGHEST_LIMIT
-        && samples.all(|&x| x == 0.0 || limit_of(x) - 53 > limit - (PASSES - 1) * PEELED)
+        && samples.all(|x| x == 0.0 || limit_of(x) - 53 > limit - (PASSES - 1) * PEELED)
 }
 
-/// Adds `terms`, which are NaN or at most 2^`limit`, and spoils them.
-fn add_terms<R: Float>(words: &mut [i64], terms: &mut [f64], mut limit: i32) {
-    if is_narrow(terms, limit) {
-        for _ in 0..PASSES {
-            let limits = [limit, limit - PEELED / 2].map(|limit| limit.max(LOWEST_LIMIT));
-            let (units, is_done) = dispatch(Peel { terms, limits });
-            for (units, limit) in units.into_iter().zip(limits) {
-                digits::add_scaled::<R>(words, units, limit - WIDTH);
+/// A state, and for a long input the table of its scattered terms, once there are any.
+struct Adder<'a> {
+    words: &'a mut [i64],
+    table: &'a mut Option<Table>,
+    is_long: bool,
+}
+
+impl Adder<'_> {
+    fn add_block<R: Float>(&mut self, operation: Operation, x: &[R], y: &[R], room: &mut [f64]) {
+        let is_dot = operation == Operation::Dot;
+        let mask = match operation {
+            Operation::Asum => f64::SIGN - 1,
+            Operation::Sum | Operation::Dot => u64::MAX,
+        };
+        if !is_dot && x.len() < FEW {
+            for x in x {
+                digits::add::<R>(self.words, f64::with_bits(x.widen().bits() & mask));
             }
-            if is_done {
-                return;
-            }
-            limit -= PEELED;
+            return;
+        }
+
+        let padded = x.len().next_multiple_of(MAX_TURN);
+        let (terms, errors) = room.split_at_mut(padded);
+        terms[x.len()..].fill(0.0);
+        let found = if is_dot {
+            dispatch(Write::<R, true> {
+                x,
+                y,
+                mask,
+                terms,
+                errors,
+            })
+        } else {
+            dispatch(Write::<R, false> {
+                x,
+                y,
+                mask,
+                terms,
+                errors,
+            })
+        };
+        let Some(limit) = found else {
+            return scatter::add_products(self.words, x, y);
+        };
+        digits::mark_zeros(self.words, &terms[..x.len()]);
+        self.add_terms::<R>(terms, limit);
+        if has_errors::<R>(is_dot) {
+            errors[x.len()..padded].fill(0.0);
+            self.add_terms::<R>(&mut errors[..padded], limit - 53);
         }
     }
-    // A NaN makes nonsense of the units, but it outlasts every pass and is found here.
-    scatter::add_terms::<R>(words, terms);
+
+    /// Adds `terms`, which are NaN or at most 2^`limit`, and spoils them.
+    fn add_terms<R: Float>(&mut self, terms: &mut [f64], mut limit: i32) {
+        if is_narrow(terms, limit) {
+            for _ in 0..PASSES {
+                let limits = [limit, limit - PEELED / 2].map(|limit| limit.max(LOWEST_LIMIT));
+                let (units, is_done) = dispatch(Peel { terms, limits });
+                for (units, limit) in units.into_iter().zip(limits) {
+                    digits::add_scaled::<R>(self.words, units, limit - WIDTH);
+                }
+                if is_done {
+                    return;
+                }
+                limit -= PEELED;
+            }
+        }
+        // A NaN makes nonsense of the units, but it outlasts every pass and is found here.
+        if self.is_long {
+            self.add_to_table::<R>(terms);
+        } else {
+            scatter::add_terms::<R>(self.words, terms);
+        }
+    }
+
+    #[inline(never)]
+    fn add_to_table<R: Float>(&mut self, terms: &[f64]) {
+        let table = self.table.get_or_insert_with(Table::new);
+        table.add_terms::<R>(self.words, terms);
+    }
 }
 
 /// Writes out a block's terms, and returns their limit unless `f64` can't hold them.
@@ -148,7 +180,7 @@ impl<R: Float, const DOT: bool> Kernel<f64> for Write<'_, R, DOT> {
 
     #[inline(always)]
     fn run<V: Lanes<Lane = f64>>(self) -> Option<i32> {
-        let has_errors = DOT && R::BITS == 64;
+        let has_errors = has_errors::<R>(DOT);
         if has_errors && !V::FUSED {
             return None;
         }
@@ -162,7 +194,8 @@ impl<R: Float, const DOT: bool> Kernel<f64> for Write<'_, R, DOT> {
             |x, y| {
                 let turn = at..at + SETS * V::LEN;
                 at = turn.end;
-                let (terms, errors) = (&mut self.terms[turn.clone()], &mut self.errors[turn]);
+                let terms = &mut self.terms[turn.clone()];
+                let errors = &mut self.errors[if has_errors { turn } else { 0..0 }];
                 for set in 0..SETS {
                     let (x, y) = (split::widen::<R, V>(x, set), split::widen(y, set));
                     let term = if DOT { x.times(y) } else { x.and(mask) };
@@ -175,17 +208,18 @@ impl<R: Float, const DOT: bool> Kernel<f64> for Write<'_, R, DOT> {
                 }
             },
         );
+        let limit = split::limit_of_lanes(largest[0].max_abs(largest[1]));
         if has_errors {
             let mut underflows = 0;
             for ((x, y), term) in self.x.iter().zip(self.y).zip(&*self.terms) {
                 let is_tiny = term.magnitude() < LEAST_SPLIT_PRODUCT;
                 underflows += u64::from(is_tiny & (*x != R::ZERO) & (*y != R::ZERO));
             }
-            if underflows > 0 {
+            if underflows > 0 || limit > f64::EMAX {
                 return None;
             }
         }
-        Some(split::limit_of_lanes(largest[0].max_abs(largest[1])))
+        Some(limit)
     }
 }
 

@@ -1,4 +1,6 @@
-//! Adding terms of any range one by one, each to a wide total for the digit that it begins in.
+//! Adding terms of any range one by one, each to a total that its exponent picks.
+
+use core::mem::take;
 
 use super::digits::{self, decompose, place, status_of, status_of_product};
 use crate::float::Float;
@@ -6,10 +8,7 @@ use crate::float::Float;
 /// How many numbers below 2^53, shifted by up to 63 bits, a column takes.
 pub(super) const ENDURANCE: usize = 2048;
 
-/// For fewer terms, it is quicker to carry after each.
-pub(super) const FEW: usize = 32;
-
-/// Enough for the digits of either type.
+/// A wide total for each digit of either type.
 type Columns = [i128; size_of::<<f64 as Float>::Wide>() / size_of::<i64>()];
 
 #[inline(always)]
@@ -31,9 +30,7 @@ pub(super) fn add_terms<R: Float>(words: &mut [i64], terms: &[f64]) {
             status |= status_of(x);
         }
     }
-    if digits::mark(words, status) {
-        digits::add_columns(words, columns.iter().copied());
-    }
+    add_columns(words, status, &columns);
 }
 
 /// Adds at most `ENDURANCE / 2` products.
@@ -46,14 +43,73 @@ pub(super) fn add_products<R: Float>(words: &mut [i64], x: &[R], y: &[R]) {
         if x.is_finite() && y.is_finite() && x != 0.0 && y != 0.0 {
             let ((x, x_exponent), (y, y_exponent)) = (decompose(x), decompose(y));
             let (product, exponent) = (i128::from(x) * i128::from(y), x_exponent + y_exponent);
-            // Rounding towards zero keeps both halves below 2^53.
-            add_to::<R>(&mut columns, (product % (1 << 53)) as i64, exponent);
-            add_to::<R>(&mut columns, (product / (1 << 53)) as i64, exponent + 53);
+            add_to::<R>(&mut columns, product as i64 & ((1 << 53) - 1), exponent);
+            add_to::<R>(&mut columns, (product >> 53) as i64, exponent + 53);
             status |= status_of(1.0);
         } else {
             status |= status_of_product(x, y);
         }
     }
+    add_columns(words, status, &columns);
+}
+
+/// A total of significands for each sign and exponent, as in the large accumulator of Neal's
+/// *Fast exact summation using small and large superaccumulators* (2015). It needs no shifts.
+pub(super) struct Table([u64; 1 << 12]);
+
+impl Table {
+    /// For fewer terms, it takes too long to clear and to empty.
+    pub(super) const WORTHWHILE: usize = 1 << 13;
+
+    #[inline(always)]
+    pub(super) fn new() -> Self {
+        Self([0; _])
+    }
+
+    /// The sign, and the exponent of the unit, of an entry.
+    fn scale(index: usize) -> (i64, i32) {
+        let (count, exponent) = decompose(f64::with_bits((index as u64) << 52 | 1));
+        (count.signum(), exponent)
+    }
+
+    /// As [`add_terms`], but the state is complete only after [`empty_into`](Self::empty_into).
+    #[inline(never)]
+    pub(super) fn add_terms<R: Float>(&mut self, words: &mut [i64], terms: &[f64]) {
+        #[cold]
+        fn carry<R: Float>(words: &mut [i64], index: usize) {
+            let (sign, exponent) = Table::scale(index);
+            digits::add_scaled::<R>(words, sign, exponent + 64);
+        }
+
+        for bits in terms.iter().map(|x| x.bits()) {
+            let (index, hidden) = ((bits >> 52) as usize, u64::from(bits & f64::EXPONENT != 0));
+            let (total, wrapped) =
+                self.0[index].overflowing_add(bits & f64::FRACTION | hidden << 52);
+            self.0[index] = total;
+            if wrapped {
+                carry::<R>(words, index);
+            }
+        }
+        // Inf and NaN have entries of their own, which one block can't fill.
+        if take(&mut self.0[0x7ff]) | take(&mut self.0[0xfff]) != 0 {
+            digits::mark(words, terms.iter().fold(0, |all, &x| all | status_of(x)));
+        }
+    }
+
+    #[inline(never)]
+    pub(super) fn empty_into<R: Float>(&self, words: &mut [i64]) {
+        let mut columns: Columns = [0; _];
+        for (index, &total) in self.0.iter().enumerate().filter(|&(_, &total)| total != 0) {
+            let (sign, exponent) = Self::scale(index);
+            add_to::<R>(&mut columns, sign * i64::from(total as u32), exponent);
+            add_to::<R>(&mut columns, sign * (total >> 32) as i64, exponent + 32);
+        }
+        add_columns(words, 0, &columns);
+    }
+}
+
+/// Marks `status`, and adds the columns unless the state is then Inf or NaN.
+fn add_columns(words: &mut [i64], status: i64, columns: &Columns) {
     if digits::mark(words, status) {
         digits::add_columns(words, columns.iter().copied());
     }

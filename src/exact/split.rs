@@ -72,11 +72,12 @@ pub(super) fn widen<R: Float, V: Lanes<Lane = f64>>(turn: &[R], set: usize) -> V
 #[inline(always)]
 pub(super) fn for_turns<R: Float, V: Lanes>(x: &[R], y: &[R], mut turn: impl FnMut(&[R], &[R])) {
     let len = SETS * V::LEN;
-    let (mut x, mut y) = (x, &y[..x.len()]);
-    while x.len() >= len {
-        turn(&x[..len], &y[..len]);
-        (x, y) = (&x[len..], &y[len..]);
+    let (x, y) = (x.chunks_exact(len), y[..x.len()].chunks_exact(len));
+    let tails = (x.remainder(), y.remainder());
+    for (x, y) in x.zip(y) {
+        turn(x, y);
     }
+    let (x, y) = tails;
     if !x.is_empty() {
         let [mut x_tail, mut y_tail] = [[R::ZERO; MAX_TURN]; 2];
         x_tail[..x.len()].copy_from_slice(x);

@@ -139,13 +139,25 @@ fn damaged_words_and_bytes_are_refused() {
     assert!(error.to_string().contains("kind is Exact"));
 }
 
-#[cfg(feature = "ndarray-0_17")]
+#[cfg(feature = "serde")]
 #[test]
-fn arrays_of_any_layout() {
-    let a = ndarray::Array::from_shape_fn((5, 6, 7), |(i, j, k)| 0.1 * (i + 10 * j * k) as f64);
-    for view in [a.view(), a.t(), a.slice(ndarray::s![..;2, 1.., ..;-3])] {
-        let mut total = Exact::ZERO;
-        total.add_sum_nd(&view);
-        assert_eq!(total, view.iter().sum());
+fn serde_keeps_the_state() {
+    let total = Exact::from(1e300) + 1e-300;
+    let text = serde_json::to_string(&total).unwrap();
+    assert_eq!(serde_json::from_str::<Exact<f64>>(&text).unwrap(), total);
+}
+
+#[cfg(feature = "ndarray-0_17")]
+mod arrays {
+    use reproblas::Exact;
+
+    #[test]
+    fn any_layout() {
+        let a = ndarray::Array::from_shape_fn((5, 6, 7), |(i, j, k)| 0.1 * (i + 10 * j * k) as f64);
+        for view in [a.view(), a.t(), a.slice(ndarray::s![..;2, 1.., ..;-3])] {
+            let mut total = Exact::ZERO;
+            total.add_sum_nd(&view);
+            assert_eq!(total, view.iter().sum());
+        }
     }
 }

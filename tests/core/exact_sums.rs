@@ -56,6 +56,7 @@ fn check<R: Word>(problem: &Problem<R>, mut took: impl FnMut(&'static str, Path)
         let Some((ends, exponent, result)) = found else {
             return took(level, Path::NoInterval);
         };
+        assert!(ends.iter().all(|end| end.abs() <= 1 << 100), "{level}");
         let [low, high] = ends.map(|end| BigInt::from(end) << (exponent + TINY));
         assert!(
             problem.x.is_empty() || low < total && total < high,
@@ -193,6 +194,34 @@ fn primaries_endure_the_largest_slices() {
             check(&Problem::dot(&x, &vec![-1.0; n]), |_, _| {});
         }
     }
+}
+
+/// Long inputs that are too wide for the lanes go through a table, whose entries can wrap.
+#[test]
+fn long_and_wide_data() {
+    fn of<R: Word>() {
+        let (mut random, top) = (Random(8), 2 * R::MAX_EXP as u64 - 2);
+        for repeated in [
+            R::of(f64::from(f32::MAX)),
+            R::of(-1.9),
+            R::from_raw((1 << (R::P - 1)) - 1),
+        ] {
+            let mut draw = |i| match i % 2 {
+                0 => random.word(0, top, R::P - 1, None),
+                _ => repeated,
+            };
+            let x: Vec<R> = (0..20_000).map(&mut draw).collect();
+            check(&Problem::sum(&x), |_, _| {});
+            check(&Problem::dot(&x, &x), |_, _| {});
+            let x: Vec<R> = x
+                .into_iter()
+                .filter(|x| (1e-200..1e200).contains(&x.to_f64().abs()))
+                .collect();
+            check(&Problem::dot(&x, &ordinary(9, x.len())), |_, _| {});
+        }
+    }
+    of::<f32>();
+    of::<f64>();
 }
 
 /// Checks a few terms by themselves, and at places among enough zeros to fill the lanes.
