@@ -3,6 +3,7 @@
 //! This program needs no files, threads or processes, so that it runs on every target.
 
 mod checkpoints;
+mod exact;
 mod level1;
 mod products;
 #[path = "../support/mod.rs"]
