@@ -7,6 +7,7 @@
 mod accumulators;
 mod cliffs;
 mod data;
+mod exact;
 mod harness;
 mod level1;
 mod matrix;
@@ -28,4 +29,5 @@ fn main() {
     cliffs::run(&mut bench, &peers);
     accumulators::run(&mut bench, &peers);
     matrix::run(&mut bench, &peers);
+    exact::run(&mut bench);
 }
