@@ -45,14 +45,14 @@ fn deposit_otherwise<R: Float, T: Terms<R>>(
     guard: Guard<R>,
 ) -> bool {
     let parts = T::LAYOUT.parts();
-    // Primaries that stay in memory leave registers for twice as many terms at a time.
+    // With more levels a term takes longer to pass through, so twice as many go at a time.
     match (words.len() / (2 * parts), in_top_bin(words, parts)) {
         (2, false) => isa.run(Deposit::<R, T, 2, 2> {
             words,
             block,
             guard,
         }),
-        (4, false) => isa.run(Deposit::<R, T, 4, 2> {
+        (4, false) => isa.run(Deposit::<R, T, 4, 4> {
             words,
             block,
             guard,

@@ -79,7 +79,7 @@ impl<R: Float, V: Lanes<Lane = R>, const LEVELS: usize> Primaries<V, LEVELS> {
             levels,
             fold,
             scales,
-            largest: Largest::new(),
+            largest: Largest::new(layout),
             one: V::splat(black_box(R::ONE)),
         }
     }
@@ -88,7 +88,7 @@ impl<R: Float, V: Lanes<Lane = R>, const LEVELS: usize> Primaries<V, LEVELS> {
     #[inline(always)]
     fn largest(&self, layout: Layout) -> [R; 2] {
         // The maximum may have dropped a NaN, but then a primary holds one.
-        let ([a, b], [p, q]) = (self.largest.0, self.levels[0]);
+        let ([a, b], [p, q]) = (self.largest.sets, self.levels[0]);
         let exponent = V::splat_bits(R::EXPONENT);
         layout.collect::<V, Max>([
             a.max_abs(p.minus(p).and(exponent)),
@@ -164,9 +164,9 @@ impl<R: Float, T: Terms<R>, const LEVELS: usize, const N: usize> Kernel<R>
 
         let mut guess = [R::ZERO; 2];
         if words[0] == R::ZERO || words[parts - 1] == R::ZERO {
-            let mut largest = Largest::new();
+            let mut largest = Largest::new(layout);
             turns.sample(&mut largest);
-            guess = layout.collect::<V, Max>(largest.0);
+            guess = largest.parts();
         }
         // A part that is skipped gets an ordinary index, and its lanes are thrown away.
         let (mut index, mut limit, mut skip) = ([1; 2], [u64::MAX; 2], [false; 2]);

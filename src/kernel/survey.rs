@@ -1,25 +1,42 @@
 //! Looking over terms without adding them, to learn how the state must change first.
 
 use super::sweep::{Sink, Source, Turns};
-use super::terms::{Max, Plus, Terms};
+use super::terms::{Layout, Max, Plus, Terms};
 use crate::float::Float;
 use crate::simd::{Kernel, Lanes};
 
 /// The largest magnitude in each lane. It may miss a NaN.
-pub(super) struct Largest<V>(pub(super) [V; 2]);
+pub(super) struct Largest<V> {
+    pub(super) sets: [V; 2],
+    layout: Layout,
+}
 
 impl<V: Lanes> Largest<V> {
     #[inline(always)]
-    pub(super) fn new() -> Self {
-        Self([V::splat(V::Lane::ZERO); 2])
+    pub(super) fn new(layout: Layout) -> Self {
+        Self {
+            sets: [V::splat(V::Lane::ZERO); 2],
+            layout,
+        }
+    }
+
+    /// The largest magnitude in each part.
+    #[inline(always)]
+    pub(super) fn parts(&self) -> [V::Lane; 2] {
+        self.layout.collect::<V, Max>(self.sets)
     }
 }
 
 impl<V: Lanes> Sink<V> for Largest<V> {
     #[inline(always)]
     fn take<const N: usize>(&mut self, terms: [[V; 2]; N]) {
+        // Sets that add to the same part share a maximum, which frees a register.
         for [a, b] in terms {
-            self.0 = [self.0[0].max_abs(a), self.0[1].max_abs(b)];
+            let [first, second] = self.sets;
+            self.sets = match self.layout {
+                Layout::BySet => [first.max_abs(a), second.max_abs(b)],
+                _ => [first.max_abs(a).max_abs(b), second],
+            };
         }
     }
 }
@@ -55,7 +72,7 @@ impl<R: Float, T: Terms<R>> Kernel<R> for Survey<'_, '_, R, T> {
     #[inline(always)]
     fn run<V: Lanes<Lane = R>>(self) -> [R; 2] {
         let mut found = Findings {
-            largest: Largest::new(),
+            largest: Largest::new(T::LAYOUT),
             exceptional: [V::splat(R::ZERO); 2],
         };
         let mut padding = None;
@@ -66,7 +83,7 @@ impl<R: Float, T: Terms<R>> Kernel<R> for Survey<'_, '_, R, T> {
             sums = [sums[0].times(signs[0]), sums[1].times(signs[1])];
         }
         let sums = T::LAYOUT.collect::<V, Plus>(sums);
-        let largest = T::LAYOUT.collect::<V, Max>(found.largest.0);
+        let largest = found.largest.parts();
         [0, 1].map(|part| {
             if sums[part].finite() {
                 largest[part]

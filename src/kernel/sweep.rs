@@ -7,8 +7,8 @@ use super::terms::Terms;
 use crate::float::Float;
 use crate::simd::{Lanes, prefetch};
 
-/// How far ahead to fetch. The loop is too long for the CPU to look that far by itself.
-const AHEAD_BYTES: usize = 2048;
+/// How far ahead to fetch, over all operands. The CPU can't look that far through so long a loop.
+const AHEAD_BYTES: usize = 4096;
 const LINE_BYTES: usize = 64;
 
 /// What the terms go into.
@@ -116,11 +116,12 @@ impl<'a, R: Float, V: Lanes<Lane = R>, T: Terms<R>, const N: usize> Turns<'a, V,
     #[inline(always)]
     pub(super) fn sweep(&mut self, words: usize, sink: &mut impl Sink<V>) -> bool {
         let Source { x, y, .. } = self.rest.split_off(words);
+        let ahead = AHEAD_BYTES / if T::READS_Y { 2 } else { 1 };
         for (x, y) in x.chunks_exact(Self::WORDS).zip(y.chunks_exact(Self::WORDS)) {
             for line in 0..(Self::WORDS * size_of::<R>()).div_ceil(LINE_BYTES) {
-                prefetch(x, AHEAD_BYTES + line * LINE_BYTES);
+                prefetch(x, ahead + line * LINE_BYTES);
                 if T::READS_Y {
-                    prefetch(y, AHEAD_BYTES + line * LINE_BYTES);
+                    prefetch(y, ahead + line * LINE_BYTES);
                 }
             }
             sink.take(self.terms(x, y));

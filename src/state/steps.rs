@@ -39,11 +39,16 @@ pub(crate) fn offset_of<W: Word>(primary: W) -> W {
     binade.or(W::splat_bits(W::Lane::HALF))
 }
 
+/// The top two bits of a primary's fraction. They count carries, and read 2 at the offset.
+#[inline(always)]
+pub(crate) fn carry_bits<R: Float>() -> u64 {
+    R::HALF | R::HALF >> 1
+}
+
 /// Moves the whole carries out of `primary`, and returns how many: −2, −1, +0 or 1.
 #[inline(always)]
 pub(crate) fn renorm<W: Word>(primary: &mut W) -> W {
-    // The fraction's top two bits count carries, and read 2 at the offset.
-    let carries = W::Lane::HALF | W::Lane::HALF >> 1;
+    let carries = carry_bits::<W::Lane>();
     let four_to_seven = primary
         .and(W::splat_bits(carries))
         .or(W::splat(W::Lane::from_int(4)));
