@@ -31,7 +31,6 @@ pub(crate) trait Word: Copy {
     /// `self + other`, on the multiply pipes where there is an FMA. `one` must hold 1, hidden
     /// from the compiler, which would otherwise turn this back into an addition.
     #[inline(always)]
-    #[allow(dead_code)]
     fn plus_fused(self, other: Self, _one: Self) -> Self {
         self.plus(other)
     }
