@@ -21,6 +21,9 @@ const HEADROOM: i32 = 2;
 /// The first limit is guessed from this many terms.
 const PEEK: usize = 8;
 
+/// How many elements ahead a pass fetches.
+const AHEAD: usize = 256;
+
 /// The bits kept of an interval's ends, so that no number of terms overflows them.
 const END_BITS: u32 = 100;
 
@@ -161,6 +164,10 @@ impl<R: Float, const DOT: bool> Kernel<f64> for Pass<'_, R, DOT> {
             self.y,
             #[inline(always)]
             |x, y| {
+                split::prefetch_turn::<R, V>(x, AHEAD);
+                if DOT {
+                    split::prefetch_turn::<R, V>(y, AHEAD);
+                }
                 let mut left = [V::splat(0.0); SETS];
                 for set in 0..SETS {
                     let (x, y) = (split::widen::<R, V>(x, set), split::widen(y, set));

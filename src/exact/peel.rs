@@ -128,19 +128,24 @@ impl Adder<'_> {
             return scatter::add_products(self.words, x, y);
         };
         digits::mark_zeros(self.words, &terms[..x.len()]);
-        self.add_terms::<R>(terms, limit);
+        self.add_terms(terms, limit, x);
         if has_errors::<R>(is_dot) {
             errors[x.len()..padded].fill(0.0);
-            self.add_terms::<R>(&mut errors[..padded], limit - 53);
+            self.add_terms(&mut errors[..padded], limit - 53, y);
         }
     }
 
-    /// Adds `terms`, which are NaN or at most 2^`limit`, and spoils them.
-    fn add_terms<R: Float>(&mut self, terms: &mut [f64], mut limit: i32) {
+    /// Adds `terms`, which are NaN or at most 2^`limit`, and spoils them. Meanwhile it fetches
+    /// the block after `source`.
+    fn add_terms<R: Float>(&mut self, terms: &mut [f64], mut limit: i32, source: &[R]) {
         if is_narrow(terms, limit) {
             for _ in 0..PASSES {
                 let limits = [limit, limit - PEELED / 2].map(|limit| limit.max(LOWEST_LIMIT));
-                let (units, is_done) = dispatch(Peel { terms, limits });
+                let (units, is_done) = dispatch(Peel {
+                    terms,
+                    limits,
+                    source,
+                });
                 for (units, limit) in units.into_iter().zip(limits) {
                     digits::add_scaled::<R>(self.words, units, limit - WIDTH);
                 }
@@ -224,12 +229,13 @@ impl<R: Float, const DOT: bool> Kernel<f64> for Write<'_, R, DOT> {
 }
 
 /// Takes two slices off each term. Returns the totals of each, and whether nothing is left.
-struct Peel<'a> {
+struct Peel<'a, R> {
     terms: &'a mut [f64],
     limits: [i32; 2],
+    source: &'a [R],
 }
 
-impl Kernel<f64> for Peel<'_> {
+impl<R> Kernel<f64> for Peel<'_, R> {
     type Output = ([i64; 2], bool);
 
     #[inline(always)]
@@ -240,7 +246,8 @@ impl Kernel<f64> for Peel<'_> {
             [V::splat(split::offset(lower)); SETS],
         ];
         let (one, mut left) = (V::splat(black_box(1.0)), V::splat(0.0));
-        for turn in self.terms.chunks_exact_mut(SETS * V::LEN) {
+        for (i, turn) in self.terms.chunks_exact_mut(SETS * V::LEN).enumerate() {
+            split::prefetch_turn::<R, V>(self.source, BLOCK + i * SETS * V::LEN);
             for set in 0..SETS {
                 let mut x = V::load(&turn[set * V::LEN..]);
                 for primaries in &mut levels {

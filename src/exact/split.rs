@@ -3,7 +3,7 @@
 //! Everything here is in `f64` lanes. Terms and products of `f32` fit in those exactly.
 
 use crate::float::Float;
-use crate::simd::{Lanes, MAX_LANES};
+use crate::simd::{Lanes, MAX_LANES, prefetch};
 
 /// Vectors that take terms in turn, so that none waits for its last addition.
 pub(super) const SETS: usize = 4;
@@ -66,6 +66,14 @@ pub(super) fn widen<R: Float, V: Lanes<Lane = f64>>(turn: &[R], set: usize) -> V
         lanes[i] = turn[set * V::LEN + i].widen();
     }
     V::load(&lanes)
+}
+
+/// Asks for the turn that begins `ahead` elements after `x` does.
+#[inline(always)]
+pub(super) fn prefetch_turn<R, V: Lanes>(x: &[R], ahead: usize) {
+    for line in 0..(SETS * V::LEN * size_of::<R>()).div_ceil(64) {
+        prefetch(x, ahead * size_of::<R>() + 64 * line);
+    }
 }
 
 /// Calls `turn` with each run of `SETS` vectors in `x` and `y`, the last padded with zeros.
