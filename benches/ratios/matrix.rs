@@ -48,14 +48,33 @@ struct Call {
     fold: usize,
 }
 
-#[rustfmt::skip]
-type Gemm<O, T, S> = unsafe extern "C" fn(O, O, O, c_int, c_int, c_int, S, *const T, c_int, *const T, c_int, S, *mut T, c_int);
-#[rustfmt::skip]
-type Gemv<O, T, S> = unsafe extern "C" fn(O, O, c_int, c_int, S, *const T, c_int, *const T, c_int, S, *mut T, c_int);
-
-/// The codes of row-major, as it is, and transposed.
-const C_CODES: [c_char; 3] = [b'r' as c_char, b'n' as c_char, b't' as c_char];
-const CBLAS_CODES: [c_int; 3] = [101, 111, 112];
+/// Times a peer's gemm or gemv, whose names begin with `$prefix`. Its row sums are a gemv with
+/// ones. `$codes` are those of row-major, as it is, and transposed.
+macro_rules! peer {
+    ($call:ident, $operands:ident, $scalars:ident, $peers:ident.$find:ident, $prefix:literal, $codes:expr $(, $fold:expr)?) => {{
+        let name = |op| format!("{}{}{op}", $prefix, T::LETTER);
+        let ([a, b], [one, zero], [rows, plain, transposed]) = ($operands, $scalars, $codes);
+        let mut c = vec![T::default(); $call.shape[0] * $call.shape[1]];
+        let [m, n, k] = $call.shape.map(|len| len as c_int);
+        let (op, height, lda) = [(plain, m, k), (transposed, k, m)][$call.order as usize];
+        // SAFETY: the types are inferred from arguments that follow the functions' prototypes, the
+        // arrays have the sizes that are passed, and the peers outlive the benchmark.
+        unsafe {
+            let gemm: Option<unsafe extern "C" fn($(peer!(@int $fold),)? _, _, _, _, _, _, _, _, _, _, _, _, _, _)> =
+                $peers.$find(&name("gemm"));
+            let gemv: Option<unsafe extern "C" fn($(peer!(@int $fold),)? _, _, _, _, _, _, _, _, _, _, _, _)> =
+                $peers.$find(&name("gemv"));
+            gemm.zip(gemv).map(|(gemm, gemv)| timed(move || {
+                let (a, b, c, unit) = (a.as_ptr(), b.as_ptr(), c.as_mut_ptr(), 1 as c_int);
+                match $call.op {
+                    Op::Gemm => gemm($($fold,)? rows, op, plain, m, n, k, one, a, lda, b, n, zero, c, n),
+                    _ => gemv($($fold,)? rows, op, height, lda, one, a, lda, b, unit, zero, c, unit),
+                }
+            }))
+        }
+    }};
+    (@int $fold:expr) => { c_int };
+}
 
 /// 1 and 0.
 fn scalars<T: Sample>() -> [T; 2] {
@@ -144,51 +163,28 @@ impl Call {
         })
     }
 
-    /// A peer's call. Its row sums are a gemv with ones. `S` is how it takes a scalar.
-    fn peer<'a, T: Sample, O: Copy + 'a, S: Copy + 'a>(
-        self,
-        (gemm, gemv): (Gemm<O, T, S>, Gemv<O, T, S>),
-        [rows, plain, transposed]: [O; 3],
-        [one, zero]: [S; 2],
-        [a, b]: [&'a [T]; 2],
-    ) -> Timed<'a> {
-        let mut c = vec![T::default(); self.shape[0] * self.shape[1]];
-        let [m, n, k] = self.shape.map(|len| len as c_int);
-        let (op, height, lda) = [(plain, m, k), (transposed, k, m)][self.order as usize];
-        // SAFETY: the arrays have the sizes that are passed.
-        timed(move || unsafe {
-            let (a, b, c) = (a.as_ptr(), b.as_ptr(), c.as_mut_ptr());
-            match self.op {
-                Op::Gemm => gemm(rows, op, plain, m, n, k, one, a, lda, b, n, zero, c, n),
-                _ => gemv(rows, op, height, lda, one, a, lda, b, 1, zero, c, 1),
-            }
-        })
-    }
-
+    /// `S` is how they take a scalar.
     fn peers<'a, T: Sample, S: Copy + 'a>(
         self,
         peers: &Peers,
         scalars: [S; 2],
         operands: [&'a [T]; 2],
     ) -> [Option<Timed<'a>>; 2] {
-        let name = |prefix: &str, op: &str| format!("{prefix}_{}{op}", T::LETTER);
-        // SAFETY: these are the functions' types, and the peers outlive the benchmark.
-        let (c, openblas) = unsafe {
-            (
-                peers
-                    .c(&name("reproBLAS", "gemm"))
-                    .zip(peers.c(&name("reproBLAS", "gemv"))),
-                peers
-                    .openblas(&name("cblas", "gemm"))
-                    .zip(peers.openblas(&name("cblas", "gemv"))),
-            )
-        };
+        let (call, fold, letters) = (self, self.fold as c_int, b"rnt".map(|code| code as c_char));
+        let c = peer!(
+            call,
+            operands,
+            scalars,
+            peers.c,
+            "reproBLAS_r",
+            letters,
+            fold
+        );
+        let numbers: [c_int; 3] = [101, 111, 112];
+        let openblas = peer!(call, operands, scalars, peers.openblas, "cblas_", numbers);
         // C would take most of a minute over the largest.
-        let c = c.filter(|_| self.fold == 3 && self.shape.iter().product::<usize>() <= 1 << 27);
-        [
-            c.map(|c| self.peer(c, C_CODES, scalars, operands)),
-            openblas.map(|openblas| self.peer(openblas, CBLAS_CODES, scalars, operands)),
-        ]
+        let quick = self.shape.iter().product::<usize>() <= 1 << 27;
+        [c.filter(|_| quick), openblas]
     }
 
     fn row<T: Sample>(self, bench: &mut Bench, peers: &Peers) {

@@ -18,6 +18,6 @@ pub use containers::{AsVector, AsVectorMut};
 pub use matrices::{AsMatrix, AsMatrixMut};
 pub use matrix::Matrix;
 pub use matrix_mut::MatrixMut;
-pub(crate) use scratch::Scratch;
+pub(crate) use scratch::with_scratch;
 pub(crate) use states::States;
 pub use vector::{Vector, VectorMut};

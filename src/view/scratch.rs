@@ -1,6 +1,5 @@
 //! Working memory for matrix products: on the stack when it is small.
 
-use alloc::vec::Vec;
 use core::mem::{self, MaybeUninit};
 use core::slice;
 
@@ -10,44 +9,34 @@ const STACK_BYTES: usize = 1 << 14;
 const LINE_BYTES: usize = 64;
 
 #[repr(C, align(64))]
-pub(crate) struct Scratch<T> {
-    stack: MaybeUninit<[u8; STACK_BYTES]>,
-    heap: Vec<T>,
-}
+struct Stack([u8; STACK_BYTES]);
 
-impl<T: Element> Scratch<T> {
-    #[inline(always)]
-    pub(crate) fn new() -> Self {
-        Self {
-            stack: MaybeUninit::uninit(),
-            heap: Vec::new(),
-        }
-    }
-
-    /// Slices of zeros with these lengths, each on a cache line where the allocator allows.
-    #[inline(always)]
-    pub(crate) fn split<const N: usize>(&mut self, lens: [usize; N]) -> [&mut [T]; N] {
-        let padded = |len: usize| len.next_multiple_of(LINE_BYTES / size_of::<T>());
-        let mut rest = self.zeros(lens.into_iter().map(padded).sum());
-        lens.map(|len| {
-            let piece;
-            (piece, rest) = mem::take(&mut rest).split_at_mut(padded(len));
-            &mut piece[..len]
-        })
-    }
-
-    fn zeros(&mut self, len: usize) -> &mut [T] {
-        if len > STACK_BYTES / size_of::<T>() {
-            let line = LINE_BYTES / size_of::<T>();
-            self.heap = alloc::vec![T::ORIGIN; len + line];
-            let skip = self.heap.as_ptr().align_offset(LINE_BYTES).min(line);
-            return &mut self.heap[skip..];
-        }
-        let first = self.stack.as_mut_ptr().cast::<T>();
+/// Lends `work` slices of zeros with these lengths, each on a cache line.
+#[inline(always)]
+pub(crate) fn with_scratch<T: Element, const N: usize>(
+    lens: [usize; N],
+    work: impl FnOnce([&mut [T]; N]),
+) {
+    let line = LINE_BYTES / size_of::<T>();
+    let len = lens.iter().map(|len| len.next_multiple_of(line)).sum();
+    let mut stack = MaybeUninit::<Stack>::uninit();
+    let mut heap = None;
+    let mut rest = if len <= STACK_BYTES / size_of::<T>() {
+        let first = stack.as_mut_ptr().cast::<T>();
         // SAFETY: the elements fit, the start is aligned, and zero bits are a valid element.
         unsafe {
             first.write_bytes(0, len);
             slice::from_raw_parts_mut(first, len)
         }
+    } else {
+        let heap = heap.insert(alloc::vec![T::ORIGIN; len + line]);
+        let skip = heap.as_ptr().align_offset(LINE_BYTES).min(line);
+        &mut heap[skip..]
+    };
+    let mut slices = lens.map(|_| <&mut [T]>::default());
+    for (slice, len) in slices.iter_mut().zip(lens) {
+        (*slice, rest) = rest.split_at_mut(len.next_multiple_of(line));
+        *slice = &mut mem::take(slice)[..len];
     }
+    work(slices);
 }

@@ -219,16 +219,19 @@ fn outputs_are_refused_exactly_when_their_elements_overlap() {
 }
 
 #[cfg(feature = "ndarray-0_17")]
-#[test]
-fn ndarray_arrays_of_any_layout_are_matrices() {
+mod arrays {
     use ndarray::{Array1, Array2, ShapeBuilder, array, s};
+    use reproblas::{gemm, row_sums};
 
-    let a = array![[1.0, 2.0, 9.0], [3.0, 4.0, 9.0], [5.0, 6.0, 9.0]];
-    let a = a.slice(s![..;-1, ..2]);
-    let mut c = Array2::zeros((2, 2).f());
-    gemm(1.0, &a.t(), &a, 0.0, &mut c.slice_mut(s![.., ..;-1]));
-    assert_eq!(c, array![[44.0, 35.0], [56.0, 44.0]]);
-    let mut sums = Array1::zeros(3);
-    row_sums(&*a, &mut sums);
-    assert_eq!(sums, array![11.0, 7.0, 3.0]);
+    #[test]
+    fn any_layout_is_a_matrix() {
+        let a = array![[1.0, 2.0, 9.0], [3.0, 4.0, 9.0], [5.0, 6.0, 9.0]];
+        let a = a.slice(s![..;-1, ..2]);
+        let mut c = Array2::zeros((2, 2).f());
+        gemm(1.0, &a.t(), &a, 0.0, &mut c.slice_mut(s![.., ..;-1]));
+        assert_eq!(c, array![[44.0, 35.0], [56.0, 44.0]]);
+        let mut sums = Array1::zeros(3);
+        row_sums(&*a, &mut sums);
+        assert_eq!(sums, array![11.0, 7.0, 3.0]);
+    }
 }

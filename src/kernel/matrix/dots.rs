@@ -3,7 +3,7 @@
 use super::{Output, Product, pieces};
 use crate::float::Element;
 use crate::kernel::Reduction;
-use crate::view::Scratch;
+use crate::view::with_scratch;
 
 /// The most rows, and the most columns, of outputs that have states at one time.
 const SIDE: usize = 16;
@@ -23,41 +23,42 @@ pub(super) fn run<T: Element>(product: &Product<'_, T>, mut output: Output<'_, T
     };
     let depth = k.min(PACKED_BYTES / size_of::<T>() / packed_rows.max(packed_cols).max(1));
 
-    let mut scratch = Scratch::<T>::new();
-    let [states, a_room, b_room] = scratch.split([
+    let lens = [
         height * width * 2 * product.fold,
         packed_rows * depth,
         packed_cols * depth,
-    ]);
-    let states = T::flatten_mut(states);
-    for cols in pieces(n, width) {
-        let mut b_columns = None;
-        for rows in pieces(m, height) {
-            for inner in pieces(k, depth) {
-                if rows.start == 0 || depth < k {
-                    b_columns = match b {
-                        Some(b) => Some(b.block(inner.clone(), cols.clone()).columns(b_room)),
-                        None => None,
-                    };
+    ];
+    with_scratch(lens, |[states, a_room, b_room]: [&mut [T]; 3]| {
+        let states = T::flatten_mut(states);
+        for cols in pieces(n, width) {
+            let mut b_columns = None;
+            for rows in pieces(m, height) {
+                for inner in pieces(k, depth) {
+                    if rows.start == 0 || depth < k {
+                        b_columns = match b {
+                            Some(b) => Some(b.block(inner.clone(), cols.clone()).columns(b_room)),
+                            None => None,
+                        };
+                    }
+                    let a_rows = rows_of_a.block(inner, rows.clone()).columns(a_room);
+                    for i in 0..rows.len() {
+                        for j in 0..cols.len() {
+                            let reduction = match b_columns {
+                                Some(b) => Reduction::dot(a_rows.column(i), b.column(j)),
+                                None => Reduction::sum(a_rows.column(i)),
+                            };
+                            reduction.add_to(&mut states[(i * width + j) * words..][..words]);
+                        }
+                    }
                 }
-                let a_rows = rows_of_a.block(inner, rows.clone()).columns(a_room);
                 for i in 0..rows.len() {
                     for j in 0..cols.len() {
-                        let reduction = match b_columns {
-                            Some(b) => Reduction::dot(a_rows.column(i), b.column(j)),
-                            None => Reduction::sum(a_rows.column(i)),
-                        };
-                        reduction.add_to(&mut states[(i * width + j) * words..][..words]);
+                        let state = &mut states[(i * width + j) * words..][..words];
+                        output.finish(rows.start + i, cols.start + j, state);
+                        state.fill(<T::Part>::ORIGIN);
                     }
                 }
             }
-            for i in 0..rows.len() {
-                for j in 0..cols.len() {
-                    let state = &mut states[(i * width + j) * words..][..words];
-                    output.finish(rows.start + i, cols.start + j, state);
-                    state.fill(<T::Part>::ORIGIN);
-                }
-            }
         }
-    }
+    });
 }

@@ -3,22 +3,22 @@
 //! Costs are rough cycle counts at the default fold.
 
 use super::operand::Operand;
-use super::{Output, Product, dots, panels, short, tile};
+use super::{Output, Product, dots, panels, rows, short, tile};
 use crate::float::{Element, Float};
 use crate::simd::Isa;
 
 /// One vector of terms, made and deposited.
-const DEPOSIT: f32 = 3.0;
+const DEPOSIT: f32 = 4.0;
 /// The same, while watching for the largest term.
-const WATCHED_DEPOSIT: f32 = 3.6;
+const WATCHED_DEPOSIT: f32 = 5.0;
 /// Starting and finishing a tile.
 const TILE: f32 = 100.0;
 /// Starting and finishing one part of a level-1 reduction.
-const REDUCTION: f32 = 100.0;
+const REDUCTION: f32 = 160.0;
 /// Laying out the blocks of `panels`.
 const SET_UP: f32 = 150.0;
 /// Packing an element from a dense column, and from anywhere else.
-const PACK: [f32; 2] = [0.5, 1.5];
+const PACK: [f32; 2] = [0.5, 1.1];
 
 pub(super) fn run<T: Element>(product: &Product<'_, T>, output: Output<'_, T>) {
     let [m, n, k] = product.shape();
@@ -60,7 +60,7 @@ fn packing<T: Element>(operand: &Operand<'_, T>) -> f32 {
 fn by_panels<T: Element>(product: &Product<'_, T>, isa: Isa) -> f32 {
     let [m, n, k] = product.shape();
     let tiles = m.div_ceil(tile::width::<T::Part>(isa) / T::PARTS) as f32;
-    let vectors = k as f32 * (tile::VECTORS * product.terms()) as f32;
+    let vectors = k as f32 * (rows::VECTORS * product.terms()) as f32;
     let deposit = if n < panels::REUSE {
         WATCHED_DEPOSIT
     } else {

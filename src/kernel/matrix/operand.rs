@@ -4,13 +4,17 @@ use core::ops::Range;
 
 use super::pieces;
 use crate::float::{Element, Float};
+use crate::simd::prefetch;
 use crate::view::Matrix;
 
 /// A transposing copy takes this many columns at a time, so that what it writes stays in cache.
 const COLUMNS_AT_ONCE: usize = 32;
 
-/// Columns shorter than this are not worth a loop of their own.
-const SHORT_COLUMN: usize = 8;
+/// Rows and columns shorter than this are not worth a loop of their own.
+const SHORT: usize = 8;
+
+/// The most that is prefetched of a column. The CPU notices longer runs by itself.
+const AHEAD_BYTES: usize = 1024;
 
 /// A matrix times a scalar.
 #[derive(Clone, Copy)]
@@ -115,11 +119,17 @@ impl<'a, T: Element> Operand<'a, T> {
 #[inline(always)]
 fn copy<T: Copy>(from: Matrix<'_, T>, room: &mut [T], spacing: usize) {
     let (rows, cols) = (from.rows(), from.cols());
-    if from.leans_to_columns() && rows >= SHORT_COLUMN {
+    if rows >= SHORT && (from.leans_to_columns() || cols < SHORT) {
         for j in 0..cols {
             let (column, to) = (from.column(j), &mut room[j * spacing..][..rows]);
             match column.as_slice() {
-                Some(column) => to.copy_from_slice(column),
+                Some(column) => {
+                    // What lies below is likely to be packed next.
+                    for line in (0..size_of_val(column).min(AHEAD_BYTES)).step_by(64) {
+                        prefetch(column, size_of_val(column) + line);
+                    }
+                    to.copy_from_slice(column);
+                }
                 None => to
                     .iter_mut()
                     .zip(column.iter())
@@ -127,7 +137,20 @@ fn copy<T: Copy>(from: Matrix<'_, T>, room: &mut [T], spacing: usize) {
             }
         }
     } else {
-        for i in 0..rows {
+        // Four dense rows at a time make wider stores.
+        let most = if from.t().has_dense_columns() {
+            rows - rows % 4
+        } else {
+            0
+        };
+        for i in (0..most).step_by(4) {
+            let row = |below| from.t().dense_column(i + below);
+            let (a, b, c, d) = (row(0), row(1), row(2), row(3));
+            for j in 0..cols {
+                room[j * spacing + i..][..4].copy_from_slice(&[a[j], b[j], c[j], d[j]]);
+            }
+        }
+        for i in most..rows {
             for (j, x) in from.t().column(i).iter().enumerate() {
                 room[j * spacing + i] = *x;
             }

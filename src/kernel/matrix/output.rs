@@ -57,18 +57,31 @@ impl<'a, T: Element> Output<'a, T> {
     /// Finishes one element, given the state of all its terms from the product.
     #[inline(never)]
     pub(super) fn finish(&mut self, i: usize, j: usize, words: &mut [T::Part]) {
+        // A constant fold unrolls the scalar code, which short rows notice.
+        if words.len() == 6 * T::PARTS {
+            self.finish_inline(i, j, &mut words[..6 * T::PARTS]);
+        } else {
+            self.finish_inline(i, j, words);
+        }
+    }
+
+    #[inline(always)]
+    fn finish_inline(&mut self, i: usize, j: usize, words: &mut [T::Part]) {
         match self {
             Self::Values { beta, c } => {
                 let c = c.at(i, j);
                 let old =
                     (!is_zero(*beta)).then(|| unless_one(*beta).map_or(*c, |beta| times(*c, beta)));
-                *c = T::from_parts(|part| {
-                    let mut state = State::part(&mut *words, T::PARTS, part);
-                    if let Some(old) = old {
-                        state.add(old.part(part));
-                    }
-                    state.value()
-                });
+                *c = T::from_parts(
+                    #[inline(always)]
+                    |part| {
+                        let mut state = State::part(&mut *words, T::PARTS, part);
+                        if let Some(old) = old {
+                            state.add(old.part(part));
+                        }
+                        state.value()
+                    },
+                );
             }
             Self::States(states) => merge::<T>(states.at(i, j), words, T::PARTS, 0),
         }

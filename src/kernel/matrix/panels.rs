@@ -12,7 +12,7 @@ use super::{Output, Product, dots, output, pieces};
 use crate::float::{Element, Float};
 use crate::simd::Isa;
 use crate::state::State;
-use crate::view::{Matrix, Scratch};
+use crate::view::{Matrix, with_scratch};
 
 /// With this many columns of outputs, it pays to pack A and to bound the terms.
 pub(super) const REUSE: usize = 4;
@@ -113,37 +113,38 @@ pub(super) fn run<T: Element>(isa: Isa, product: &Product<'_, T>, mut output: Ou
     } else {
         width
     };
-    let mut scratch = Scratch::<T>::new();
-    let [tiles, values, a, b, b_largest] = scratch.split([
+    let lens = [
         height * width * 2 * product.fold,
         height * width,
         packed_rows * depth * product.terms(),
         packed_cols * depth,
         width,
-    ]);
-    if product.b.is_none() {
-        T::flatten_mut(b).fill(T::Part::ONE);
-    }
-    let (tiles, b_largest) = (T::flatten_mut(tiles), T::flatten_mut(b_largest));
-    let mut room = Room {
-        tiles,
-        values,
-        a,
-        b,
-        b_largest,
-    };
-    for cols in pieces(n, width) {
-        for rows in pieces(m, height) {
-            let block = product.outer(rows.clone(), cols.clone());
-            add_terms(&blocking, &block, &mut room, rows.start > 0);
-            finish(
-                &blocking,
-                &block,
-                &mut room,
-                output.block(rows, cols.clone()),
-            );
+    ];
+    with_scratch(lens, |[tiles, values, a, b, b_largest]: [&mut [T]; 5]| {
+        if product.b.is_none() {
+            T::flatten_mut(b).fill(T::Part::ONE);
         }
-    }
+        let (tiles, b_largest) = (T::flatten_mut(tiles), T::flatten_mut(b_largest));
+        let mut room = Room {
+            tiles,
+            values,
+            a,
+            b,
+            b_largest,
+        };
+        for cols in pieces(n, width) {
+            for rows in pieces(m, height) {
+                let block = product.outer(rows.clone(), cols.clone());
+                add_terms(&blocking, &block, &mut room, rows.start > 0);
+                finish(
+                    &blocking,
+                    &block,
+                    &mut room,
+                    output.block(rows, cols.clone()),
+                );
+            }
+        }
+    });
 }
 
 /// Sets the tiles to the terms of a block. `same_b` says that the last block had the same B.

@@ -6,8 +6,8 @@
 
 use core::hint::black_box;
 
+use super::indices::offsets_for;
 use super::operand::is_zero;
-use super::tile::offsets_for;
 use super::{Output, Product, panels, pieces};
 use crate::float::{Element, Float};
 use crate::simd::{Isa, Kernel, Lanes, MAX_LANES};

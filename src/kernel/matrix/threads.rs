@@ -6,7 +6,7 @@ use std::sync::Mutex;
 use super::{Output, Product, method};
 use crate::float::Element;
 use crate::kernel::entries;
-use crate::kernel::threads::{Plan, lock};
+use crate::kernel::threads::{Plan, is_short, lock};
 use crate::view::States;
 
 /// The work is cut into this many pieces a thread. More would even out the threads' times better,
@@ -14,7 +14,7 @@ use crate::view::States;
 const PIECES_A_THREAD: usize = 4;
 
 /// Pieces are whole tiles at every instruction set.
-const GRAIN: usize = super::tile::MAX_WIDTH;
+const GRAIN: usize = super::rows::MAX_WIDTH;
 
 /// The inner dimension is cut only if each thread's own states take no more than this.
 const STATE_BYTES: usize = 1 << 20;
@@ -26,7 +26,7 @@ pub(super) fn run<T: Element>(product: &Product<'_, T>, output: Output<'_, T>) {
     let bytes = outputs
         .saturating_mul(k.saturating_add(8))
         .saturating_mul(product.terms() * size_of::<T>());
-    if Plan::new(bytes, 1).is_none() {
+    if is_short(bytes, 1) {
         return method::run(product, output);
     }
     let pieces = PIECES_A_THREAD * rayon::current_num_threads();

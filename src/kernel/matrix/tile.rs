@@ -6,28 +6,19 @@
 //! A pass first surveys its terms and moves the indices, and then deposits with no checks. Given
 //! a bound on the terms, the survey ends as soon as every lane's index is known to cover the
 //! bound. For most data that is at once, which is what makes a product cheaper than its dots.
+//! With no bound, a pass bets that the indices will stay, and does both in one loop.
 //!
 //! A lane that meets Inf, or a term of the top bin, is *evicted*: its words then only tell the
 //! caller to compute that output another way.
 
 use core::hint::black_box;
 
+use super::indices::{admit, fit};
+use super::rows::{Row, Terms, VECTORS, largest_in_rows, load, max_abs, scale, store};
 use crate::float::Float;
-use crate::simd::{Isa, Kernel, Lanes, MAX_LANES};
-use crate::state::{State, bins, steps};
+use crate::simd::{Isa, Kernel, Lanes};
+use crate::state::{State, steps};
 use crate::view::Matrix;
-
-/// The vectors in a tile. A term takes eleven operations and one load, so sharing loads among
-/// more of them gains nothing, and two are enough to hide the latency of a primary's additions.
-pub(super) const VECTORS: usize = 2;
-
-/// The most lanes in a tile.
-pub(super) const MAX_WIDTH: usize = VECTORS * MAX_LANES;
-
-/// A survey looks at the bound again after this many terms, then four times as many, and so on.
-const FIRST_STRETCH: usize = 8;
-
-type Row<V> = [V; VECTORS];
 
 /// The lanes in a tile.
 #[inline(always)]
@@ -88,6 +79,7 @@ impl<R: Float, const FOLD: usize> Kernel<R> for AtFold<'_, '_, R, FOLD> {
         let size = 2 * fold * width;
         let one = V::splat(black_box(R::ONE));
         assert!(a.has_dense_columns() && b.has_dense_columns() && b.rows() == depth && depth > 0);
+        let mut settled = true;
         for t in 0..a.rows() / width {
             let panel = a.block(t * width..(t + 1) * width, 0..depth);
             let a_largest = match b_largest {
@@ -102,186 +94,16 @@ impl<R: Float, const FOLD: usize> Kernel<R> for AtFold<'_, '_, R, FOLD> {
                 };
                 let bound = scale(a_largest, b_largest.map_or(R::ONE, |largest| largest[j]));
                 let bound = b_largest.and(Some(bound));
-                admit::<V>(words, terms, bound, first);
+                let hopeful = FOLD != 0 && settled && !first && bound.is_none();
+                if !(hopeful && try_deposit::<V, FOLD>(words, terms, one)) {
+                    settled = admit::<V>(words, terms, bound, first);
+                    deposit::<V, FOLD>(&mut words[..fold * width], terms, one);
+                }
                 let (primaries, carries) = words.split_at_mut(fold * width);
-                deposit::<V, FOLD>(primaries, terms, one);
                 if renorm {
                     renormalise::<V>(primaries, carries);
                 }
             }
-        }
-    }
-}
-
-#[inline(always)]
-fn load<V: Lanes>(words: &[V::Lane]) -> Row<V> {
-    [V::load(words), V::load(&words[V::LEN..])]
-}
-
-#[inline(always)]
-fn store<V: Lanes>(row: Row<V>, words: &mut [V::Lane]) {
-    row[0].store(words);
-    row[1].store(&mut words[V::LEN..]);
-}
-
-#[inline(always)]
-fn scale<V: Lanes>(row: Row<V>, factor: V::Lane) -> Row<V> {
-    let factor = V::splat(factor);
-    [row[0].times(factor), row[1].times(factor)]
-}
-
-#[inline(always)]
-fn max_abs<V: Lanes>(largest: Row<V>, row: Row<V>) -> Row<V> {
-    [largest[0].max_abs(row[0]), largest[1].max_abs(row[1])]
-}
-
-/// The terms of one tile.
-#[derive(Clone, Copy)]
-struct Terms<'a, R> {
-    panel: Matrix<'a, R>,
-    column: &'a [R],
-}
-
-impl<R: Float> Terms<'_, R> {
-    #[inline(always)]
-    fn at<V: Lanes<Lane = R>>(self, p: usize) -> Row<V> {
-        scale(load(self.panel.dense_column(p)), self.column[p])
-    }
-}
-
-/// No less than any magnitude in each row.
-#[inline(always)]
-fn largest_in_rows<V: Lanes>(panel: Matrix<'_, V::Lane>) -> Row<V> {
-    let mut largest = [V::splat(V::Lane::ZERO); VECTORS];
-    for p in 0..panel.cols() {
-        largest = max_abs(largest, load(panel.dense_column(p)));
-    }
-    // The maximum keeps only the top 32 bits.
-    let rest = V::splat_bits((1 << (V::Lane::BITS - 32)) - 1);
-    [largest[0].or(rest), largest[1].or(rest)]
-}
-
-/// The ratio of primary 0's binade to the limit on the terms.
-#[inline(always)]
-fn headroom<R: Float>() -> R {
-    R::pow2((R::PRECISION - R::BIN_WIDTH) as i32)
-}
-
-/// Whether these magnitudes fit the levels whose first primaries are `tops`.
-#[inline(always)]
-fn fit<V: Lanes>(magnitudes: Row<V>, tops: Row<V>) -> bool {
-    let (needed, exponent) = (
-        scale(magnitudes, headroom()),
-        V::splat_bits(V::Lane::EXPONENT),
-    );
-    needed[0].all_below(tops[0].and(exponent)) & needed[1].all_below(tops[1].and(exponent))
-}
-
-/// The offset of each magnitude's bin: `offset(index_of_term(x))`, unless that is the top one.
-#[inline(always)]
-pub(super) fn offsets_for<R: Float, V: Lanes<Lane = R>>(magnitudes: V) -> V {
-    let (w, last) = (f64::from(R::BIN_WIDTH), bins::offset::<R>(R::LAST_BIN));
-    let last = f64::from(last.biased_exponent());
-    // At 2^(p−1), a float's low bits are a whole number, so exponents can be worked on as floats.
-    let whole = R::pow2(R::PRECISION as i32 - 1);
-    let (units, rounder) = (V::splat(whole), V::splat(whole * R::narrow(1.5)));
-    let exponent = magnitudes
-        .times(V::splat(headroom()))
-        .shift_down()
-        .or(units)
-        .minus(units);
-    // (exponent + W − last) / W, rounded down, is how many bins lie below the one wanted.
-    let centred = exponent.plus(V::splat(R::narrow((w + 1.0) / 2.0 - last)));
-    let below = centred
-        .times(V::splat(R::narrow(1.0 / w)))
-        .plus(rounder)
-        .minus(rounder);
-    let exponent = below
-        .times(V::splat(R::narrow(w)))
-        .plus(V::splat(whole + R::narrow(last)));
-    exponent.shift_up().or(V::splat_bits(R::HALF))
-}
-
-/// Gives each lane the index of its largest term, these included.
-#[inline(always)]
-fn admit<V: Lanes>(
-    words: &mut [V::Lane],
-    terms: Terms<'_, V::Lane>,
-    bound: Option<Row<V>>,
-    first: bool,
-) {
-    let (zero, depth) = ([V::splat(V::Lane::ZERO); VECTORS], terms.column.len());
-    let tops = if first { zero } else { load(words) };
-    let highest = [V::splat(bins::offset(1)); VECTORS];
-    // Above the highest bin that a lane may have, a bound says nothing.
-    let bound = match bound {
-        Some(bound) if fit(bound, tops) && !first => return,
-        Some(bound) if fit(bound, highest) => Some(bound),
-        _ => None,
-    };
-    let (mut largest, mut seen) = (zero, 0);
-    let mut end = if bound.is_some() {
-        FIRST_STRETCH
-    } else {
-        depth
-    };
-    loop {
-        for p in seen..end.min(depth) {
-            largest = max_abs(largest, terms.at(p));
-        }
-        let Some(bound) = bound else { break };
-        if end >= depth
-            || fit(
-                bound,
-                max_abs([offsets_for(largest[0]), offsets_for(largest[1])], tops),
-            )
-        {
-            break;
-        }
-        (seen, end) = (end, 4 * end);
-    }
-    if first {
-        start(words, [offsets_for(largest[0]), offsets_for(largest[1])]);
-    }
-    if !fit(largest, if first { highest } else { tops }) {
-        let mut lanes = [V::Lane::ZERO; MAX_WIDTH];
-        store(largest, &mut lanes);
-        update(words, &lanes[..VECTORS * V::LEN]);
-    }
-}
-
-/// Sets every level to hold nothing, from these offsets down.
-#[inline(always)]
-fn start<R: Float, V: Lanes<Lane = R>>(words: &mut [R], mut offsets: Row<V>) {
-    let (primaries, carries) = words.split_at_mut(words.len() / 2);
-    let floor = [V::splat(bins::offset(R::LAST_BIN - 1)); VECTORS];
-    let width = VECTORS * V::LEN;
-    for (primary, carry) in primaries
-        .chunks_exact_mut(width)
-        .zip(carries.chunks_exact_mut(width))
-    {
-        store(offsets, primary);
-        store([V::splat(R::ZERO); VECTORS], carry);
-        offsets = scale(max_abs(floor, offsets), R::pow2(-(R::BIN_WIDTH as i32)));
-    }
-}
-
-/// Moves each lane's index for its largest term, or evicts it.
-#[inline(never)]
-fn update<R: Float>(words: &mut [R], largest: &[R]) {
-    let (width, carries) = (largest.len(), words.len() / 2);
-    for (lane, &x) in largest.iter().enumerate() {
-        if bins::fits_below_top(x, words[lane]) {
-            continue;
-        }
-        if x < bins::limit(1) {
-            State::part(&mut *words, width, lane).update(x);
-            continue;
-        }
-        // A primary 0 that is NaN stays so, and keeps the levels from moving.
-        words[lane] = R::nan();
-        if x.bits() < R::nan().bits() {
-            words[carries + lane] = R::with_bits(R::EXPONENT);
         }
     }
 }
@@ -312,21 +134,75 @@ fn deposit<V: Lanes, const FOLD: usize>(
         }
         return;
     }
-    let mut levels = [zero; FOLD];
-    for (k, level) in levels.iter_mut().enumerate() {
-        *level = load(&primaries[k * width..]);
-    }
+    let mut levels = load_levels::<V, FOLD>(primaries);
     // Each level runs one term behind the one above, so that none waits for another's result.
     let mut waiting = [zero; FOLD];
-    for p in 0..depth {
-        waiting[0] = terms.at(p);
-        advance(&mut levels, &mut waiting, 0, one);
-    }
+    in_pairs(
+        depth,
+        #[inline(always)]
+        |p| {
+            waiting[0] = terms.at(p);
+            advance(&mut levels, &mut waiting, 0, one);
+        },
+    );
     for from in 1..FOLD {
         advance(&mut levels, &mut waiting, from, one);
     }
+    store_levels(levels, primaries);
+}
+
+/// Surveys and deposits in one loop. If a term doesn't fit, it says so and changes nothing.
+#[inline(always)]
+fn try_deposit<V: Lanes, const FOLD: usize>(
+    primaries: &mut [V::Lane],
+    terms: Terms<'_, V::Lane>,
+    one: V,
+) -> bool {
+    let mut levels = load_levels::<V, FOLD>(primaries);
+    let mut largest = [V::splat(V::Lane::ZERO); VECTORS];
+    for p in 0..terms.column.len() {
+        terms.prefetch::<V>(p);
+        let mut rest = terms.at(p);
+        largest = max_abs(largest, rest);
+        for level in &mut levels {
+            rest = deposit_row(level, rest, one);
+        }
+    }
+    let fits = fit(largest, load(primaries));
+    if fits {
+        store_levels(levels, primaries);
+    }
+    fits
+}
+
+/// Calls `step` on `0..len`. A deposit leaves its primary in another register, so with two steps
+/// a turn the loop needs no copies to get it back.
+#[inline(always)]
+fn in_pairs(len: usize, mut step: impl FnMut(usize)) {
+    let mut p = 0;
+    while p + 2 <= len {
+        step(p);
+        step(p + 1);
+        p += 2;
+    }
+    if p < len {
+        step(p);
+    }
+}
+
+#[inline(always)]
+fn load_levels<V: Lanes, const FOLD: usize>(primaries: &[V::Lane]) -> [Row<V>; FOLD] {
+    let mut levels = [[V::splat(V::Lane::ZERO); VECTORS]; FOLD];
+    for (k, level) in levels.iter_mut().enumerate() {
+        *level = load(&primaries[k * VECTORS * V::LEN..]);
+    }
+    levels
+}
+
+#[inline(always)]
+fn store_levels<V: Lanes, const FOLD: usize>(levels: [Row<V>; FOLD], primaries: &mut [V::Lane]) {
     for (k, &level) in levels.iter().enumerate() {
-        store(level, &mut primaries[k * width..]);
+        store(level, &mut primaries[k * VECTORS * V::LEN..]);
     }
 }
 

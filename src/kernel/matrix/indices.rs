@@ -1,0 +1,137 @@
+//! Finding the index of each lane of a tile.
+
+use super::rows::{MAX_WIDTH, Row, Terms, VECTORS, load, max_abs, scale, store};
+use crate::float::Float;
+use crate::simd::Lanes;
+use crate::state::{State, bins};
+
+/// A survey looks at the bound again after this many terms, then four times as many, and so on.
+const FIRST_STRETCH: usize = 8;
+
+/// The ratio of primary 0's binade to the limit on the terms.
+#[inline(always)]
+fn headroom<R: Float>() -> R {
+    R::pow2((R::PRECISION - R::BIN_WIDTH) as i32)
+}
+
+/// Whether these magnitudes fit the levels whose first primaries are `tops`.
+#[inline(always)]
+pub(super) fn fit<V: Lanes>(magnitudes: Row<V>, tops: Row<V>) -> bool {
+    let (needed, exponent) = (
+        scale(magnitudes, headroom()),
+        V::splat_bits(V::Lane::EXPONENT),
+    );
+    needed[0].all_below(tops[0].and(exponent)) & needed[1].all_below(tops[1].and(exponent))
+}
+
+/// The offset of each magnitude's bin: `offset(index_of_term(x))`, unless that is the top one.
+#[inline(always)]
+pub(super) fn offsets_for<R: Float, V: Lanes<Lane = R>>(magnitudes: V) -> V {
+    let (w, last) = (f64::from(R::BIN_WIDTH), bins::offset::<R>(R::LAST_BIN));
+    let last = f64::from(last.biased_exponent());
+    // At 2^(p−1), a float's low bits are a whole number, so exponents can be worked on as floats.
+    let whole = R::pow2(R::PRECISION as i32 - 1);
+    let (units, rounder) = (V::splat(whole), V::splat(whole * R::narrow(1.5)));
+    let exponent = magnitudes
+        .times(V::splat(headroom()))
+        .shift_down()
+        .or(units)
+        .minus(units);
+    // (exponent + W − last) / W, rounded down, is how many bins lie below the one wanted.
+    let centred = exponent.plus(V::splat(R::narrow((w + 1.0) / 2.0 - last)));
+    let below = centred
+        .times(V::splat(R::narrow(1.0 / w)))
+        .plus(rounder)
+        .minus(rounder);
+    let exponent = below
+        .times(V::splat(R::narrow(w)))
+        .plus(V::splat(whole + R::narrow(last)));
+    exponent.shift_up().or(V::splat_bits(R::HALF))
+}
+
+/// Gives each lane the index of its largest term, these included, and says whether none had to move.
+#[inline(always)]
+pub(super) fn admit<V: Lanes>(
+    words: &mut [V::Lane],
+    terms: Terms<'_, V::Lane>,
+    bound: Option<Row<V>>,
+    first: bool,
+) -> bool {
+    let (zero, depth) = ([V::splat(V::Lane::ZERO); VECTORS], terms.column.len());
+    let tops = if first { zero } else { load(words) };
+    let highest = [V::splat(bins::offset(1)); VECTORS];
+    // Above the highest bin that a lane may have, a bound says nothing.
+    let bound = match bound {
+        Some(bound) if fit(bound, tops) && !first => return true,
+        Some(bound) if fit(bound, highest) => Some(bound),
+        _ => None,
+    };
+    let (mut largest, mut seen) = (zero, 0);
+    let mut end = if bound.is_some() {
+        FIRST_STRETCH
+    } else {
+        depth
+    };
+    loop {
+        for p in seen..end.min(depth) {
+            largest = max_abs(largest, terms.at(p));
+            terms.prefetch::<V>(p);
+        }
+        let Some(bound) = bound else { break };
+        if end >= depth
+            || fit(
+                bound,
+                max_abs([offsets_for(largest[0]), offsets_for(largest[1])], tops),
+            )
+        {
+            break;
+        }
+        (seen, end) = (end, 4 * end);
+    }
+    if first {
+        start(words, [offsets_for(largest[0]), offsets_for(largest[1])]);
+    }
+    let fits = fit(largest, if first { highest } else { tops });
+    if !fits {
+        let mut lanes = [V::Lane::ZERO; MAX_WIDTH];
+        store(largest, &mut lanes);
+        update(words, &lanes[..VECTORS * V::LEN]);
+    }
+    fits
+}
+
+/// Sets every level to hold nothing, from these offsets down.
+#[inline(always)]
+fn start<R: Float, V: Lanes<Lane = R>>(words: &mut [R], mut offsets: Row<V>) {
+    let (primaries, carries) = words.split_at_mut(words.len() / 2);
+    let floor = [V::splat(bins::offset(R::LAST_BIN - 1)); VECTORS];
+    let width = VECTORS * V::LEN;
+    for (primary, carry) in primaries
+        .chunks_exact_mut(width)
+        .zip(carries.chunks_exact_mut(width))
+    {
+        store(offsets, primary);
+        store([V::splat(R::ZERO); VECTORS], carry);
+        offsets = scale(max_abs(floor, offsets), R::pow2(-(R::BIN_WIDTH as i32)));
+    }
+}
+
+/// Moves each lane's index for its largest term, or evicts it.
+#[inline(never)]
+fn update<R: Float>(words: &mut [R], largest: &[R]) {
+    let (width, carries) = (largest.len(), words.len() / 2);
+    for (lane, &x) in largest.iter().enumerate() {
+        if bins::fits_below_top(x, words[lane]) {
+            continue;
+        }
+        if x < bins::limit(1) {
+            State::part(&mut *words, width, lane).update(x);
+            continue;
+        }
+        // A primary 0 that is NaN stays so, and keeps the levels from moving.
+        words[lane] = R::nan();
+        if x.bits() < R::nan().bits() {
+            words[carries + lane] = R::with_bits(R::EXPONENT);
+        }
+    }
+}
