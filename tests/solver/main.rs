@@ -2,6 +2,7 @@
 
 mod cg;
 mod cg_errors;
+mod gram;
 mod grids;
 #[path = "../../mpi-ext/tests/ranks/launch.rs"]
 mod launch;
