@@ -15,6 +15,7 @@ mod process;
 mod scale;
 mod short_rows;
 mod squares;
+mod state_edges;
 #[path = "../support/mod.rs"]
 mod support;
 #[cfg(feature = "rayon")]
