@@ -1,0 +1,80 @@
+//! Exact sums and dot products, at each instruction set, against big integers.
+
+#![no_main]
+
+use num_bigint::BigInt;
+use reproblas::{Exact, exact};
+use reproblas_fuzz::support::{Word, each_level, oracle};
+use reproblas_fuzz::{Input, Strided, fuzz_types};
+
+fuzz_types!(check: f32, f64);
+
+fn check<R: Word>(mut input: Input) {
+    let (is_dot, n) = (input.flag(), input.length(5000));
+    let mut x = input.words::<R>(n);
+    let mut y = if is_dot {
+        input.words(n)
+    } else {
+        vec![R::of(1.0); n]
+    };
+    // Cancelling the leading parts leaves sums that the quick paths must not vouch for.
+    for _ in 0..input.up_to(3) {
+        x.push(-expected(&x, &y));
+        y.push(R::of(1.0));
+    }
+    for _ in 0..input.up_to(3) {
+        x.push(input.word());
+        y.push(R::of(1.0));
+    }
+    let expected = expected(&x, &y).to_f64();
+    let layouts = [&x, &y].map(|x| Strided::new(&mut input, x));
+    let (u, v) = (layouts[0].view(), layouts[1].view());
+    let cut = input.up_to(x.len());
+    let accumulate = |x: &[R], y: &[R]| {
+        let mut total = Exact::<R>::ZERO;
+        if is_dot {
+            total.add_dot(x, y)
+        } else {
+            total.add_sum(x)
+        }
+        total
+    };
+    let mut first_state = None;
+    each_level(|level| {
+        let direct = if is_dot {
+            exact::dot(&u, &v)
+        } else {
+            exact::sum(&u)
+        };
+        let state = accumulate(&x, &y);
+        let merged = accumulate(&x[..cut], &y[..cut]) + accumulate(&x[cut..], &y[cut..]);
+        assert_eq!(merged, state, "{level}");
+        assert_eq!(*first_state.get_or_insert(state), state, "{level}");
+        assert_eq!(direct.raw(), state.value().raw(), "{level}");
+        let direct = direct.to_f64();
+        assert!(
+            direct == expected || direct.is_nan() && expected.is_nan(),
+            "{direct:e} is not {expected:e} at {level}"
+        );
+    });
+}
+
+/// The correctly rounded dot product, apart from the sign of a zero or a NaN.
+fn expected<R: Word>(x: &[R], y: &[R]) -> R {
+    let (mut total, mut special) = (BigInt::ZERO, 0.0);
+    for (&x, &y) in x.iter().zip(y) {
+        if !x.to_f64().is_finite() || !y.to_f64().is_finite() {
+            special += x.to_f64() * y.to_f64();
+        } else if y == R::of(1.0) {
+            total += oracle::exact(x);
+        } else {
+            let half = oracle::TINY / 2;
+            total += (oracle::exact(x) >> half) * (oracle::exact(y) >> half);
+        }
+    }
+    if special == 0.0 {
+        oracle::nearest(&total)
+    } else {
+        R::of(special)
+    }
+}
