@@ -1,7 +1,7 @@
 # Other CPUs and toolchains, installing, and fuzzing. docs/testing.md describes the targets.
 
 .PHONY: test-portable test-aarch64 test-wasm test-older-x86 test-avx512 test-avx512-core
-.PHONY: check-features need-oldest-rust
+.PHONY: check-features test-install test-install-all test-valgrind fuzz need-oldest-rust
 
 OLDEST_RUST := 1.89.0
 AARCH64 := aarch64-unknown-linux-gnu
@@ -17,7 +17,7 @@ at_level = export REPROBLAS_TEST_LEVEL=$(1) && unset REPROBLAS_SIMD && \
 need-oldest-rust:
 	@scripts/need-rust $(OLDEST_RUST) $(AARCH64) $(WASM)
 
-tests/portable/Cargo.lock: Cargo.lock
+tests/portable/Cargo.lock fuzz/Cargo.lock: Cargo.lock
 	cp $< $@
 
 test-portable: test-aarch64 test-wasm test-older-x86
@@ -54,4 +54,30 @@ FEATURES := std rayon serde ndarray-0_17
 check-features: need-oldest-rust
 	for features in "" $(FEATURES) "$(FEATURES)"; do \
 		$(oldest_cargo) check --locked --no-default-features --features "$$features" || exit; \
+	done
+
+test-install: need-openmpi
+	scripts/test-install packages mpi
+
+test-install-all: test-install
+	scripts/test-install packages
+	scripts/test-install git
+	scripts/test-install git mpi
+
+# valgrind has no AVX-512, and so tests the levels up to AVX2.
+test-valgrind:
+	@scripts/need-packages valgrind
+	cargo test --test vectors --test core \
+		--config 'target."cfg(all())".runner="valgrind -q --error-exitcode=1 --partial-loads-ok=no"'
+
+FUZZ_TARGETS ?= stored mpi_merge level1 matrix exact
+FUZZ_SECONDS ?= 120
+
+# Leaks are not looked for, since MPI stays initialised.
+fuzz: need-openmpi fuzz/Cargo.lock
+	@cargo +nightly fuzz --version || { echo "this needs nightly Rust and cargo-fuzz" >&2; exit 1; }
+	for target in $(FUZZ_TARGETS); do \
+		MPICC=mpicc.openmpi ASAN_OPTIONS=detect_leaks=0:malloc_context_size=5 scripts/mpirun-local \
+			cargo +nightly fuzz run --dev --no-trace-compares --codegen-units 16 $$target -- \
+			-max_total_time=$(FUZZ_SECONDS) -max_len=1024 -len_control=0 -detect_leaks=0 || exit; \
 	done
