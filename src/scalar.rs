@@ -56,6 +56,7 @@ impl_scalar!(f32 => f32, f64 => f64, Complex<f32> => f32, Complex<f64> => f64);
 impl Real for f32 {}
 impl Real for f64 {}
 
+#[inline]
 pub(crate) fn check_fold(fold: usize, max: usize) -> Result<(), Error> {
     if (2..=max).contains(&fold) {
         Ok(())

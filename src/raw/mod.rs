@@ -31,6 +31,7 @@
 
 mod bulk;
 mod fold;
+mod levels;
 mod matrix;
 mod squares;
 mod steps;

@@ -16,7 +16,7 @@ pub fn scale<R: Real>(max_abs: R) -> R {
 }
 
 /// Raises the scale to `scale`, a result of [`scale`]. A lower one changes nothing.
-#[inline]
+#[inline(always)]
 #[track_caller]
 pub fn rescale<R: Real>(fold: Fold<R>, squares: &mut [R], scale: R) {
     fold.unrolled(
@@ -28,7 +28,7 @@ pub fn rescale<R: Real>(fold: Fold<R>, squares: &mut [R], scale: R) {
 }
 
 /// Adds the elements of `other`, whatever its scale.
-#[inline]
+#[inline(always)]
 #[track_caller]
 pub fn merge_squares<R: Real>(fold: Fold<R>, squares: &mut [R], other: &[R]) {
     fold.check(1, other.len());
@@ -41,7 +41,7 @@ pub fn merge_squares<R: Real>(fold: Fold<R>, squares: &mut [R], other: &[R]) {
 }
 
 /// The [`norm`](crate::SumSquares::norm).
-#[inline]
+#[inline(always)]
 #[must_use]
 #[track_caller]
 pub fn norm<R: Real>(fold: Fold<R>, squares: &[R]) -> R {

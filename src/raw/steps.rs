@@ -1,12 +1,12 @@
 //! Single terms, single merges and results.
 
-use super::Fold;
+use super::{Fold, levels};
 use crate::kernel;
 use crate::scalar::{self, Real, Scalar, for_parts};
 use crate::state::bins;
 
 /// Lowers the index as far as terms up to `max_abs` need, each part by its own magnitude.
-#[inline]
+#[inline(always)]
 #[track_caller]
 pub fn update<T: Scalar>(fold: Fold<T>, state: &mut [T::Real], max_abs: T) {
     fold.unrolled(
@@ -24,7 +24,7 @@ pub fn update<T: Scalar>(fold: Fold<T>, state: &mut [T::Real], max_abs: T) {
 }
 
 /// Adds `x` to the primaries of a state that has been updated for it.
-#[inline]
+#[inline(always)]
 #[track_caller]
 pub fn deposit<T: Scalar>(fold: Fold<T>, state: &mut [T::Real], x: T) {
     fold.unrolled(
@@ -43,25 +43,19 @@ pub fn deposit<T: Scalar>(fold: Fold<T>, state: &mut [T::Real], x: T) {
 
 /// Moves whole carries out of the primaries, which makes the state canonical and restores its
 /// endurance.
-#[inline]
+#[inline(always)]
 #[track_caller]
 pub fn renorm<T: Scalar>(fold: Fold<T>, state: &mut [T::Real]) {
     fold.unrolled(
         0,
         state.len(),
         #[inline(always)]
-        |len| {
-            for_parts::<T>(
-                &mut state[..len],
-                #[inline(always)]
-                |mut state, _| state.renorm(),
-            );
-        },
+        |len| levels::renorm::<T, false>(&mut state[..len]),
     );
 }
 
 /// Adds one term: [`update`], [`deposit`] and [`renorm`] in one.
-#[inline]
+#[inline(always)]
 #[track_caller]
 pub fn add<T: Scalar>(fold: Fold<T>, state: &mut [T::Real], x: T) {
     fold.unrolled(
@@ -73,7 +67,7 @@ pub fn add<T: Scalar>(fold: Fold<T>, state: &mut [T::Real], x: T) {
 }
 
 /// Adds the terms of `other`. Neither state need be renormalised.
-#[inline]
+#[inline(always)]
 #[track_caller]
 pub fn merge<T: Scalar>(fold: Fold<T>, state: &mut [T::Real], other: &[T::Real]) {
     fold.check(0, other.len());
@@ -86,19 +80,19 @@ pub fn merge<T: Scalar>(fold: Fold<T>, state: &mut [T::Real], other: &[T::Real])
 }
 
 /// Makes the state that of the negated terms.
-#[inline]
+#[inline(always)]
 #[track_caller]
 pub fn negate<T: Scalar>(fold: Fold<T>, state: &mut [T::Real]) {
     fold.unrolled(
         0,
         state.len(),
         #[inline(always)]
-        |len| scalar::negate::<T>(&mut state[..len]),
+        |len| levels::renorm::<T, true>(&mut state[..len]),
     );
 }
 
 /// The state's [`value`](crate::Binned::value).
-#[inline]
+#[inline(always)]
 #[must_use]
 #[track_caller]
 pub fn convert<T: Scalar>(fold: Fold<T>, state: &[T::Real]) -> T {
