@@ -1,0 +1,63 @@
+//! `binnedMPI.h`: the MPI datatypes and operations of reproblas, for C and Fortran.
+//!
+//! It is a library of its own so that serial programs need no MPI. The header documents it.
+
+#![allow(unsafe_code, reason = "exports C symbols, and calls MPI")]
+
+mod fortran;
+
+use std::error::Error;
+use std::ffi::c_int;
+use std::io::{Write, stderr};
+
+use mpi::environment::{is_finalized, is_initialized};
+use mpi::ffi::{self, MPI_Datatype, MPI_Op};
+use reproblas::Scalar;
+use reproblas::dist::raw::{self, Kind};
+
+type Result<T> = std::result::Result<T, Box<dyn Error>>;
+
+/// The result of `work`. If there is none, prints the function and the reason, and ends the job.
+fn or_abort<T>(function: &str, work: impl FnOnce() -> Result<T>) -> T {
+    work().unwrap_or_else(|reason| {
+        // One write, so that the lines of several ranks don't mix.
+        let _ = stderr().write_all(format!("{function}: {reason}\n").as_bytes());
+        if is_initialized() && !is_finalized() {
+            // SAFETY: the world communicator is valid while MPI runs.
+            unsafe { ffi::MPI_Abort(ffi::RSMPI_COMM_WORLD, 1) };
+        }
+        std::process::abort()
+    })
+}
+
+/// Checked here because a C fold may be negative, and the message should show it so.
+fn checked_fold(fold: c_int, max: usize) -> Result<usize> {
+    usize::try_from(fold)
+        .ok()
+        .filter(|fold| (2..=max).contains(fold))
+        .ok_or_else(|| format!("fold is {fold}, but must be from 2 to {max}").into())
+}
+
+macro_rules! export {
+    ($($kind:ident of $real:ty: $datatype:ident, $operation:ident;)+) => {$(
+        export!(@one $datatype, datatype -> MPI_Datatype, $kind, $real);
+        export!(@one $operation, operation -> MPI_Op, $kind, $real);
+    )+};
+    (@one $name:ident, $get:ident -> $handle:ty, $kind:ident, $real:ty) => {
+        #[unsafe(no_mangle)]
+        extern "C" fn $name(fold: c_int) -> $handle {
+            or_abort(stringify!($name), || {
+                Ok(raw::$get(Kind::$kind, checked_fold(fold, <$real>::MAX_FOLD)?)?)
+            })
+        }
+    };
+}
+
+export! {
+    BinnedF64 of f64: binnedMPI_DOUBLE_BINNED, binnedMPI_DBDBADD;
+    BinnedF32 of f32: binnedMPI_FLOAT_BINNED, binnedMPI_SBSBADD;
+    BinnedComplexF64 of f64: binnedMPI_DOUBLE_COMPLEX_BINNED, binnedMPI_ZBZBADD;
+    BinnedComplexF32 of f32: binnedMPI_FLOAT_COMPLEX_BINNED, binnedMPI_CBCBADD;
+    SumSquaresF64 of f64: binnedMPI_DOUBLE_BINNED_SCALED, binnedMPI_DBDBADDSQ;
+    SumSquaresF32 of f32: binnedMPI_FLOAT_BINNED_SCALED, binnedMPI_SBSBADDSQ;
+}

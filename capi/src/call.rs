@@ -1,0 +1,108 @@
+//! Defining the exported functions, and checking their arguments.
+
+use std::ffi::c_int;
+use std::fmt;
+use std::io::{Write, stderr};
+
+use reproblas::raw::Fold;
+use reproblas::{Blas, Vector};
+
+use crate::element::{Argument, Element};
+
+/// Defines C functions that differ only in their element type.
+///
+/// In the signature and the body, `T` is that type and `R` its real type. `CALL` is the [`Call`].
+macro_rules! export {
+    ($([$($name:ident: $element:ty),+ $(,)?] fn $parameters:tt $(-> $result:ty)? $body:block)+) => {
+        $(export!(@each [$($name: $element),+] $parameters ($($result)?) $body);)+
+    };
+    (@each [$($name:ident: $element:ty),+] $parameters:tt $result:tt $body:block) => {$(
+        #[allow(dead_code, unused_parens, unused_unsafe, clippy::unused_unit)]
+        const _: () = {
+            type T = $element;
+            type R = <T as reproblas::Scalar>::Real;
+            const CALL: $crate::call::Call = $crate::call::Call(stringify!($name));
+
+            #[unsafe(no_mangle)]
+            unsafe extern "C" fn $name $parameters -> $result {
+                // SAFETY: the header says what each pointer must point to.
+                unsafe { $body }
+            }
+        };
+    )+};
+}
+
+pub(crate) use export;
+
+/// The function that was called, to name in a refusal.
+#[derive(Clone, Copy)]
+pub(crate) struct Call<'a>(pub(crate) &'a str);
+
+impl Call<'_> {
+    /// Prints the function's name and the reason, and aborts.
+    #[cold]
+    pub(crate) fn refuse(self, reason: fmt::Arguments<'_>) -> ! {
+        // One write, so that the lines of several ranks don't mix.
+        let _ = stderr().write_all(format!("{}: {reason}\n", self.0).as_bytes());
+        std::process::abort()
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn illegal_fold(self, fold: c_int, max: usize) -> ! {
+        self.refuse(format_args!("fold is {fold}, but must be from 2 to {max}"))
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn null(self, name: &str) -> ! {
+        self.refuse(format_args!("{name} is a null pointer"))
+    }
+
+    #[inline(always)]
+    pub(crate) fn fold<T: Element>(self, fold: c_int) -> Fold<T> {
+        Fold::new(fold as usize).unwrap_or_else(|_| self.illegal_fold(fold, T::MAX_FOLD))
+    }
+
+    #[inline(always)]
+    pub(crate) fn blas<T: Element>(self, fold: c_int) -> Blas<T> {
+        Blas::with_fold(fold as usize).unwrap_or_else(|_| self.illegal_fold(fold, T::MAX_FOLD))
+    }
+
+    #[inline(always)]
+    pub(crate) fn pointer<T>(self, name: &str, pointer: *const T) -> *mut T {
+        if pointer.is_null() {
+            self.null(name);
+        }
+        pointer.cast_mut()
+    }
+
+    /// One number. If it comes by address, that must be null or valid.
+    #[inline(always)]
+    pub(crate) unsafe fn scalar<T: Element>(self, name: &str, argument: Argument<T>) -> T {
+        // SAFETY: the caller's promise.
+        unsafe { T::from_argument(argument) }.unwrap_or_else(|| self.null(name))
+    }
+
+    /// The elements `x[0]`, `x[inc]` and so on, which must be readable unless `x` is null.
+    #[inline(always)]
+    pub(crate) unsafe fn vector<'a, T>(
+        self,
+        name: &str,
+        n: c_int,
+        x: *const T,
+        inc: c_int,
+    ) -> Vector<'a, T> {
+        if n > 0 {
+            self.pointer(name, x);
+        }
+        // SAFETY: the caller's promise.
+        unsafe { Vector::from_raw_parts(x, count(n), inc as isize) }
+    }
+}
+
+/// A length of 0 or less is empty.
+#[inline(always)]
+pub(crate) fn count(n: c_int) -> usize {
+    n.max(0) as usize
+}

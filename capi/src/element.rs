@@ -1,0 +1,127 @@
+//! The four element types, as C passes them.
+
+use std::slice;
+
+use reproblas::{Complex, Real, Scalar};
+
+pub(crate) type C32 = Complex<f32>;
+pub(crate) type C64 = Complex<f64>;
+
+/// `float` or `double`, with the facts of its format that `binned.h` also states.
+pub(crate) trait Word: Real + Into<f64> {
+    const DIGITS: u32;
+    const WIDTH: u32;
+    const LARGEST: Self;
+    /// The exponent field of Inf and NaN.
+    const TOP_FIELD: u32;
+
+    /// The bits, without the sign.
+    fn unsigned_bits(self) -> u64;
+    fn from_pattern(bits: u64) -> Self;
+    fn rounded(x: f64) -> Self;
+    fn absolute(self) -> Self;
+
+    #[inline(always)]
+    fn exponent_field(self) -> u32 {
+        (self.unsigned_bits() >> (Self::DIGITS - 1)) as u32
+    }
+
+    /// Unlike `== 0.0`, this doesn't depend on denormals-are-zero.
+    #[inline(always)]
+    fn is_nought(self) -> bool {
+        self.unsigned_bits() == 0
+    }
+
+    /// The unit in the first place: the float with this exponent field and no other bit.
+    #[inline(always)]
+    fn ufp(self) -> Self {
+        Self::from_pattern(u64::from(self.exponent_field()) << (Self::DIGITS - 1))
+    }
+}
+
+/// One word, or a pair of them.
+pub(crate) trait Element: Scalar<Real: Word> {
+    const WORDS: usize = size_of::<Self>() / size_of::<Self::Real>();
+
+    /// How C passes one: a real number by value, and a complex one by address.
+    type Argument: Copy;
+
+    /// `None` for a null pointer. Any other must point to an element.
+    unsafe fn from_argument(argument: Self::Argument) -> Option<Self>;
+
+    /// The element whose real part is `word(0)`, and whose imaginary part is `word(1)`.
+    fn from_words(word: impl FnMut(usize) -> Self::Real) -> Self;
+
+    #[inline(always)]
+    fn word(self, part: usize) -> Self::Real {
+        as_words(&[self])[part]
+    }
+}
+
+pub(crate) type Argument<T> = <T as Element>::Argument;
+
+#[inline(always)]
+pub(crate) fn as_words<T: Element>(elements: &[T]) -> &[T::Real] {
+    // SAFETY: an element is a word, or a `repr(C)` pair of them.
+    unsafe { slice::from_raw_parts(elements.as_ptr().cast(), elements.len() * T::WORDS) }
+}
+
+impl<R: Word> Element for R {
+    type Argument = Self;
+
+    #[inline(always)]
+    unsafe fn from_argument(argument: Self) -> Option<Self> {
+        Some(argument)
+    }
+    #[inline(always)]
+    fn from_words(mut word: impl FnMut(usize) -> Self) -> Self {
+        word(0)
+    }
+}
+
+macro_rules! elements {
+    ($($word:ty, bin width $width:literal;)+) => {$(
+        impl Word for $word {
+            const DIGITS: u32 = Self::MANTISSA_DIGITS;
+            const WIDTH: u32 = $width;
+            const LARGEST: Self = Self::MAX;
+            const TOP_FIELD: u32 = 2 * Self::MAX_EXP as u32 - 1;
+
+            #[inline(always)]
+            fn unsigned_bits(self) -> u64 {
+                self.abs().to_bits().into()
+            }
+            #[inline(always)]
+            fn from_pattern(bits: u64) -> Self {
+                Self::from_bits(bits as _)
+            }
+            #[inline(always)]
+            fn rounded(x: f64) -> Self {
+                x as Self
+            }
+            #[inline(always)]
+            fn absolute(self) -> Self {
+                self.abs()
+            }
+        }
+
+        impl Element for Complex<$word> {
+            type Argument = *const Self;
+
+            #[inline(always)]
+            unsafe fn from_argument(argument: *const Self) -> Option<Self> {
+                // SAFETY: the caller's promise.
+                unsafe { argument.as_ref() }.copied()
+            }
+            #[inline(always)]
+            fn from_words(mut word: impl FnMut(usize) -> $word) -> Self {
+                Self::new(word(0), word(1))
+            }
+        }
+    )+};
+}
+
+elements! {
+    f32, bin width 13;
+    f64, bin width 40;
+}
