@@ -80,8 +80,9 @@ pub mod par {
     pub use crate::blas::par_matrix::*;
 }
 
-/// Runs the examples in the README and the guide.
+/// Runs the examples in the README and the manual.
 #[cfg(all(doctest, feature = "rayon"))]
 #[doc = include_str!("../README.md")]
 #[doc = include_str!("../docs/guide.md")]
+#[doc = include_str!("../docs/matrices.md")]
 struct Manual;
