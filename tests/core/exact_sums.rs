@@ -1,4 +1,4 @@
-//! `exact::sum`, `exact::dot` and their certificate, against big integers.
+//! `exact::sum` and `exact::dot`, against big integers.
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
@@ -8,7 +8,7 @@ use proptest::prelude::any;
 use proptest::test_runner::TestRunner;
 use reproblas::{Exact, Vector, exact};
 
-use crate::exact_data::{Problem, least_exponent, pow2};
+use crate::exact_data::{Problem, least_exponent};
 use crate::support::oracle::TINY;
 use crate::support::{Random, Word, data_file, each_level};
 
@@ -36,14 +36,14 @@ pub fn held<R: Word>(total: &Exact<R>) -> BigInt {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-enum Path {
+pub enum Path {
     Certified,
     IntervalTooWide,
     NoInterval,
 }
 
 /// Checks the result, the state and the interval at every level, and reports each path taken.
-fn check<R: Word>(problem: &Problem<R>, mut took: impl FnMut(&'static str, Path)) {
+pub fn check<R: Word>(problem: &Problem<R>, mut took: impl FnMut(&'static str, Path)) {
     let total = problem.total();
     let expected = problem.rounded(&total).raw();
     each_level(|level| {
@@ -67,10 +67,6 @@ fn check<R: Word>(problem: &Problem<R>, mut took: impl FnMut(&'static str, Path)
             result.map_or(Path::IntervalTooWide, |_| Path::Certified),
         );
     });
-}
-
-fn always_takes<R: Word>(problem: &Problem<R>, path: Path) {
-    check(problem, |level, took| assert_eq!(took, path, "{level}"));
 }
 
 fn hard_problems<R: Word>(is_dot: bool) {
@@ -119,81 +115,11 @@ fn hard_f32_dots() {
     hard_problems::<f32>(true);
 }
 
-fn ordinary<R: Word>(seed: u64, n: usize) -> Vec<R> {
+pub fn ordinary<R: Word>(seed: u64, n: usize) -> Vec<R> {
     let (mut random, one) = (Random(seed), R::MAX_EXP as u64 - 1);
     (0..n)
         .map(|_| random.word(one - 20, one, R::P - 1, None))
         .collect()
-}
-
-#[test]
-fn ordinary_data_is_certified() {
-    fn of<R: Word>() {
-        let (mut x, y) = (ordinary::<R>(1, 20_000), ordinary::<R>(2, 20_000));
-        for _ in 0..2 {
-            always_takes(&Problem::sum(&x), Path::Certified);
-            always_takes(&Problem::dot(&x, &y), Path::Certified);
-            // Then every block is larger than the guess for it.
-            for (i, x) in x.iter_mut().enumerate() {
-                *x = *x * R::of(2f64.powi(i as i32 / 200));
-            }
-        }
-    }
-    of::<f32>();
-    of::<f64>();
-}
-
-#[test]
-fn the_certificate_covers_the_range_that_the_spec_gives() {
-    let scaled = |exponent| Problem::sum(&[0.0, 1.0, 0.25].map(|x| x * pow2::<f64>(exponent)));
-    always_takes(&scaled(1013), Path::Certified);
-    always_takes(&scaled(1014), Path::NoInterval);
-    always_takes(&scaled(-980), Path::Certified);
-    always_takes(&scaled(-1000), Path::IntervalTooWide);
-}
-
-/// Each lane's remainders have one sign and nearly the largest size, and each rounds the same
-/// way, so the error is of the order of its bound.
-#[test]
-fn the_interval_holds_when_rounding_errors_pile_up() {
-    let mut closest = 0.0f64;
-    for low_bits in 86..94 {
-        for sign in [1.0, -1.0] {
-            let mut x = vec![sign * (2f64.powi(-41) * 0.875 + 2f64.powi(-low_bits) * 0.97); 4096];
-            x[0] = 0.125;
-            let problem = Problem::sum(&x);
-            always_takes(&problem, Path::Certified);
-            always_takes(
-                &Problem::dot(&x, &vec![1.0 + f64::EPSILON; 4096]),
-                Path::Certified,
-            );
-
-            let ([low, high], exponent, _) = exact::__certificate(&x, None).unwrap();
-            let total = i128::try_from(problem.total() >> (exponent + TINY)).unwrap();
-            closest = closest.max(((2 * total - low - high) as f64 / (high - low) as f64).abs());
-        }
-    }
-    println!("the largest error is {closest} of its bound");
-    assert!(closest > 0.05, "{closest}");
-}
-
-/// Slices of one sign at the limit take a primary to the edge of its binade.
-#[test]
-fn primaries_endure_the_largest_slices() {
-    for n in [1023, 1024, 1025, 8191, 8192, 8193, 20_000] {
-        for large in [
-            2.0 - f64::EPSILON,
-            16.0 - 1e-11,
-            32.0 - 1e-11,
-            32.0,
-            64.0 - 1e-11,
-        ] {
-            let mut x = vec![large; n];
-            x[..8].fill(1.0);
-            check(&Problem::sum(&x), |_, _| {});
-            check(&Problem::dot(&x, &vec![-1.0; n]), |_, _| {});
-        }
-    }
 }
 
 /// Long inputs that are too wide for the lanes go through a table, whose entries can wrap.

@@ -5,6 +5,7 @@ mod arrays;
 mod binned;
 mod cases;
 mod checkpoints;
+mod exact_certificate;
 mod exact_data;
 mod exact_state;
 mod exact_sums;

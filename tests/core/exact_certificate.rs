@@ -1,0 +1,121 @@
+//! The quick pass of the exact sums: when it settles the result, and the bound that it rests on.
+
+use reproblas::exact;
+
+use crate::exact_data::{Problem, pow2};
+use crate::exact_sums::{Path, check, ordinary};
+use crate::support::oracle::TINY;
+use crate::support::{Word, each_level};
+
+fn always_takes<R: Word>(problem: &Problem<R>, path: Path) {
+    check(problem, |level, took| assert_eq!(took, path, "{level}"));
+}
+
+#[test]
+fn ordinary_data_is_certified() {
+    fn of<R: Word>() {
+        let (mut x, y) = (ordinary::<R>(1, 20_000), ordinary::<R>(2, 20_000));
+        for _ in 0..2 {
+            always_takes(&Problem::sum(&x), Path::Certified);
+            always_takes(&Problem::dot(&x, &y), Path::Certified);
+            // Then every block is larger than the guess for it.
+            for (i, x) in x.iter_mut().enumerate() {
+                *x = *x * R::of(2f64.powi(i as i32 / 200));
+            }
+        }
+    }
+    of::<f32>();
+    of::<f64>();
+}
+
+#[test]
+fn the_certificate_covers_the_range_that_the_spec_gives() {
+    let scaled = |exponent| Problem::sum(&[0.0, 1.0, 0.25].map(|x| x * pow2::<f64>(exponent)));
+    always_takes(&scaled(1013), Path::Certified);
+    always_takes(&scaled(1014), Path::NoInterval);
+    always_takes(&scaled(-980), Path::Certified);
+    always_takes(&scaled(-1000), Path::IntervalTooWide);
+}
+
+/// Each lane's remainders have one sign and nearly the largest size, and each rounds the same
+/// way, so the error is of the order of its bound.
+#[test]
+fn the_interval_holds_when_rounding_errors_pile_up() {
+    let mut closest = 0.0f64;
+    for low_bits in 86..94 {
+        for sign in [1.0, -1.0] {
+            let mut x = vec![sign * (2f64.powi(-41) * 0.875 + 2f64.powi(-low_bits) * 0.97); 4096];
+            x[0] = 0.125;
+            let problem = Problem::sum(&x);
+            always_takes(&problem, Path::Certified);
+            always_takes(
+                &Problem::dot(&x, &vec![1.0 + f64::EPSILON; 4096]),
+                Path::Certified,
+            );
+
+            let ([low, high], exponent, _) = exact::__certificate(&x, None).unwrap();
+            let total = i128::try_from(problem.total() >> (exponent + TINY)).unwrap();
+            closest = closest.max(((2 * total - low - high) as f64 / (high - low) as f64).abs());
+        }
+    }
+    println!("the largest error is {closest} of its bound");
+    assert!(closest > 0.05, "{closest}");
+}
+
+/// Slices of one sign at the limit take a primary to the edge of its binade.
+#[test]
+fn primaries_endure_the_largest_slices() {
+    for n in [1023, 1024, 1025, 8191, 8192, 8193, 20_000] {
+        for large in [
+            2.0 - f64::EPSILON,
+            16.0 - 1e-11,
+            32.0 - 1e-11,
+            32.0,
+            64.0 - 1e-11,
+        ] {
+            let mut x = vec![large; n];
+            x[..8].fill(1.0);
+            check(&Problem::sum(&x), |_, _| {});
+            check(&Problem::dot(&x, &vec![-1.0; n]), |_, _| {});
+        }
+    }
+}
+
+/// Real errors stay well inside the bound, so only this shows a radius that is too small.
+#[test]
+fn the_radius_is_that_of_the_proof() {
+    let x = [1.5; 100];
+    each_level(|level| {
+        let pieces = if matches!(level, "scalar" | "sse2") {
+            3
+        } else {
+            1
+        };
+        for (y, terms) in [(None, 100), (Some(&x[..]), 100 * pieces)] {
+            let ([low, high], exponent, _) = exact::__certificate(&x, y).unwrap();
+            assert_eq!(high - low, 2 * (terms + 1), "{level}");
+            // The terms are above 1, and so is their limit.
+            assert!(exponent > -89, "{level}");
+        }
+    });
+}
+
+#[test]
+fn the_radius_recovers_after_large_terms() {
+    let radius = |blocks: usize| {
+        let mut x = vec![0.0; blocks << 13];
+        x[..2].copy_from_slice(&[1e9, -1e9]);
+        let ([low, high], exponent, _) = exact::__certificate(&x, None).unwrap();
+        (high - low) as f64 * pow2::<f64>(exponent)
+    };
+    each_level(|level| assert!(radius(16) < 3.0 * radius(1), "{level}"));
+}
+
+/// Without an FMA, products of full significands show any bit that their pieces lose.
+#[test]
+fn single_products_lie_in_their_intervals() {
+    let (x, y) = (ordinary::<f64>(10, 300), ordinary::<f64>(11, 300));
+    for (x, y) in x.chunks(1).zip(y.chunks(1)) {
+        always_takes(&Problem::dot(x, y), Path::Certified);
+    }
+}
