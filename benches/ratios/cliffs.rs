@@ -20,7 +20,7 @@ fn awkward<T: Sample>(bench: &mut Bench, peers: &Peers, n: usize, max_exp: i32) 
     let at_middle = |special: f64| move |i, u| if i == n / 2 { special } else { u };
     // The range stops short of subnormal products.
     let span = f64::from(max_exp - 30);
-    let kinds: [(&str, Shape<'_>); 7] = [
+    let kinds: [(&str, Shape<'_>); 8] = [
         ("ascending", &|i, u| {
             (span * (2.0 * i as f64 / n as f64 - 1.0))
                 .exp2()
@@ -31,6 +31,9 @@ fn awkward<T: Sample>(bench: &mut Bench, peers: &Peers, n: usize, max_exp: i32) 
         }),
         ("top bin", &|_, u| u * f64::from(max_exp - 1).exp2()),
         ("mostly zeros", &|_, u| if u > 0.98 { u } else { 0.0 }),
+        ("near-ties", &|_, u| {
+            if u > 0.96 { 1f64.next_down() } else { u }
+        }),
         ("zeros", &|_, _| 0.0),
         ("a NaN", &at_middle(f64::NAN)),
         ("an Inf", &at_middle(f64::INFINITY)),

@@ -6,8 +6,9 @@
 
 use core::hint::black_box;
 
+use super::nudge;
 use super::survey::Largest;
-use super::sweep::{Sink, Source, Turns};
+use super::sweep::{SHORT_CUT, Sink, Source, Turns};
 use super::terms::{AddBits, Layout, Max, Terms};
 use crate::float::{Float, MAX_LEVELS};
 use crate::simd::{Kernel, Lanes};
@@ -31,33 +32,71 @@ struct Primaries<V, const LEVELS: usize> {
 }
 
 impl<V: Lanes, const LEVELS: usize> Sink<V> for Primaries<V, LEVELS> {
+    // With two levels, the screen costs as much as it saves.
+    const HAS_SHORT_CUT: bool = V::SCREENS && LEVELS > 2;
+
     #[inline(always)]
-    fn take<const N: usize>(&mut self, mut terms: [[V; 2]; N]) {
+    fn take<const N: usize>(&mut self, terms: [[V; 2]; N]) {
         self.largest.take(terms);
+        self.deposit::<N, false>(terms);
+    }
+
+    #[inline(always)]
+    fn try_take(&mut self, terms: [[V; 2]; SHORT_CUT]) -> bool {
+        let clear = self.largest.screen(terms, nudge::hazard::<V::Lane>());
+        if clear {
+            self.deposit::<SHORT_CUT, true>(terms);
+        }
+        clear
+    }
+}
+
+impl<V: Lanes, const LEVELS: usize> Primaries<V, LEVELS> {
+    #[inline(always)]
+    fn deposit<const N: usize, const NUDGED: bool>(&mut self, mut terms: [[V; 2]; N]) {
         let fold = if LEVELS == ANY { self.fold } else { LEVELS };
         let mut first = 0;
         if let (ANY, Some(scales)) = (LEVELS, self.scales) {
             let [a, b] = &mut self.levels[0];
             for [x, y] in &mut terms {
-                *x = steps::deposit_scaled(a, *x, scales[0]);
-                *y = steps::deposit_scaled(b, *y, scales[1]);
+                [*x, *y] = if NUDGED {
+                    [
+                        nudge::deposit_scaled(a, *x, scales[0]),
+                        nudge::deposit_scaled(b, *y, scales[1]),
+                    ]
+                } else {
+                    [
+                        steps::deposit_scaled(a, *x, scales[0]),
+                        steps::deposit_scaled(b, *y, scales[1]),
+                    ]
+                };
             }
             first = 1;
         }
         // Level by level, so that neighbouring instructions don't wait for each other.
         for level in &mut self.levels[first..fold - 1] {
-            deposit_level(level, &mut terms, self.one);
+            deposit_level::<V, N, NUDGED>(level, &mut terms, self.one);
         }
-        deposit_level(&mut self.levels[fold - 1], &mut terms, self.one);
+        deposit_level::<V, N, NUDGED>(&mut self.levels[fold - 1], &mut terms, self.one);
     }
 }
 
 #[inline(always)]
-fn deposit_level<V: Lanes, const N: usize>(level: &mut [V; 2], terms: &mut [[V; 2]; N], one: V) {
+fn deposit_level<V: Lanes, const N: usize, const NUDGED: bool>(
+    level: &mut [V; 2],
+    terms: &mut [[V; 2]; N],
+    one: V,
+) {
     let [mut a, mut b] = *level;
     for [x, y] in terms {
-        *x = steps::deposit(&mut a, *x, one);
-        *y = steps::deposit(&mut b, *y, one);
+        [*x, *y] = if NUDGED {
+            [nudge::deposit(&mut a, *x), nudge::deposit(&mut b, *y)]
+        } else {
+            [
+                steps::deposit(&mut a, *x, one),
+                steps::deposit(&mut b, *y, one),
+            ]
+        };
     }
     *level = [a, b];
 }

@@ -8,6 +8,7 @@ mod blocks;
 mod deposit;
 pub(crate) mod matrix;
 mod merge;
+mod nudge;
 mod reduction;
 mod single;
 mod survey;

@@ -1,6 +1,6 @@
 //! Looking over terms without adding them, to learn how the state must change first.
 
-use super::sweep::{Sink, Source, Turns};
+use super::sweep::{SHORT_CUT, Sink, Source, Turns};
 use super::terms::{Layout, Max, Plus, Terms};
 use crate::float::Float;
 use crate::simd::{Kernel, Lanes};
@@ -17,6 +17,22 @@ impl<V: Lanes> Largest<V> {
         Self {
             sets: [V::splat(V::Lane::ZERO); 2],
             layout,
+        }
+    }
+
+    /// Takes the terms, and says whether none has all the bits of `low` set.
+    #[inline(always)]
+    pub(super) fn screen(&mut self, terms: [[V; 2]; SHORT_CUT], low: u64) -> bool {
+        let [first, second] = self.sets;
+        if let Layout::BySet = self.layout {
+            let [[a, p], [b, q], [c, r], [d, s]] = terms;
+            let (re, im) = (V::screen(&[a, b, c, d], low), V::screen(&[p, q, r, s], low));
+            self.sets = [first.max_abs(re.0), second.max_abs(im.0)];
+            re.1 && im.1
+        } else {
+            let (most, clear) = V::screen(terms.as_flattened(), low);
+            self.sets = [first.max_abs(most), second];
+            clear
         }
     }
 

@@ -11,10 +11,22 @@ use crate::simd::{Lanes, prefetch};
 const AHEAD_BYTES: usize = 4096;
 const LINE_BYTES: usize = 64;
 
+/// The vectors for each set in a turn of the short cut.
+pub(super) const SHORT_CUT: usize = 4;
+
 /// What the terms go into.
 pub(super) trait Sink<V: Lanes> {
     /// Takes `N` vectors of terms for each of the two sets. Zeros may be padding.
     fn take<const N: usize>(&mut self, terms: [[V; 2]; N]);
+
+    /// Whether to offer the terms to `try_take` first.
+    const HAS_SHORT_CUT: bool = false;
+
+    /// Takes the terms more quickly than `take`, or declines them.
+    #[inline(always)]
+    fn try_take(&mut self, _terms: [[V; 2]; SHORT_CUT]) -> bool {
+        false
+    }
 }
 
 /// Operands of equal length, and how to make terms of them.
@@ -46,8 +58,8 @@ pub(super) type Padding<V, const N: usize> = Option<[[[V; 2]; N]; 2]>;
 
 /// A source cut into turns of the loop, each giving `N` vectors of terms to each set.
 ///
-/// Words left over are copied and padded with zeros to a whole turn. So the loop's body exists
-/// only once in each kernel, which keeps the crate quick to compile.
+/// Words left over are copied and padded with zeros to a whole turn. So no kernel needs a
+/// copy of its loop for them, which keeps the crate quick to compile.
 pub(super) struct Turns<'a, V: Lanes, T, const N: usize> {
     rest: Source<'a, V::Lane, T>,
     last: [&'a [V::Lane]; 2],
@@ -104,7 +116,7 @@ impl<'a, R: Float, V: Lanes<Lane = R>, T: Terms<R>, const N: usize> Turns<'a, V,
         let Source { x, y, .. } = self.rest;
         let mut at = 0;
         loop {
-            sink.take(self.terms(&x[at..][..Self::WORDS], &y[at..][..Self::WORDS]));
+            sink.take(self.terms::<N>(&x[at..][..Self::WORDS], &y[at..][..Self::WORDS]));
             if at == x.len() - Self::WORDS {
                 break;
             }
@@ -114,17 +126,33 @@ impl<'a, R: Float, V: Lanes<Lane = R>, T: Terms<R>, const N: usize> Turns<'a, V,
 
     /// Feeds `sink` up to `words` words, a whole number of turns, and says whether any are left.
     #[inline(always)]
-    pub(super) fn sweep(&mut self, words: usize, sink: &mut impl Sink<V>) -> bool {
-        let Source { x, y, .. } = self.rest.split_off(words);
-        let ahead = AHEAD_BYTES / if T::READS_Y { 2 } else { 1 };
-        for (x, y) in x.chunks_exact(Self::WORDS).zip(y.chunks_exact(Self::WORDS)) {
-            for line in 0..(Self::WORDS * size_of::<R>()).div_ceil(LINE_BYTES) {
-                prefetch(x, ahead + line * LINE_BYTES);
-                if T::READS_Y {
-                    prefetch(y, ahead + line * LINE_BYTES);
+    pub(super) fn sweep<S: Sink<V>>(&mut self, words: usize, sink: &mut S) -> bool {
+        let long_turn = Self::WORDS / N * SHORT_CUT;
+        let mut stretch = self.rest.split_off(words);
+        while !stretch.x.is_empty() {
+            let mut declined = usize::MAX;
+            if S::HAS_SHORT_CUT {
+                let mut taken = 0;
+                for (x, y) in stretch
+                    .x
+                    .chunks_exact(long_turn)
+                    .zip(stretch.y.chunks_exact(long_turn))
+                {
+                    Self::prefetch(x, y);
+                    if !sink.try_take(self.terms(x, y)) {
+                        break;
+                    }
+                    taken += long_turn;
                 }
+                stretch.split_off(taken);
+                // Two turns, so that data that is always declined isn't always screened.
+                declined = 2 * long_turn;
             }
-            sink.take(self.terms(x, y));
+            let Source { x, y, .. } = stretch.split_off(declined);
+            for (x, y) in x.chunks_exact(Self::WORDS).zip(y.chunks_exact(Self::WORDS)) {
+                Self::prefetch(x, y);
+                sink.take(self.terms::<N>(x, y));
+            }
         }
         if self.rest.x.is_empty() {
             [self.rest.x, self.rest.y] = mem::take(&mut self.last);
@@ -133,8 +161,19 @@ impl<'a, R: Float, V: Lanes<Lane = R>, T: Terms<R>, const N: usize> Turns<'a, V,
     }
 
     #[inline(always)]
-    fn terms(&self, x: &[R], y: &[R]) -> [[V; 2]; N] {
-        let mut terms = [[V::splat(R::ZERO); 2]; N];
+    fn prefetch(x: &[R], y: &[R]) {
+        let ahead = AHEAD_BYTES / if T::READS_Y { 2 } else { 1 };
+        for line in 0..size_of_val(x).div_ceil(LINE_BYTES) {
+            prefetch(x, ahead + line * LINE_BYTES);
+            if T::READS_Y {
+                prefetch(y, ahead + line * LINE_BYTES);
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn terms<const M: usize>(&self, x: &[R], y: &[R]) -> [[V; 2]; M] {
+        let mut terms = [[V::splat(R::ZERO); 2]; M];
         let (inputs, make) = (T::LAYOUT.inputs(), self.rest.terms);
         for (i, sets) in terms.iter_mut().enumerate() {
             let (a, b) = (i * inputs * V::LEN, (i * inputs + inputs - 1) * V::LEN);

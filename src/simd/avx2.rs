@@ -63,6 +63,7 @@ impl<R: Float> Lanes for Avx2<R> {
     const LEN: usize = 32 / size_of::<R>();
     const FUSED: bool = true;
     const MASKS: bool = true;
+    const SCREENS: bool = true;
 
     #[inline(always)]
     fn load(words: &[R]) -> Self {
@@ -122,6 +123,22 @@ impl<R: Float> Lanes for Avx2<R> {
                 _ => _mm256_permute2f128_ps::<1>(self.0, self.0),
             }
         })
+    }
+    #[inline(always)]
+    fn screen(terms: &[Self], low: u64) -> (Self, bool) {
+        // One maximum of 16-bit pieces answers both questions. The pieces between stay zero.
+        let top = (R::SIGN - 1) & (u64::MAX << (R::BITS - 16));
+        let mask = Self::splat_bits(top | low);
+        let mut most = terms[0].and(mask);
+        for term in &terms[1..] {
+            most = lanewise!(_mm256_max_epi16, _mm256_max_epi16; most, term.and(mask));
+        }
+        let full = lanewise!(_mm256_cmpeq_epi16, _mm256_cmpeq_epi16; most, Self::splat_bits(!0xffff | low));
+        // SAFETY: AVX2 is present.
+        (
+            most,
+            unsafe { _mm256_movemask_epi8(_mm256_castps_si256(full.0)) } == 0,
+        )
     }
     #[inline(always)]
     fn load_partial(words: &[R]) -> Self {

@@ -53,6 +53,8 @@ pub(crate) trait Lanes: Word {
     const LEN: usize;
     /// Whether `load_partial` is a masked load, and so quick at any length.
     const MASKS: bool = false;
+    /// Whether `screen` is implemented. It needs `FUSED`.
+    const SCREENS: bool = false;
 
     /// Whether [`times_plus`](Self::times_plus) rounds only once.
     const FUSED: bool = false;
@@ -88,6 +90,15 @@ pub(crate) trait Lanes: Word {
     #[inline(always)]
     fn times_plus(self, factor: Self, addend: Self) -> Self {
         self.times(factor).plus(addend)
+    }
+
+    /// The largest magnitude in each lane of `terms`, and whether no term has all the bits of `low`
+    /// set. Only the top 16 bits of a magnitude count, and `low` lies in the bottom 16.
+    ///
+    /// A back end implements this, and sets `SCREENS`, if it costs no more than `max_abs` does.
+    #[inline(always)]
+    fn screen(_terms: &[Self], _low: u64) -> (Self, bool) {
+        (Self::splat(Self::Lane::ZERO), false)
     }
 
     /// Up to `LEN` words, and +0 in the lanes past their end.

@@ -319,6 +319,55 @@ fn no_lane_outlasts_its_endurance() {
     for_each_type!(check());
 }
 
+/// Terms on a tie of some level or a few last bits from it, each alone among harmless ones, so that
+/// a kernel's screen for them must be exactly wide enough.
+#[test]
+fn lone_terms_near_ties_round_as_in_the_scalar_code() {
+    fn check<T: Item>() {
+        let (p, w, one) = (
+            T::Real::P,
+            u64::from(T::Real::W),
+            T::Real::MAX_EXP as u64 - 1,
+        );
+        let (mut random, n) = (Random(7), 160 / T::WORDS);
+        let ones = items::<T>(&vec![T::Real::of(1.0); n * T::WORDS]);
+        // Around 1, and from the top bin down.
+        let exponents = (one - 3 * w..one + w).chain(2 * one - 3 * w..=2 * one);
+        for (exponent, fold) in exponents.zip([3, 3, 2, 4, 5].into_iter().cycle()) {
+            let fold = Fold::<T>::new(fold).unwrap();
+            // The bits of such a term that are worth half a unit of some bin.
+            let first = (2 * T::Real::MAX_EXP as u64 - exponent + u64::from(p) - 2) % w;
+            for bit in (first..=p.into()).step_by(w as usize) {
+                for miss in [-2, -1, 0, 1] {
+                    let base = if exponent < one + w { one } else { 2 * one - 1 };
+                    let mut words = vec![T::Real::from_raw(base << (p - 1)); n * T::WORDS];
+                    let term = random
+                        .word::<T::Real>(exponent, exponent, p - 1, None)
+                        .raw();
+                    let below = (1 << bit.min(u64::from(p) - 1)) - 1;
+                    let tie = (term & !below) | ((1 << bit) & ((1 << (p - 1)) - 1));
+                    words[random.below(n * T::WORDS)] =
+                        T::Real::from_raw(tie.wrapping_add_signed(miss));
+                    let x = items::<T>(&words);
+                    let expected = [parts(&x), products(&x, &ones, false)]
+                        .map(|parts| one_by_one(fold.get(), &parts));
+                    each_level(|level| {
+                        let mut states = [(); 2].map(|()| vec![T::Real::of(0.0); fold.words()]);
+                        raw::add_sum(fold, &mut states[0], &x);
+                        raw::add_dot(fold, &mut states[1], &x, &ones);
+                        assert_eq!(
+                            states.map(|state| bits(&state)),
+                            expected,
+                            "{tie:x} at {level}"
+                        );
+                    });
+                }
+            }
+        }
+    }
+    for_each_type!(check());
+}
+
 #[test]
 fn the_error_bound_is_the_reports() {
     let total = Binned::<f64>::from(8.0);

@@ -1,0 +1,34 @@
+//! The deposit steps in three operations each, for lanes with an FMA.
+//!
+//! A fused factor of 1 + 2^(1−p) sends ties away from zero, as setting the last bit does.
+//! `spec/arithmetic.md` proves that it changes nothing else, for terms without the [`hazard`].
+
+use crate::float::Float;
+use crate::simd::Lanes;
+
+/// A term with all these bits set may be so close below a tie that the nudge would cross it.
+#[inline(always)]
+pub(super) fn hazard<R: Float>() -> u64 {
+    (1 << (R::PRECISION - R::BIN_WIDTH)) - 1
+}
+
+#[inline(always)]
+fn factor<V: Lanes>() -> V {
+    V::splat_bits(V::Lane::ONE.bits() + 1)
+}
+
+/// As `steps::deposit`.
+#[inline(always)]
+pub(super) fn deposit<V: Lanes>(primary: &mut V, x: V) -> V {
+    let old = *primary;
+    *primary = x.times_plus(factor(), old);
+    x.plus(old.minus(*primary))
+}
+
+/// As `steps::deposit_scaled`. A fused product can't overflow, so the slice comes off whole.
+#[inline(always)]
+pub(super) fn deposit_scaled<V: Lanes>(primary: &mut V, x: V, [down, half_up]: [V; 2]) -> V {
+    let old = *primary;
+    *primary = x.times_plus(down.times(factor()), old);
+    old.minus(*primary).times_plus(half_up.plus(half_up), x)
+}
