@@ -230,6 +230,20 @@ impl<T: Element, const PACKED: bool> State<T, PACKED> {
         }
     }
 
+    /// [`step`](Self::step) for work that the compiler turns into vector arithmetic. With floats
+    /// it leaves rubbish in the spare lanes, which could trap, so the settings must be read.
+    #[inline(always)]
+    pub(crate) fn vectorised_step(self, work: impl Fn(Self)) {
+        if size_of::<T::Real>() == size_of::<f32>() {
+            with_default_float_env(
+                #[inline(always)]
+                move || self.unrolled(work),
+            );
+        } else {
+            self.step(T::default(), work);
+        }
+    }
+
     /// The state comes in pieces, which fit in registers.
     #[inline(never)]
     fn any_step<O>(

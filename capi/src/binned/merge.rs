@@ -27,8 +27,7 @@ pub(crate) fn merge<T: Element, const P: bool, const Q: bool>(
     if has_empty_part(from) || has_empty_part(into) {
         return merge_with_empty(from, into);
     }
-    into.step(
-        T::default(),
+    into.vectorised_step(
         #[inline(always)]
         move |into| {
             let mut buffer = Buffer::new();

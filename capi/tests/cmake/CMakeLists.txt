@@ -16,4 +16,5 @@ add_executable(fortran ../sums.f90)
 target_link_libraries(fortran reproblas::fortran)
 
 add_executable(ranks ../mpi/ranks.c)
+target_compile_definitions(ranks PRIVATE TYPE_d)
 target_link_libraries(ranks reproblas::mpi MPI::MPI_C m)
