@@ -12,7 +12,7 @@ help:
 	@echo "make bench                 our time against other libraries'"
 	@echo "make install PREFIX=...    the C and Fortran libraries"
 
-test: test-core test-mpi test-solver
+test: test-core test-mpi test-solver test-capi
 
 OPTIONAL := --features serde,ndarray-0_17
 SCALE_TESTS := scale:: more_than_2_to_the_32
@@ -30,7 +30,7 @@ endif
 test-scale: test-scale-mpi
 	cargo test --release --test core -- --ignored $(SCALE_TESTS)
 
-lint: lint-mpi
+lint: lint-mpi lint-capi
 	cargo fmt --all --check
 	cargo clippy $(OPTIONAL) --all-targets -- -D warnings
 	cargo clippy --no-default-features -- -D warnings

@@ -1,6 +1,7 @@
 //! Adding slices block by block, and moving the index or scale when a block is refused.
 
 use super::deposit::{ANY, Deposit, Guard};
+use super::short::{self, Short};
 use super::survey::Survey;
 use super::sweep::Source;
 use super::terms::{Abs, Square, Terms};
@@ -74,6 +75,31 @@ fn in_top_bin<R: Float>(words: &[R], parts: usize) -> bool {
 /// Adds the terms made from `x` and `y`, which have equal lengths, to a binned state.
 #[inline(always)]
 pub(super) fn add<R: Float, T: Terms<R>>(words: &mut [R], terms: T, x: &[R], y: &[R]) {
+    if !add_short(words, Source { terms, x, y }, R::with_bits(R::EXPONENT)) {
+        add_blocks(words, terms, x, y);
+    }
+}
+
+#[inline(always)]
+fn add_short<R: Float, T: Terms<R>>(words: &mut [R], block: Source<'_, R, T>, ceiling: R) -> bool {
+    (1..=short::MAX_WORDS).contains(&block.x.len())
+        && match words.len() / (2 * T::LAYOUT.parts()) {
+            3 => dispatch(Short::<R, T, 3> {
+                words,
+                block,
+                ceiling,
+            }),
+            ..=short::MAX_FOLD => dispatch(Short::<R, T, { short::MAX_FOLD }> {
+                words,
+                block,
+                ceiling,
+            }),
+            _ => false,
+        }
+}
+
+#[inline(never)]
+fn add_blocks<R: Float, T: Terms<R>>(words: &mut [R], terms: T, x: &[R], y: &[R]) {
     let (isa, mut rest) = (Isa::current(), Source { terms, x, y });
     while !rest.x.is_empty() {
         let block = rest.split_off(block_len::<R, T>(isa));
@@ -120,7 +146,13 @@ pub(super) fn add_squares<R: Float>(words: &mut [R], x: &[R]) {
             let largest = R::with_bits(bits[0].max(bits[1]).max(bits[2]));
             squares::rescale(words, squares::scale_for(largest));
         }
-        if !deposit_squares(isa, words, x, Guard::Below(squares::ceiling(words[0]))) {
+        let (terms, ceiling) = (
+            Square(squares::reciprocal(words[0])),
+            squares::ceiling(words[0]),
+        );
+        if !add_short(&mut words[1..], Source { terms, x, y: x }, ceiling)
+            && !deposit_squares(isa, words, x, Guard::Below(ceiling))
+        {
             add_refused_squares(isa, words, x);
         }
         squares::settle(words);

@@ -5,6 +5,7 @@
 //! to the state. If not, which is rare, nothing is added and the caller tries again.
 
 use core::hint::black_box;
+use core::iter::repeat_n;
 
 use super::nudge;
 use super::survey::Largest;
@@ -13,6 +14,7 @@ use super::terms::{AddBits, Layout, Max, Terms};
 use crate::float::{Float, MAX_LEVELS};
 use crate::simd::{Kernel, Lanes};
 use crate::state::{State, bins, steps};
+use crate::view::Buffer;
 
 /// The `LEVELS` of the kernel that takes any fold, and bin 0. The others are unrolled for one fold.
 pub(super) const ANY: usize = MAX_LEVELS;
@@ -22,16 +24,15 @@ pub(super) const ANY: usize = MAX_LEVELS;
 const FIRST_STRETCH: usize = 256;
 
 /// Each lane's own primaries.
-struct Primaries<V, const LEVELS: usize> {
-    levels: [[V; 2]; LEVELS],
-    fold: usize,
+pub(super) struct Primaries<'a, V, const LEVELS: usize> {
+    levels: &'a mut [[V; 2]],
     /// The factors of each set for level 0, if any part is in bin 0.
     scales: Option<[[V; 2]; 2]>,
     largest: Largest<V>,
     one: V,
 }
 
-impl<V: Lanes, const LEVELS: usize> Sink<V> for Primaries<V, LEVELS> {
+impl<V: Lanes, const LEVELS: usize> Sink<V> for Primaries<'_, V, LEVELS> {
     // With two levels, the screen costs as much as it saves.
     const HAS_SHORT_CUT: bool = V::SCREENS && LEVELS > 2;
 
@@ -51,10 +52,10 @@ impl<V: Lanes, const LEVELS: usize> Sink<V> for Primaries<V, LEVELS> {
     }
 }
 
-impl<V: Lanes, const LEVELS: usize> Primaries<V, LEVELS> {
+impl<V: Lanes, const LEVELS: usize> Primaries<'_, V, LEVELS> {
     #[inline(always)]
     fn deposit<const N: usize, const NUDGED: bool>(&mut self, mut terms: [[V; 2]; N]) {
-        let fold = if LEVELS == ANY { self.fold } else { LEVELS };
+        let fold = self.levels.len();
         let mut first = 0;
         if let (ANY, Some(scales)) = (LEVELS, self.scales) {
             let [a, b] = &mut self.levels[0];
@@ -101,11 +102,10 @@ fn deposit_level<V: Lanes, const N: usize, const NUDGED: bool>(
     *level = [a, b];
 }
 
-impl<R: Float, V: Lanes<Lane = R>, const LEVELS: usize> Primaries<V, LEVELS> {
+impl<'a, R: Float, V: Lanes<Lane = R>, const LEVELS: usize> Primaries<'a, V, LEVELS> {
     #[inline(always)]
-    fn new(layout: Layout, fold: usize, [re, im]: [usize; 2]) -> Self {
-        let mut levels = [[V::splat(R::ZERO); 2]; LEVELS];
-        for (k, level) in levels[..fold].iter_mut().enumerate() {
+    pub(super) fn new(levels: &'a mut [[V; 2]], layout: Layout, [re, im]: [usize; 2]) -> Self {
+        for (k, level) in levels.iter_mut().enumerate() {
             *level = layout.spread([bins::offset(re + k), bins::offset(im + k)]);
         }
         let mut scales = None;
@@ -116,7 +116,6 @@ impl<R: Float, V: Lanes<Lane = R>, const LEVELS: usize> Primaries<V, LEVELS> {
         }
         Self {
             levels,
-            fold,
             scales,
             largest: Largest::new(layout),
             one: V::splat(black_box(R::ONE)),
@@ -133,6 +132,39 @@ impl<R: Float, V: Lanes<Lane = R>, const LEVELS: usize> Primaries<V, LEVELS> {
             a.max_abs(p.minus(p).and(exponent)),
             b.max_abs(q.minus(q).and(exponent)),
         ])
+    }
+
+    #[inline(always)]
+    pub(super) fn has_nan(&self) -> bool {
+        let [a, b] = self.levels[0];
+        !a.minus(a).or(b.minus(b)).all_below(V::splat(R::ONE))
+    }
+
+    /// Adds what the lanes hold to each part of a state that has these indices, or is skipped.
+    #[inline(always)]
+    pub(super) fn add_to<T: Terms<R>>(
+        &self,
+        words: &mut [R],
+        terms: T,
+        index: [usize; 2],
+        skip: [bool; 2],
+    ) {
+        let (parts, signs) = (T::LAYOUT.parts(), terms.signs::<V>());
+        for level in 0..self.levels.len() {
+            let offsets = [
+                bins::offset(index[0] + level),
+                bins::offset(index[1] + level),
+            ];
+            let units = self.units(T::LAYOUT, level, signs, offsets);
+            for part in 0..parts {
+                if !skip[part] {
+                    State::part(&mut *words, parts, part).add_units(level, units[part]);
+                }
+            }
+        }
+        for part in 0..parts {
+            State::part(&mut *words, parts, part).check_carries();
+        }
     }
 
     /// What each part's lanes hold at a level above `offsets`, in units.
@@ -227,7 +259,17 @@ impl<R: Float, T: Terms<R>, const LEVELS: usize, const N: usize> Kernel<R>
             }
         }
 
-        let mut lanes = Primaries::<V, LEVELS>::new(layout, fold, index);
+        // An array can live in registers. One for any fold would take long to clear.
+        let (mut array, mut buffer);
+        let zeros = [V::splat(R::ZERO); 2];
+        let levels: &mut [_] = if LEVELS == ANY {
+            buffer = Buffer::new();
+            buffer.fill(&mut repeat_n(zeros, fold))
+        } else {
+            array = [zeros; LEVELS];
+            &mut array
+        };
+        let mut lanes = Primaries::<V, LEVELS>::new(levels, layout, index);
         let mut stretch = FIRST_STRETCH;
         loop {
             let more = turns.sweep(stretch, &mut lanes);
@@ -241,22 +283,7 @@ impl<R: Float, T: Terms<R>, const LEVELS: usize, const N: usize> Kernel<R>
             stretch *= 4;
         }
 
-        let signs = self.block.terms.signs::<V>();
-        for level in 0..fold {
-            let offsets = [
-                bins::offset(index[0] + level),
-                bins::offset(index[1] + level),
-            ];
-            let units = lanes.units(layout, level, signs, offsets);
-            for part in 0..parts {
-                if !skip[part] {
-                    State::part(&mut *words, parts, part).add_units(level, units[part]);
-                }
-            }
-        }
-        for part in 0..parts {
-            State::part(&mut *words, parts, part).check_carries();
-        }
+        lanes.add_to(words, self.block.terms, index, skip);
         true
     }
 }

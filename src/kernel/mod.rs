@@ -2,7 +2,8 @@
 //!
 //! From the inside out: `terms` says how words become terms, `sweep` is the one loop over them,
 //! `deposit` and `survey` are what that loop feeds, `blocks` drives those over a slice, and
-//! `reduction` takes users' views. The entries here are compiled once, in this crate.
+//! `reduction` takes users' views. `short` and `single` spare a few terms the loop's set-up. The
+//! entries here are compiled once, in this crate.
 
 mod blocks;
 mod deposit;
@@ -10,6 +11,7 @@ pub(crate) mod matrix;
 mod merge;
 mod nudge;
 mod reduction;
+mod short;
 mod single;
 mod survey;
 mod sweep;

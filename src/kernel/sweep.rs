@@ -51,6 +51,34 @@ impl<R: Float, T: Terms<R>> Source<'_, R, T> {
         };
         Self { x, y, ..*self }
     }
+
+    /// The first `N` vectors of terms for each set.
+    #[inline(always)]
+    pub(super) fn terms<V: Lanes<Lane = R>, const N: usize>(self) -> [[V; 2]; N] {
+        let mut terms = [[V::splat(R::ZERO); 2]; N];
+        let (Self { x, y, .. }, inputs) = (self, T::LAYOUT.inputs());
+        for (i, sets) in terms.iter_mut().enumerate() {
+            let (a, b) = (i * inputs * V::LEN, (i * inputs + inputs - 1) * V::LEN);
+            *sets = [
+                self.terms.make(0, V::load(&x[a..]), V::load(&y[a..])),
+                self.terms.make(1, V::load(&x[b..]), V::load(&y[b..])),
+            ];
+        }
+        terms
+    }
+
+    /// One vector of terms for each set, from too few words to fill them.
+    #[inline(always)]
+    pub(super) fn partial_terms<V: Lanes<Lane = R>>(mut self) -> [V; 2] {
+        let first = self.split_off(V::LEN);
+        let second = if T::LAYOUT.inputs() == 2 { self } else { first };
+        [
+            self.terms
+                .make(0, V::load_partial(first.x), V::load_partial(first.y)),
+            self.terms
+                .make(1, V::load_partial(second.x), V::load_partial(second.y)),
+        ]
+    }
 }
 
 /// Room for one turn of x and of y.
@@ -173,15 +201,6 @@ impl<'a, R: Float, V: Lanes<Lane = R>, T: Terms<R>, const N: usize> Turns<'a, V,
 
     #[inline(always)]
     fn terms<const M: usize>(&self, x: &[R], y: &[R]) -> [[V; 2]; M] {
-        let mut terms = [[V::splat(R::ZERO); 2]; M];
-        let (inputs, make) = (T::LAYOUT.inputs(), self.rest.terms);
-        for (i, sets) in terms.iter_mut().enumerate() {
-            let (a, b) = (i * inputs * V::LEN, (i * inputs + inputs - 1) * V::LEN);
-            *sets = [
-                make.make(0, V::load(&x[a..]), V::load(&y[a..])),
-                make.make(1, V::load(&x[b..]), V::load(&y[b..])),
-            ];
-        }
-        terms
+        Source { x, y, ..self.rest }.terms()
     }
 }

@@ -27,7 +27,7 @@ impl Buffer {
 
     /// Takes items until the buffer is full or they run out.
     #[inline(always)]
-    pub(crate) fn fill<T: Copy>(&mut self, items: &mut impl Iterator<Item = T>) -> &[T] {
+    pub(crate) fn fill<T: Copy>(&mut self, items: &mut impl Iterator<Item = T>) -> &mut [T] {
         const { assert!(align_of::<T>() <= align_of::<Self>()) };
         let slots = self.0.as_mut_ptr().cast::<T>();
         let mut len = 0;
@@ -43,7 +43,7 @@ impl Buffer {
             }
         }
         // SAFETY: the first `len` slots were just written.
-        unsafe { slice::from_raw_parts(slots, len) }
+        unsafe { slice::from_raw_parts_mut(slots, len) }
     }
 
     /// The elements of `x`, which must fit: in place if they are adjacent, or else copied here.

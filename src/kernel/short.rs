@@ -1,0 +1,93 @@
+//! A few terms at a small fold, where starting and finishing cost more than depositing.
+//!
+//! These are read twice, first for their maximum. So there is no guess, and nothing to undo.
+
+use super::deposit::Primaries;
+use super::survey::Largest;
+use super::sweep::{Sink, Source};
+use super::terms::Terms;
+use crate::float::Float;
+use crate::simd::{Kernel, Lanes};
+use crate::state::{State, bins};
+
+/// The `LEVELS` of the kernel that takes any fold up to this. The other is unrolled for fold 3.
+pub(super) const MAX_FOLD: usize = 8;
+pub(super) const MAX_WORDS: usize = 96;
+
+/// Adds a block that is not empty, and says whether it did. It refuses any that needs more than
+/// deposits in an empty or ordinary state, or has a term that is not below `ceiling`.
+pub(super) struct Short<'a, R, T, const LEVELS: usize> {
+    pub(super) words: &'a mut [R],
+    pub(super) block: Source<'a, R, T>,
+    pub(super) ceiling: R,
+}
+
+impl<R: Float, T: Terms<R>, const LEVELS: usize> Kernel<R> for Short<'_, R, T, LEVELS> {
+    type Output = bool;
+
+    #[inline(always)]
+    fn run<V: Lanes<Lane = R>>(self) -> bool {
+        let (layout, parts) = (T::LAYOUT, T::LAYOUT.parts());
+        let fold = if LEVELS == MAX_FOLD {
+            self.words.len() / (2 * parts)
+        } else {
+            LEVELS
+        };
+        let (words, mut rest) = (&mut self.words[..2 * parts * fold], self.block);
+        let step = layout.inputs() * V::LEN;
+        let whole = rest.split_off(rest.x.len() / step * step);
+        let last = if rest.x.is_empty() {
+            None
+        } else {
+            Some(rest.partial_terms::<V>())
+        };
+
+        let mut largest = Largest::new(layout);
+        feed(whole, last, &mut largest);
+        let largest = largest.parts();
+        let mut index = [1; 2];
+        for part in 0..parts {
+            let primary = words[part];
+            let refused = if primary == R::ZERO {
+                index[part] = bins::index_of_term(largest[part]);
+                index[part] == 0
+            } else {
+                index[part] = bins::index_of_primary(primary);
+                !bins::fits_below_top(largest[part], primary)
+            };
+            if refused || largest[part].bits() >= self.ceiling.bits() {
+                return false;
+            }
+        }
+
+        let mut levels = [[V::splat(R::ZERO); 2]; LEVELS];
+        let mut lanes = Primaries::<V, LEVELS>::new(&mut levels[..fold], layout, index);
+        feed(whole, last, &mut lanes);
+        if lanes.has_nan() {
+            return false;
+        }
+        for (part, &index) in index[..parts].iter().enumerate() {
+            let mut state = State::part(&mut *words, parts, part);
+            if state.is_empty() {
+                state.start_levels(fold, index);
+            }
+        }
+        lanes.add_to(words, self.block.terms, index, [false; 2]);
+        true
+    }
+}
+
+#[inline(always)]
+fn feed<R: Float, V: Lanes<Lane = R>, T: Terms<R>>(
+    whole: Source<'_, R, T>,
+    last: Option<[V; 2]>,
+    sink: &mut impl Sink<V>,
+) {
+    let step = T::LAYOUT.inputs() * V::LEN;
+    for (x, y) in whole.x.chunks_exact(step).zip(whole.y.chunks_exact(step)) {
+        sink.take(Source { x, y, ..whole }.terms::<V, 1>());
+    }
+    if let Some(last) = last {
+        sink.take([last]);
+    }
+}
