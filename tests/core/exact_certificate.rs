@@ -43,13 +43,14 @@ fn the_certificate_covers_the_range_that_the_spec_gives() {
 fn the_interval_holds_when_rounding_errors_pile_up() {
     let mut closest = 0.0f64;
     for low_bits in 86..94 {
-        for sign in [1.0, -1.0] {
-            let mut x = vec![sign * (2f64.powi(-41) * 0.875 + 2f64.powi(-low_bits) * 0.97); 4096];
+        // One full block for lanes of each width.
+        for (n, sign) in [(2048, 1.0), (4096, -1.0), (8192, 1.0), (8192, -1.0)] {
+            let mut x = vec![sign * (2f64.powi(-41) * 0.875 + 2f64.powi(-low_bits) * 0.97); n];
             x[0] = 0.125;
             let problem = Problem::sum(&x);
             always_takes(&problem, Path::Certified);
             always_takes(
-                &Problem::dot(&x, &vec![1.0 + f64::EPSILON; 4096]),
+                &Problem::dot(&x, &vec![1.0 + f64::EPSILON; n]),
                 Path::Certified,
             );
 
