@@ -1,6 +1,6 @@
 //! Adding slices block by block, and moving the index or scale when a block is refused.
 
-use super::deposit::{ANY, Deposit, Guard};
+use super::deposit::{ANY, Deposit, Guard, Outcome};
 use super::short::{self, Short};
 use super::survey::Survey;
 use super::sweep::Source;
@@ -25,7 +25,7 @@ fn deposit<R: Float, T: Terms<R>>(
     words: &mut [R],
     block: &Source<'_, R, T>,
     guard: Guard<R>,
-) -> bool {
+) -> Outcome<R> {
     let parts = T::LAYOUT.parts();
     if words.len() == 2 * parts * 3 && !in_top_bin(words, parts) {
         isa.run(Deposit::<R, T, 3, 2> {
@@ -44,7 +44,7 @@ fn deposit_otherwise<R: Float, T: Terms<R>>(
     words: &mut [R],
     block: &Source<'_, R, T>,
     guard: Guard<R>,
-) -> bool {
+) -> Outcome<R> {
     let parts = T::LAYOUT.parts();
     // With more levels a term takes longer to pass through, so twice as many go at a time.
     match (words.len() / (2 * parts), in_top_bin(words, parts)) {
@@ -103,19 +103,33 @@ fn add_blocks<R: Float, T: Terms<R>>(words: &mut [R], terms: T, x: &[R], y: &[R]
     let (isa, mut rest) = (Isa::current(), Source { terms, x, y });
     while !rest.x.is_empty() {
         let block = rest.split_off(block_len::<R, T>(isa));
-        if !deposit(isa, words, &block, Guard::Below(R::with_bits(R::EXPONENT))) {
-            add_refused(isa, words, &block);
+        if let Err(seen) = deposit(isa, words, &block, Guard::finite()) {
+            add_refused(isa, words, &block, seen);
         }
     }
 }
 
 #[cold]
 #[inline(never)]
-fn add_refused<R: Float, T: Terms<R>>(isa: Isa, words: &mut [R], block: &Source<'_, R, T>) {
+fn add_refused<R: Float, T: Terms<R>>(
+    isa: Isa,
+    words: &mut [R],
+    block: &Source<'_, R, T>,
+    seen: [R; 2],
+) {
     let parts = T::LAYOUT.parts();
     let is_nan = |primary: &R| primary.bits() == R::nan().bits();
     if words[..parts].iter().all(is_nan) {
         return;
+    }
+    // Usually the terms seen so far give the block's index, and the survey can be saved.
+    if seen.iter().all(|seen| seen.finite()) {
+        for (part, &seen) in seen[..parts].iter().enumerate() {
+            State::part(&mut *words, parts, part).update(seen);
+        }
+        if deposit(isa, words, block, Guard::finite()).is_ok() {
+            return;
+        }
     }
     let found = dispatch(Survey(block));
     let mut any_finite = false;
@@ -129,8 +143,7 @@ fn add_refused<R: Float, T: Terms<R>>(isa: Isa, words: &mut [R], block: &Source<
         }
     }
     if any_finite {
-        let added = deposit(isa, words, block, Guard::Surveyed);
-        assert!(added);
+        assert!(deposit(isa, words, block, Guard::Surveyed).is_ok());
     }
 }
 
@@ -151,7 +164,7 @@ pub(super) fn add_squares<R: Float>(words: &mut [R], x: &[R]) {
             squares::ceiling(words[0]),
         );
         if !add_short(&mut words[1..], Source { terms, x, y: x }, ceiling)
-            && !deposit_squares(isa, words, x, Guard::Below(ceiling))
+            && deposit_squares(isa, words, x, Guard::Below(ceiling)).is_err()
         {
             add_refused_squares(isa, words, x);
         }
@@ -160,7 +173,7 @@ pub(super) fn add_squares<R: Float>(words: &mut [R], x: &[R]) {
 }
 
 #[inline(always)]
-fn deposit_squares<R: Float>(isa: Isa, words: &mut [R], x: &[R], guard: Guard<R>) -> bool {
+fn deposit_squares<R: Float>(isa: Isa, words: &mut [R], x: &[R], guard: Guard<R>) -> Outcome<R> {
     let terms = Square(squares::reciprocal(words[0]));
     deposit(isa, &mut words[1..], &Source { terms, x, y: x }, guard)
 }
@@ -180,6 +193,5 @@ fn add_refused_squares<R: Float>(isa: Isa, words: &mut [R], x: &[R]) {
     // since the limits of f64's bins are even powers of two.
     let largest = squares::admit(words, found);
     State::real(&mut words[1..]).update(largest);
-    let added = deposit_squares(isa, words, x, Guard::Surveyed);
-    assert!(added);
+    assert!(deposit_squares(isa, words, x, Guard::Surveyed).is_ok());
 }

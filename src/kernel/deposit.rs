@@ -206,8 +206,18 @@ pub(super) enum Guard<R> {
     Surveyed,
 }
 
-/// Adds a block, `N` vectors a set at a time, and says whether it did. The block must not be
-/// empty, nor pass any lane's endurance.
+impl<R: Float> Guard<R> {
+    #[inline(always)]
+    pub(super) fn finite() -> Self {
+        Self::Below(R::with_bits(R::EXPONENT))
+    }
+}
+
+/// For a refused block, the largest magnitude that was seen in each part, with a NaN as Inf.
+pub(super) type Outcome<R> = Result<(), [R; 2]>;
+
+/// Adds a block, `N` vectors a set at a time, or refuses it. The block must not be empty, nor pass
+/// any lane's endurance.
 ///
 /// A refused block leaves the state's terms as they were, though it may start an empty state.
 pub(super) struct Deposit<'a, 'b, R, T, const LEVELS: usize, const N: usize> {
@@ -219,10 +229,10 @@ pub(super) struct Deposit<'a, 'b, R, T, const LEVELS: usize, const N: usize> {
 impl<R: Float, T: Terms<R>, const LEVELS: usize, const N: usize> Kernel<R>
     for Deposit<'_, '_, R, T, LEVELS, N>
 {
-    type Output = bool;
+    type Output = Outcome<R>;
 
     #[inline(always)]
-    fn run<V: Lanes<Lane = R>>(self) -> bool {
+    fn run<V: Lanes<Lane = R>>(self) -> Outcome<R> {
         let (layout, parts) = (T::LAYOUT, T::LAYOUT.parts());
         let fold = if LEVELS == ANY {
             self.words.len() / (2 * parts)
@@ -253,7 +263,7 @@ impl<R: Float, T: Terms<R>, const LEVELS: usize, const N: usize> Kernel<R>
             }
             if let Guard::Below(ceiling) = self.guard {
                 if skip[part] || (LEVELS != ANY && index[part] == 0) {
-                    return false;
+                    return Err(guess);
                 }
                 limit[part] = bins::limit::<R>(index[part]).bits().min(ceiling.bits());
             }
@@ -275,7 +285,7 @@ impl<R: Float, T: Terms<R>, const LEVELS: usize, const N: usize> Kernel<R>
             let more = turns.sweep(stretch, &mut lanes);
             let [re, im] = lanes.largest(layout);
             if re.bits() >= limit[0] || im.bits() >= limit[parts - 1] {
-                return false;
+                return Err([re, im]);
             }
             if !more {
                 break;
@@ -284,6 +294,6 @@ impl<R: Float, T: Terms<R>, const LEVELS: usize, const N: usize> Kernel<R>
         }
 
         lanes.add_to(words, self.block.terms, index, skip);
-        true
+        Ok(())
     }
 }

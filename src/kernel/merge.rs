@@ -4,7 +4,7 @@ use core::marker::PhantomData;
 
 use super::terms::{Max, across};
 use crate::float::{Element, Float};
-use crate::simd::{Kernel, Lanes, baseline, dispatch};
+use crate::simd::{Kernel, Lanes, baseline, dispatch_narrow};
 use crate::state::{State, bins, squares, steps};
 
 pub(super) fn merge_all<T: Element>(into: &mut [T::Part], from: &[T::Part], fold: usize) {
@@ -30,13 +30,13 @@ fn merge_any<T: Element, const SCALED: bool>(into: &mut [T::Part], from: &[T::Pa
     assert_eq!(into.len(), from.len());
     let element = PhantomData::<T>;
     match fold {
-        3 => dispatch(MergeAll::<T, SCALED, 3> {
+        3 => dispatch_narrow(MergeAll::<T, SCALED, 3> {
             into,
             from,
             fold,
             element,
         }),
-        _ => dispatch(MergeAll::<T, SCALED, 0> {
+        _ => dispatch_narrow(MergeAll::<T, SCALED, 0> {
             into,
             from,
             fold,

@@ -26,11 +26,11 @@ impl<V: Lanes> Largest<V> {
         let [first, second] = self.sets;
         if let Layout::BySet = self.layout {
             let [[a, p], [b, q], [c, r], [d, s]] = terms;
-            let (re, im) = (V::screen(&[a, b, c, d], low), V::screen(&[p, q, r, s], low));
+            let (re, im) = (screen(&[a, b, c, d], low), screen(&[p, q, r, s], low));
             self.sets = [first.max_abs(re.0), second.max_abs(im.0)];
             re.1 && im.1
         } else {
-            let (most, clear) = V::screen(terms.as_flattened(), low);
+            let (most, clear) = screen(terms.as_flattened(), low);
             self.sets = [first.max_abs(most), second];
             clear
         }
@@ -43,15 +43,31 @@ impl<V: Lanes> Largest<V> {
     }
 }
 
+/// The largest magnitude in each lane of `terms`, and whether no term has all the bits of `low`
+/// set. Only the top 16 bits of a magnitude count, and `low` lies in the bottom 16.
+#[inline(always)]
+fn screen<V: Lanes>(terms: &[V], low: u64) -> (V, bool) {
+    // One maximum of 16-bit pieces answers both questions. The pieces between stay zero.
+    let top = (V::Lane::SIGN - 1) & (u64::MAX << (V::Lane::BITS - 16));
+    let mask = V::splat_bits(top | low);
+    let mut most = terms[0].and(mask);
+    for term in &terms[1..] {
+        most = most.max_pieces(term.and(mask));
+    }
+    (most, most.no_piece_equal(V::splat_bits(!0xffff | low)))
+}
+
 impl<V: Lanes> Sink<V> for Largest<V> {
     #[inline(always)]
     fn take<const N: usize>(&mut self, terms: [[V; 2]; N]) {
-        // Sets that add to the same part share a maximum, which frees a register.
+        // Sets that add to the same part can share a maximum, which frees a register.
+        let shared = !V::MANY_REGISTERS && !matches!(self.layout, Layout::BySet);
         for [a, b] in terms {
             let [first, second] = self.sets;
-            self.sets = match self.layout {
-                Layout::BySet => [first.max_abs(a), second.max_abs(b)],
-                _ => [first.max_abs(a).max_abs(b), second],
+            self.sets = if shared {
+                [first.max_abs(a).max_abs(b), second]
+            } else {
+                [first.max_abs(a), second.max_abs(b)]
             };
         }
     }
@@ -71,7 +87,7 @@ impl<V: Lanes> Sink<V> for Findings<V> {
         for set in 0..2 {
             let mut sum = terms[0][set].times(shrink);
             for sets in &terms[1..] {
-                sum = sum.plus(sets[set].times(shrink));
+                sum = sets[set].times_plus(shrink, sum);
             }
             self.exceptional[set] = self.exceptional[set].plus(sum);
         }

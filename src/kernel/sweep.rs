@@ -8,7 +8,7 @@ use crate::float::Float;
 use crate::simd::{Lanes, prefetch};
 
 /// How far ahead to fetch, over all operands. The CPU can't look that far through so long a loop.
-const AHEAD_BYTES: usize = 4096;
+const AHEAD_BYTES: usize = 8192;
 const LINE_BYTES: usize = 64;
 
 /// The vectors for each set in a turn of the short cut.

@@ -4,7 +4,10 @@ use core::ops::Range;
 use core::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-/// Waking a thread costs tens of microseconds, so each must get at least this many bytes of terms.
+/// Waking threads and waiting for them can take as long as summing half this many bytes of terms.
+const LEAST_SHARED_BYTES: usize = 1 << 22;
+
+/// Each thread must get at least this many.
 const BYTES_A_THREAD: usize = 1 << 20;
 
 /// Threads claim this many bytes of terms at a time, so that a late or slow one holds up little.
@@ -13,7 +16,7 @@ const BYTES_A_CLAIM: usize = 1 << 17;
 /// Whether `len` items that each cost as much as summing `bytes` bytes are too few to share.
 #[inline(always)]
 pub(crate) fn is_short(len: usize, bytes: usize) -> bool {
-    len.saturating_mul(bytes) < 2 * BYTES_A_THREAD || len < 2
+    len.saturating_mul(bytes) < LEAST_SHARED_BYTES || len < 2
 }
 
 /// The ranges that one thread gets to work on.

@@ -125,20 +125,14 @@ impl<R: Float> Lanes for Avx2<R> {
         })
     }
     #[inline(always)]
-    fn screen(terms: &[Self], low: u64) -> (Self, bool) {
-        // One maximum of 16-bit pieces answers both questions. The pieces between stay zero.
-        let top = (R::SIGN - 1) & (u64::MAX << (R::BITS - 16));
-        let mask = Self::splat_bits(top | low);
-        let mut most = terms[0].and(mask);
-        for term in &terms[1..] {
-            most = lanewise!(_mm256_max_epi16, _mm256_max_epi16; most, term.and(mask));
-        }
-        let full = lanewise!(_mm256_cmpeq_epi16, _mm256_cmpeq_epi16; most, Self::splat_bits(!0xffff | low));
-        // SAFETY: AVX2 is present.
-        (
-            most,
-            unsafe { _mm256_movemask_epi8(_mm256_castps_si256(full.0)) } == 0,
-        )
+    fn max_pieces(self, other: Self) -> Self {
+        lanewise!(_mm256_max_epi16, _mm256_max_epi16; self, other)
+    }
+    #[inline(always)]
+    fn no_piece_equal(self, other: Self) -> bool {
+        let equal = lanewise!(_mm256_cmpeq_epi16, _mm256_cmpeq_epi16; self, other);
+        // SAFETY: the type exists only where this instruction does.
+        unsafe { _mm256_movemask_epi8(_mm256_castps_si256(equal.0)) == 0 }
     }
     #[inline(always)]
     fn load_partial(words: &[R]) -> Self {

@@ -1,4 +1,4 @@
-//! AVX-512 F and DQ: 512 bits.
+//! AVX-512 F, DQ and BW: 512 bits.
 
 use core::arch::x86_64::*;
 use core::marker::PhantomData;
@@ -9,7 +9,7 @@ use crate::float::{Float, Word};
 #[derive(Clone, Copy)]
 struct Avx512<R>(__m512, PhantomData<R>);
 
-#[target_feature(enable = "avx512f,avx512dq")]
+#[target_feature(enable = "avx512f,avx512dq,avx512bw")]
 #[inline(never)]
 pub(super) fn run<R: Float, K: Kernel<R>>(kernel: K) -> K::Output {
     kernel.run::<Avx512<R>>()
@@ -69,6 +69,8 @@ impl<R: Float> Lanes for Avx512<R> {
     const LEN: usize = 64 / size_of::<R>();
     const FUSED: bool = true;
     const MASKS: bool = true;
+    const SCREENS: bool = true;
+    const MANY_REGISTERS: bool = true;
 
     #[inline(always)]
     fn load(words: &[R]) -> Self {
@@ -136,6 +138,17 @@ impl<R: Float> Lanes for Avx512<R> {
                 _ => _mm512_shuffle_f32x4::<0x4e>(self.0, self.0),
             }
         })
+    }
+    #[inline(always)]
+    fn max_pieces(self, other: Self) -> Self {
+        lanewise!(_mm512_max_epi16, _mm512_max_epi16; self, other)
+    }
+    #[inline(always)]
+    fn no_piece_equal(self, other: Self) -> bool {
+        // SAFETY: the type exists only where this instruction does.
+        unsafe {
+            _mm512_cmpeq_epi16_mask(_mm512_castps_si512(self.0), _mm512_castps_si512(other.0)) == 0
+        }
     }
     #[inline(always)]
     fn load_partial(words: &[R]) -> Self {

@@ -67,7 +67,7 @@ impl Level {
             Self::Scalar => true,
             Self::Sse2 => x86_has!("sse2"),
             Self::Avx2 => x86_has!("avx2", "fma"),
-            Self::Avx512 => x86_has!("avx512f", "avx512dq"),
+            Self::Avx512 => x86_has!("avx512f", "avx512dq", "avx512bw", "avx2", "fma"),
             Self::Neon => cfg!(all(
                 target_arch = "aarch64",
                 target_feature = "neon",

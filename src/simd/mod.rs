@@ -53,9 +53,10 @@ pub(crate) trait Lanes: Word {
     const LEN: usize;
     /// Whether `load_partial` is a masked load, and so quick at any length.
     const MASKS: bool = false;
-    /// Whether `screen` is implemented. It needs `FUSED`.
+    /// Whether `max_pieces` and `no_piece_equal` are implemented. It needs `FUSED`.
     const SCREENS: bool = false;
-
+    /// Whether there are 32 vector registers, and not 16.
+    const MANY_REGISTERS: bool = false;
     /// Whether [`times_plus`](Self::times_plus) rounds only once.
     const FUSED: bool = false;
 
@@ -92,13 +93,14 @@ pub(crate) trait Lanes: Word {
         self.times(factor).plus(addend)
     }
 
-    /// The largest magnitude in each lane of `terms`, and whether no term has all the bits of `low`
-    /// set. Only the top 16 bits of a magnitude count, and `low` lies in the bottom 16.
-    ///
-    /// A back end implements this, and sets `SCREENS`, if it costs no more than `max_abs` does.
-    #[inline(always)]
-    fn screen(_terms: &[Self], _low: u64) -> (Self, bool) {
-        (Self::splat(Self::Lane::ZERO), false)
+    /// The larger of each pair of 16-bit pieces, as signed integers.
+    fn max_pieces(self, _other: Self) -> Self {
+        unreachable!("these lanes don't screen")
+    }
+
+    /// Whether every 16-bit piece differs from its counterpart.
+    fn no_piece_equal(self, _other: Self) -> bool {
+        unreachable!("these lanes don't screen")
     }
 
     /// Up to `LEN` words, and +0 in the lanes past their end.
@@ -194,6 +196,19 @@ pub(crate) fn dispatch<R: Float, K: Kernel<R>>(kernel: K) -> K::Output {
     Isa::current().run(kernel)
 }
 
+/// As [`dispatch`], but with 256 bits at most. This is for updating a few words at a time: a
+/// masked load waits for earlier stores anywhere in its vector, even under the mask.
+#[inline(always)]
+pub(crate) fn dispatch_narrow<R: Float, K: Kernel<R>>(kernel: K) -> K::Output {
+    match level::current() {
+        #[cfg(all(target_arch = "x86_64", target_feature = "sse2"))]
+        // SAFETY: both levels were found to have AVX2 and FMA.
+        Level::Avx512 | Level::Avx2 => unsafe { avx2::run(kernel) },
+        Level::Scalar => run_portable(kernel),
+        _ => run_baseline(kernel),
+    }
+}
+
 /// Runs `kernel` inline, with the vectors that every CPU of the target has. This is for work so
 /// short that a dispatch would cost more than wider vectors save.
 #[inline(always)]
@@ -211,7 +226,6 @@ pub(crate) fn baseline<R: Float, K: Kernel<R>>(kernel: K) -> K::Output {
 }
 
 #[inline(never)]
-#[allow(dead_code, reason = "targets with no SIMD back end")]
 fn run_baseline<R: Float, K: Kernel<R>>(kernel: K) -> K::Output {
     baseline(kernel)
 }

@@ -53,6 +53,7 @@ impl<R: Float> Word for Neon<R> {
 impl<R: Float> Lanes for Neon<R> {
     const LEN: usize = 16 / size_of::<R>();
     const FUSED: bool = true;
+    const MANY_REGISTERS: bool = true;
 
     #[inline(always)]
     fn load(words: &[R]) -> Self {

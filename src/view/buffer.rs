@@ -7,7 +7,7 @@ use super::Vector;
 
 const BYTES: usize = 8192;
 
-/// Items are copied this many at a time, so that the loop's own work is spread over them.
+/// Strided items are copied this many at a time, so that the loop's own work is spread over them.
 const RUN: usize = 8;
 
 /// Small enough that two stay in the first-level cache beside their source, and left
@@ -31,16 +31,12 @@ impl Buffer {
         const { assert!(align_of::<T>() <= align_of::<Self>()) };
         let slots = self.0.as_mut_ptr().cast::<T>();
         let mut len = 0;
-        const { assert!(Self::capacity::<T>().is_multiple_of(RUN)) };
-        'filling: while len < Self::capacity::<T>() {
-            for _ in 0..RUN {
-                let Some(item) = items.next() else {
-                    break 'filling;
-                };
-                // SAFETY: the slot is aligned, and inside the buffer, which holds whole runs.
-                unsafe { slots.add(len).write(item) };
-                len += 1;
-            }
+        // In this plain form the compiler can count the turns of most iterators, and vectorise them.
+        while len < Self::capacity::<T>() {
+            let Some(item) = items.next() else { break };
+            // SAFETY: the slot is aligned, and inside the buffer.
+            unsafe { slots.add(len).write(item) };
+            len += 1;
         }
         // SAFETY: the first `len` slots were just written.
         unsafe { slice::from_raw_parts_mut(slots, len) }
