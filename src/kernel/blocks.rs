@@ -159,10 +159,7 @@ pub(super) fn add_squares<R: Float>(words: &mut [R], x: &[R]) {
             let largest = R::with_bits(bits[0].max(bits[1]).max(bits[2]));
             squares::rescale(words, squares::scale_for(largest));
         }
-        let (terms, ceiling) = (
-            Square(squares::reciprocal(words[0])),
-            squares::ceiling(words[0]),
-        );
+        let (terms, ceiling) = (Square::of(words), squares::ceiling(words[0]));
         if !add_short(&mut words[1..], Source { terms, x, y: x }, ceiling)
             && deposit_squares(isa, words, x, Guard::Below(ceiling)).is_err()
         {
@@ -174,7 +171,7 @@ pub(super) fn add_squares<R: Float>(words: &mut [R], x: &[R]) {
 
 #[inline(always)]
 fn deposit_squares<R: Float>(isa: Isa, words: &mut [R], x: &[R], guard: Guard<R>) -> Outcome<R> {
-    let terms = Square(squares::reciprocal(words[0]));
+    let terms = Square::of(words);
     deposit(isa, &mut words[1..], &Source { terms, x, y: x }, guard)
 }
 

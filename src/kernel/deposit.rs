@@ -103,8 +103,15 @@ fn deposit_level<V: Lanes, const N: usize, const NUDGED: bool>(
 }
 
 impl<'a, R: Float, V: Lanes<Lane = R>, const LEVELS: usize> Primaries<'a, V, LEVELS> {
+    /// If the compiler can't see that `one` is 1, some steps go to the multiply pipes. More then
+    /// run at a time, but each takes longer.
     #[inline(always)]
-    pub(super) fn new(levels: &'a mut [[V; 2]], layout: Layout, [re, im]: [usize; 2]) -> Self {
+    pub(super) fn new(
+        levels: &'a mut [[V; 2]],
+        layout: Layout,
+        [re, im]: [usize; 2],
+        one: R,
+    ) -> Self {
         for (k, level) in levels.iter_mut().enumerate() {
             *level = layout.spread([bins::offset(re + k), bins::offset(im + k)]);
         }
@@ -118,7 +125,7 @@ impl<'a, R: Float, V: Lanes<Lane = R>, const LEVELS: usize> Primaries<'a, V, LEV
             levels,
             scales,
             largest: Largest::new(layout),
-            one: V::splat(black_box(R::ONE)),
+            one: V::splat(one),
         }
     }
 
@@ -279,7 +286,7 @@ impl<R: Float, T: Terms<R>, const LEVELS: usize, const N: usize> Kernel<R>
             array = [zeros; LEVELS];
             &mut array
         };
-        let mut lanes = Primaries::<V, LEVELS>::new(levels, layout, index);
+        let mut lanes = Primaries::<V, LEVELS>::new(levels, layout, index, black_box(R::ONE));
         let mut stretch = FIRST_STRETCH;
         loop {
             let more = turns.sweep(stretch, &mut lanes);

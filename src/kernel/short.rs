@@ -61,7 +61,7 @@ impl<R: Float, T: Terms<R>, const LEVELS: usize> Kernel<R> for Short<'_, R, T, L
         }
 
         let mut levels = [[V::splat(R::ZERO); 2]; LEVELS];
-        let mut lanes = Primaries::<V, LEVELS>::new(&mut levels[..fold], layout, index);
+        let mut lanes = Primaries::<V, LEVELS>::new(&mut levels[..fold], layout, index, R::ONE);
         feed(whole, last, &mut lanes);
         if lanes.has_nan() {
             return false;

@@ -4,6 +4,7 @@
 
 use crate::float::Float;
 use crate::simd::Lanes;
+use crate::state::{State, bins, squares};
 
 /// Which part of a state the lanes of the two sets add to.
 #[derive(Clone, Copy)]
@@ -157,12 +158,38 @@ impl<R: Float> Terms<R> for Product {
 
 /// t·t, where t is x times the reciprocal of a scale.
 #[derive(Clone, Copy)]
-pub(super) struct Square<R>(pub(super) R);
+pub(super) struct Square<R> {
+    reciprocal: R,
+    /// Added to t where that is free, since a subnormal t or t·t is very slow on many CPUs.
+    lift: R,
+}
+
+impl<R: Float> Square<R> {
+    /// The terms for a scaled sum of squares as it stands.
+    #[inline(always)]
+    pub(super) fn of(words: &[R]) -> Self {
+        let (state, fold) = (State::real(&words[1..]), words.len() / 2);
+        // The lift's square is normal. It changes no t from 2^`reach` up, and leaves the others
+        // no larger than that. So if that square is under half the last unit, it changes no slice.
+        let exponent = 5 - R::EMAX / 2;
+        let reach = exponent + R::PRECISION as i32 + 2;
+        let harmless = state.has_levels()
+            && 2 * reach + 1 < bins::unit_exponent::<R>(state.index() + fold - 1);
+        Self {
+            reciprocal: squares::reciprocal(words[0]),
+            lift: if harmless { R::pow2(exponent) } else { R::ZERO },
+        }
+    }
+}
 
 impl<R: Float> Terms<R> for Square<R> {
     #[inline(always)]
     fn make<V: Lanes<Lane = R>>(self, _: usize, x: V, _: V) -> V {
-        let t = x.times(V::splat(self.0));
+        let t = if V::FUSED {
+            x.times_plus(V::splat(self.reciprocal), V::splat(self.lift))
+        } else {
+            x.times(V::splat(self.reciprocal))
+        };
         t.times(t)
     }
 }

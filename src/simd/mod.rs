@@ -87,7 +87,7 @@ pub(crate) trait Lanes: Word {
     /// Exchanges lane i with lane i ^ `distance`, a power of two below `LEN`.
     fn swap(self, distance: usize) -> Self;
 
-    /// `self * factor + addend`. Its bits depend on the instruction set, so no binned term may.
+    /// `self * factor + addend`. Its bits depend on the instruction set, so no binned slice may.
     #[inline(always)]
     fn times_plus(self, factor: Self, addend: Self) -> Self {
         self.times(factor).plus(addend)
