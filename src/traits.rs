@@ -39,7 +39,9 @@ macro_rules! accumulator_traits {
 
         impl<$($generics)*> core::iter::Sum for $accumulator {
             fn sum<I: Iterator<Item = Self>>(mut parts: I) -> Self {
-                let mut total = parts.next().unwrap_or_default();
+                let Some(mut total) = parts.next() else {
+                    return Self::ZERO;
+                };
                 parts.for_each(|part| total += &part);
                 total
             }

@@ -1,9 +1,12 @@
 //! Properties of `Binned`: one state for each multiset of terms, and the right one.
 
+use std::fmt::Debug;
+use std::iter::{Sum, repeat_n};
+
 use num_bigint::BigInt;
 use proptest::prelude::*;
 use reproblas::raw::{self, Fold};
-use reproblas::{Binned, Complex, Vector};
+use reproblas::{Binned, Complex, Exact, SumSquares, Vector};
 
 use crate::support::oracle::{self, exact};
 use crate::support::{Item, Random, Word, bits, each_level, items};
@@ -405,4 +408,25 @@ fn equal_states_hash_alike_and_others_differ() {
     ];
     assert_eq!(std::collections::HashSet::from(states).len(), 3);
     assert!(format!("{:?}", Binned::<f32>::from(1.5)).starts_with("Binned { value: 1.5,"));
+}
+
+#[test]
+fn sums_stop_at_an_iterators_first_end() {
+    fn check<A: Sum<T> + PartialEq + Debug, T: Copy>(item: T) {
+        // Iterators fill a buffer of 1024 doubles at a time.
+        for end in [0, 1, 2, 1023, 1024, 1025] {
+            let resuming = (0..2000).map_while(|i| (i != end).then_some(item));
+            assert_eq!(resuming.sum::<A>(), repeat_n(item, end).sum(), "{end}");
+        }
+        let fallible = [Err(1), Ok(item), Err(2)];
+        assert_eq!(fallible.into_iter().sum::<Result<A, _>>(), Err(1));
+    }
+    let mut squares = SumSquares::<f64>::ZERO;
+    squares.add_square(1.0);
+    check::<SumSquares<f64>, _>(squares);
+    check::<Binned<f64>, _>(1.0);
+    check::<Binned<f64>, _>(Binned::from(1.0));
+    check::<Binned<f64>, _>(&Binned::from(1.0));
+    check::<Exact<f64>, _>(1.0);
+    check::<Exact<f64>, _>(Exact::from(1.0));
 }
