@@ -61,6 +61,7 @@ fn parse(text: &str) -> Result<TriMat<f64>> {
         return Err(TOO_SHORT.into());
     }
 
+    let text = blank_lines_as_comments(text);
     let mut unread = text.as_bytes();
     let hook = panic::take_hook();
     panic::set_hook(Box::new(|_| {}));
@@ -84,4 +85,15 @@ fn parse(text: &str) -> Result<TriMat<f64>> {
         Err(_) => "an entry lies outside the size that the file declares".into(),
     };
     Err(cause.into())
+}
+
+/// The format allows blank lines before the sizes, but `sprs` takes only comments there.
+fn blank_lines_as_comments(text: &str) -> String {
+    let mut before_sizes = true;
+    let lines = text.split_inclusive('\n').map(|line| {
+        let blank = line.trim().is_empty();
+        before_sizes &= blank || line.starts_with('%');
+        if before_sizes && blank { "%\n" } else { line }
+    });
+    lines.collect()
 }

@@ -89,7 +89,7 @@ fn a_matrix_has_one_digest_however_it_is_saved() {
     );
 
     let entries = [&upper[..], &lower].concat().join("\r\n");
-    let general = format!("{header} general\r\n 5\t5  13\r\n{entries}\r\n\r\n");
+    let general = format!("{header} general\r\n\r\n%\r\n \r\n 5\t5  13\r\n{entries}\r\n\r\n");
     assert_digest(
         &[2],
         &[&scratch_file("general.mtx", &general)],
