@@ -78,9 +78,9 @@ impl<T: Equivalence + Clone> Halo<T> {
     /// Fills the ghost cells of `field`. Collective, though only neighbours wait for each other.
     ///
     /// # Errors
-    /// If `field` doesn't have the length of [`shape`](Self::shape). It is then left alone, and the
-    /// ranks that needed its cells get an error too, with some ghost cells not filled. All ranks
-    /// return, but those further away return `Ok`.
+    /// If `field` doesn't have the length of [`shape`](Self::shape). It is then left alone. The
+    /// ranks that needed its cells get an error too, and so may those that needed theirs, with some
+    /// ghost cells not filled. All ranks return, and one that gets `Ok` has all its ghost cells.
     pub fn exchange(&mut self, field: &mut [T]) -> Result<(), Error> {
         running()?;
         let (len, expected) = (field.len(), product(self.shape.iter().copied()));

@@ -185,3 +185,19 @@ fn a_field_of_the_wrong_length_hangs_no_rank() {
         assert_eq!(field, [2, 0, 0, 1].map(|steps| (world.rank() + steps) % 3));
     });
 }
+
+#[test]
+fn ranks_beyond_a_failure_get_their_whole_halo() {
+    on_ranks(&[5], |world| {
+        // A halo of two ranks' blocks lets rank 0's failure travel furthest.
+        let mut halo = Halo::new(&balanced(world, &[false]), &[1], 2).unwrap();
+        let rank = world.rank();
+        let mut field = [-1, -1, rank, -1, -1];
+        let outcome = halo.exchange(&mut field[..if rank == 0 { 4 } else { 5 }]);
+        let whole = [-2, -1, 0, 1, 2].map(|step| if rank + step < 5 { rank + step } else { -1 });
+        match outcome {
+            Ok(()) => assert!(rank > 2 && field == whole, "{field:?} on rank {rank}"),
+            Err(error) => assert!(rank < 4, "{error}"),
+        }
+    });
+}
