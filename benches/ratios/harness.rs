@@ -111,8 +111,9 @@ fn best_times(contenders: &mut [Option<Timed<'_>>]) -> Vec<Option<f64>> {
         for ((call, &repeats), best) in contenders.iter_mut().zip(&repeats).zip(&mut best) {
             if let Some(call) = call {
                 if repeats > 1 {
-                    // The other contenders' turns may have cost it the cache.
-                    call(1);
+                    // A shared cache loses the data during slow contenders' turns, and takes a few
+                    // passes to readmit it.
+                    call(4);
                 }
                 let ns = time(call, repeats).as_secs_f64() * 1e9 / f64::from(repeats);
                 *best = Some(best.map_or(ns, |best: f64| best.min(ns)));

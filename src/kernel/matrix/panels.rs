@@ -10,7 +10,7 @@ use super::tile::{self, Pass};
 use super::values::Values;
 use super::{Output, Product, dots, output, pieces};
 use crate::float::{Element, Float};
-use crate::simd::Isa;
+use crate::simd::{Isa, prefetch};
 use crate::state::State;
 use crate::view::{Matrix, with_scratch};
 
@@ -175,6 +175,11 @@ fn add_terms<T: Element>(
         };
         if bounded && !b_is_kept {
             for (j, largest) in room.b_largest[..n].iter_mut().enumerate() {
+                // The columns are short and far apart, so the CPU wouldn't fetch ahead by itself.
+                let ahead = b.dense_column((j + 2).min(n - 1));
+                for line in (0..size_of_val(ahead)).step_by(64) {
+                    prefetch(ahead, line);
+                }
                 *largest = largest_in(b.dense_column(j));
             }
         }
