@@ -8,14 +8,29 @@ use reproblas::raw::{self, Fold, with_default_float_env};
 use super::storage::copy;
 use crate::call::{count, export};
 use crate::element::{C32, C64, Element, Word};
-use crate::state::{Buffer, State};
+use crate::state::{Buffer, Packed, State};
 
-/// Arrays are merged this many states at a time, so that the look for empty ones stays in cache.
+/// Arrays are merged this many states at a time, so that those just checked are still in cache.
 const RUN: usize = 64;
 
 #[inline(always)]
 fn has_empty_part<T: Element, const P: bool>(state: State<T, P>) -> bool {
     (0..T::WORDS).any(|part| state.first().word(part).is_nought())
+}
+
+/// Whether no part is empty, and no primary has strayed through deposits, as `merge_all` needs.
+#[inline(always)]
+fn is_renormalised<T: Element>(state: Packed<T>) -> bool {
+    // A renormalised primary is from 1.5 to below 1.75 times a power of two.
+    let half = 1 << (T::Real::DIGITS - 2);
+    let mut strayed = 0;
+    for level in 0..state.fold.get() {
+        let [primary, _] = state.level(level);
+        for part in 0..T::WORDS {
+            strayed |= primary.word(part).unsigned_bits() ^ half;
+        }
+    }
+    strayed & (half | half >> 1) == 0
 }
 
 /// Adds `from` to `into`, which may be the same accumulator.
@@ -87,9 +102,9 @@ unsafe fn merge_arrays<T: Element>(
         if (inc_x, inc_y) == (1, 1)
             && apart
             && run.len() >= 4
-            && !pairs
+            && pairs
                 .clone()
-                .any(|(x, y)| has_empty_part(x) || has_empty_part(y))
+                .all(|(x, y)| x.unrolled(is_renormalised) && y.unrolled(is_renormalised))
         {
             let (start, len) = (start * size, run.len() * size);
             // SAFETY: the arrays have no gaps, and don't overlap.

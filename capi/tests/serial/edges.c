@@ -65,6 +65,26 @@ static void test_unnormalised(void) {
   CHECK(!memcmp(array, raws, sizeof raws));
 }
 
+/* A whole endurance of deposits takes a primary so high that two of them leave their binade. */
+static void test_full_primaries(void) {
+  word large = ldexp(15, FORMAT(MAX_EXP) % WIDTH - 4), full[SIZE] = {0}, right[SIZE] = {0};
+  word x[2] = {large, large};
+  SUM(1, x, full);
+  for (int i = 1; i < 2 * LIMIT(ENDURANCE); i++) {
+    if (i == LIMIT(ENDURANCE)) FN(binned_, t_, brenorm)(3, full);
+    FN(binned_, t_, b, t_, deposit)(3, ARG(x), full);
+  }
+  FN(binnedBLAS_, t_, b, t_, sum)(3, 4 * LIMIT(ENDURANCE), x, 0, right);
+
+  word from[5][SIZE], into[5][SIZE];
+  for (int i = 0; i < 5; i++) memcpy(from[i], full, sizeof full);
+  memcpy(into, from, sizeof from);
+  FN(binned_, t_, b, t_, baddv)(3, 5, *from, 1, *into, 1);
+  for (int i = 0; i < 5; i++) CHECK(same(into[i], right, SIZE));
+  MERGE(3, from[0], full);
+  CHECK(same(full, right, SIZE));
+}
+
 static void test_shared_memory(void) {
   word states[7][SIZE];
   for (int i = 0; i < 7; i++) FN(binned_, t_, b, t_, conv)(3, ARG(ONE), states[i]);
@@ -188,6 +208,7 @@ static void test_print(void) {
 void test_edges(void) {
   test_increments();
   test_unnormalised();
+  test_full_primaries();
   test_shared_memory();
   test_amax();
   test_bins();
