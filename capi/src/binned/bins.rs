@@ -17,7 +17,10 @@ fn bound<R: Word>(fold: usize, n: usize, max_abs: R, sum: R) -> R {
     let epsilon = 2.0 / (1u64 << R::DIGITS) as f64;
     let last_binade: f64 = raw::offset::<R>(R::MAX_FOLD - 1).ufp().into();
     let below_last_level = R::WIDTH as i32 * (1 - fold as i32);
-    let mut dropped = libm::scalbn(max_abs.absolute().into(), below_last_level);
+    // As in ReproBLAS, the largest term counts as half the least normal number at least.
+    let least = 1 << (R::DIGITS - 2);
+    let largest = R::from_pattern(max_abs.unsigned_bits().max(least));
+    let mut dropped = libm::scalbn(largest.into(), below_last_level);
     // Tested this way round because a product that is subnormal, as this floor is, can be slow.
     if dropped / epsilon < last_binade / 2.0 {
         dropped = last_binade / 2.0 * epsilon;

@@ -151,6 +151,9 @@ static void test_bins(void) {
   }
   double dropped = ldexp(8 * 1000, -2 * WIDTH);
   CHECK(FN(binned_, r_, bbound)(3, 1000, -8, 0) == dropped);
+#if !DOUBLE
+  CHECK(binned_sbbound(2, 1 << 14, 0, 0) == FLT_MIN);
+#endif
   CHECK(fabs(FN(binned_, r_, bbound)(3, 0, 8, -1) / (7 * FORMAT(EPSILON)) - 1) < 0.01);
 }
 
