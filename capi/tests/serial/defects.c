@@ -29,6 +29,14 @@ static void test_complex(void) {
   FN(binned_, t_, m, t_, conv)(3, z, words, 2, words + 12, 2);
   FN(binned_, t_, t_, mconv_sub)(3, words, 2, words + 12, 2, got);
   CHECK(same(got, z, 2));
+
+  /* Rescaling reaches every level of one part when the other is empty. */
+  word step = ldexp(1, WIDTH), real[6], state[12];
+  FN(binned_, r_, b, r_, conv)(3, z[0], real);
+  FN(binned_, t_, b, r_, bset)(3, real, state);
+  FN(binned_, t_, m, r_, rescale)(3, step, 1, state, 1, state + 6, 1);
+  FN(binned_, r_, b, r_, conv)(3, z[0] / step / step, real);
+  for (int at = 0; at < 6; at++) CHECK(state[2 * at] == real[at]);
 }
 #else
 static void test_real(void) {
@@ -42,6 +50,14 @@ static void test_real(void) {
   scale = FN(binned_, t_, b, t_, baddsq)(3, other_scale, other, scale, state);
   CHECK(scale == 1 && FN(binned_, t_, t_, bconv)(3, state) == INFINITY);
 
+  /* The square of this ratio of scales overflows. */
+  word ratio = ldexp(1, DOUBLE ? 520 : 65), terms[] = {FORMAT(MAX) / ratio, INFINITY};
+  for (int i = 0; i < 2; i++) {
+    FN(binned_, t_, b, t_, conv)(3, terms[i], state);
+    FN(binned_, t_, m, t_, rescale)(3, ratio, 1, state, 1, state + 3, 1);
+    CHECK(FN(binned_, t_, t_, bconv)(3, state) == terms[i] / ratio / ratio);
+  }
+
   /* Doubling is exact until the carries are full. From then on it must be NaN. */
   word right = 1;
   FN(binned_, t_, b, t_, conv)(3, right, state);
@@ -54,6 +70,7 @@ static void test_real(void) {
 #if DOUBLE
   double tiny = 0x1p-1057, sum = reproBLAS_dsum(1000, &tiny, 0);
   CHECK(sum != 1000 * tiny && binned_dbbound(3, 1000, tiny, sum) >= fabs(sum - 1000 * tiny));
+  CHECK(binned_dbbound(32, 1, 0x1p1000, 0) == 0x1p-240 && isnan(binned_dbbound(3, 1, NAN, 1)));
   CHECK(binned_ufp(1e300) == 0x1p996);
 #endif
 }
