@@ -1,6 +1,7 @@
 //! The types that can be summed, and a state's operations over both parts of a complex one.
 
 use core::fmt::Debug;
+use core::ops::{Add, Div, Mul, Neg, Sub};
 
 use num_complex::Complex;
 
@@ -34,7 +35,17 @@ pub trait Scalar:
 
 /// `f32` or `f64`. It is sealed.
 #[expect(private_bounds)]
-pub trait Real: Scalar<Real = Self> + Float {}
+pub trait Real:
+    Scalar<Real = Self>
+    + Float
+    + PartialOrd
+    + Add<Output = Self>
+    + Sub<Output = Self>
+    + Mul<Output = Self>
+    + Div<Output = Self>
+    + Neg<Output = Self>
+{
+}
 
 /// Says again what `Scalar<Real = R>` says, in the form that lets the compiler infer from `R`
 /// the type of a literal such as `[3.0, 4.0]`.

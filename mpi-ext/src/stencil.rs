@@ -45,12 +45,12 @@ pub struct Stencil9 {
 
 impl Stencil5 {
     /// (dx, dy) for each index.
-    pub const OFFSETS: [(isize, isize); 4] = [(0, -1), (1, 0), (0, 1), (-1, 0)];
+    const OFFSETS: [(isize, isize); 4] = [(0, -1), (1, 0), (0, 1), (-1, 0)];
 }
 
 impl Stencil9 {
     /// (dx, dy) for each index.
-    pub const OFFSETS: [(isize, isize); 8] = [
+    const OFFSETS: [(isize, isize); 8] = [
         (0, -1),
         (1, -1),
         (1, 0),

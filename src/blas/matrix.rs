@@ -230,6 +230,8 @@ pub(super) fn accumulate_gemm<T: Scalar, const K: usize>(
 
 #[expect(unsafe_code)]
 fn states<T: Scalar, const K: usize>(c: MatrixMut<'_, Binned<T, K>>) -> Output<'_, T> {
+    // Makes an illegal fold fail to build.
+    let _ = Binned::<T, K>::ZERO;
     // SAFETY: a `Binned` is `repr(C)` arrays of its words, and no words are unsafe in it.
     Output::States(unsafe { States::cast(c) })
 }

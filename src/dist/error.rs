@@ -75,7 +75,7 @@ pub enum Error {
         ranks: usize,
     },
     /// The fold given to [`raw`](super::raw) is out of range.
-    InvalidFold(crate::Error),
+    IllegalFold(crate::Error),
     /// The ranks' messages don't fit together: some rank was in another collective.
     OutOfStep,
     /// An MPI `function` returned the error `code`, on this rank and maybe no other.
@@ -142,7 +142,7 @@ impl fmt::Display for Error {
                 "the blocks on rank {rank} split {items} items into {parts} parts, \
                  but there are {count} accumulators and {ranks} ranks"
             ),
-            Self::InvalidFold(error) => error.fmt(f),
+            Self::IllegalFold(error) => error.fmt(f),
             Self::NotInitialized => f.write_str("MPI has not been initialised"),
             Self::Finalized => f.write_str("MPI has been finalised"),
             Self::InterCommunicator => f.write_str(

@@ -51,7 +51,7 @@ impl Kind {
             Self::SumSquaresF32 => (form::Kind::SumSquares, Type::F32),
             Self::SumSquaresF64 => (form::Kind::SumSquares, Type::F64),
         };
-        Form::new(kind, element, fold).map_err(Error::InvalidFold)
+        Form::new(kind, element, fold).map_err(Error::IllegalFold)
     }
 }
 

@@ -263,13 +263,14 @@ fn large_outputs_span_several_blocks() {
 #[cfg(feature = "rayon")]
 #[test]
 fn threads_change_no_bits() {
+    // Each is large enough to be shared, even in `f32`.
     let shapes = [
-        [150, 40, 130],
-        [9, 500, 150],
-        [5, 3, 60_000],
-        [1, 1, 600_000],
-        [70_000, 1, 2],
-        [700, 1, 800],
+        [170, 48, 130],
+        [9, 760, 150],
+        [5, 3, 72_000],
+        [1, 1, 1_050_000],
+        [106_000, 1, 2],
+        [1100, 1, 1000],
     ];
     for (seed, shape) in shapes.into_iter().enumerate() {
         for (ty, threads) in [(seed, 2), (seed + 1, 5)] {

@@ -93,6 +93,31 @@ proptest! {
     }
 }
 
+/// Kernels keep tiny elements' squares out of the subnormals, but only where no level can tell.
+#[test]
+fn elements_of_every_binade_count_at_every_fold() {
+    fn check<R: Word + Item<Real = R>>() {
+        let (mut random, one) = (Random(3), R::MAX_EXP as u64 - 1);
+        for fold in (2..=R::MAX_FOLD).map(|fold| Fold::<R>::new(fold).unwrap()) {
+            for top in [one, 2 * one] {
+                let x: Vec<R> = (0..=top)
+                    .rev()
+                    .map(|exponent| random.word(exponent, exponent, R::P - 1, None))
+                    .collect();
+                let expected = bits(&specified(fold.get(), &x));
+                each_level(|level| {
+                    let mut state = vec![R::of(0.0); expected.len()];
+                    raw::add_squares(fold, &mut state, &x[..1]);
+                    raw::add_squares(fold, &mut state, &x[1..]);
+                    assert_eq!(bits(&state), expected, "{fold:?} at {level}");
+                });
+            }
+        }
+    }
+    check::<f32>();
+    check::<f64>();
+}
+
 #[test]
 fn rescaling_by_hand_is_what_a_larger_element_does() {
     let fold = Fold::<f64>::new(3).unwrap();

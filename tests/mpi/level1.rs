@@ -66,7 +66,7 @@ fn so_do_other_splits_and_threads() {
     on_ranks(by_mpi(&[3], &[2]), |world| {
         let (rank, size) = rank_and_size(world);
         let reducer = Reducer::new(world);
-        let (x, y) = data::<Complex<f64>>(0, 600_000);
+        let (x, y) = data::<Complex<f64>>(0, 804_000);
         let all = [&x[..], &y[..]];
 
         let cyclic = all.map(|v| Vector::strided(&v[rank..], v.len() / size, size).rev());

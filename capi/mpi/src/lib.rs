@@ -9,6 +9,8 @@ mod fortran;
 use std::error::Error;
 use std::ffi::c_int;
 use std::io::{Write, stderr};
+use std::thread;
+use std::time::Duration;
 
 use mpi::environment::{is_finalized, is_initialized};
 use mpi::ffi::{self, MPI_Datatype, MPI_Op};
@@ -23,6 +25,8 @@ fn or_abort<T>(function: &str, work: impl FnOnce() -> Result<T>) -> T {
         // One write, so that the lines of several ranks don't mix.
         let _ = stderr().write_all(format!("{function}: {reason}\n").as_bytes());
         if is_initialized() && !is_finalized() {
+            // MPICH's launcher drops output that it hasn't yet passed on.
+            thread::sleep(Duration::from_millis(250));
             // SAFETY: the world communicator is valid while MPI runs.
             unsafe { ffi::MPI_Abort(ffi::RSMPI_COMM_WORLD, 1) };
         }

@@ -1,7 +1,7 @@
 use mpi::Threading;
 use mpi::collective::SystemOperation;
 use mpi::traits::*;
-use mpi_ext::{Blocks, Error, Grid, Halo, Stencil5, Stencil9, balanced_dims_for};
+use mpi_ext::{Blocks, Error, Grid, Halo, balanced_dims_for};
 
 use crate::launch::{by_mpi, on_ranks, on_ranks_with};
 
@@ -85,7 +85,7 @@ fn stencils_by_name_and_by_index() {
                 [at(0, -1), at(1, 0), at(0, 1), at(-1, 0)],
             );
             assert_eq!([five.south, five.east, five.north, five.west], order);
-            assert!((0..Stencil5::OFFSETS.len()).map(|i| five[i]).eq(order));
+            assert!((0..4).map(|i| five[i]).eq(order));
 
             let nine = grid.stencil9().unwrap();
             let corners = [at(1, -1), at(1, 1), at(-1, 1), at(-1, -1)];
@@ -100,7 +100,7 @@ fn stencils_by_name_and_by_index() {
                 corners
             );
             let order = (0..4).flat_map(|i| [order[i], corners[i]]);
-            assert!((0..Stencil9::OFFSETS.len()).map(|i| nine[i]).eq(order));
+            assert!((0..8).map(|i| nine[i]).eq(order));
         }
     });
 }
