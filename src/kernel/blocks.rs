@@ -47,23 +47,26 @@ fn deposit_otherwise<R: Float, T: Terms<R>>(
 ) -> Outcome<R> {
     let parts = T::LAYOUT.parts();
     // With more levels a term takes longer to pass through, so twice as many go at a time.
-    match (words.len() / (2 * parts), in_top_bin(words, parts)) {
-        (2, false) => isa.run(Deposit::<R, T, 2, 2> {
+    let unrolled = match (words.len() / (2 * parts), in_top_bin(words, parts)) {
+        (2, false) => isa.try_run(Deposit::<R, T, 2, 2> {
             words,
             block,
             guard,
         }),
-        (4, false) => isa.run(Deposit::<R, T, 4, 4> {
+        (4, false) => isa.try_run(Deposit::<R, T, 4, 4> {
             words,
             block,
             guard,
         }),
-        _ => isa.run(Deposit::<R, T, ANY, 4> {
+        _ => None,
+    };
+    unrolled.unwrap_or_else(|| {
+        isa.run(Deposit::<R, T, ANY, 4> {
             words,
             block,
             guard,
-        }),
-    }
+        })
+    })
 }
 
 #[inline(always)]
@@ -82,20 +85,23 @@ pub(super) fn add<R: Float, T: Terms<R>>(words: &mut [R], terms: T, x: &[R], y: 
 
 #[inline(always)]
 fn add_short<R: Float, T: Terms<R>>(words: &mut [R], block: Source<'_, R, T>, ceiling: R) -> bool {
-    (1..=short::MAX_WORDS).contains(&block.x.len())
-        && match words.len() / (2 * T::LAYOUT.parts()) {
-            3 => dispatch(Short::<R, T, 3> {
-                words,
-                block,
-                ceiling,
-            }),
-            ..=short::MAX_FOLD => dispatch(Short::<R, T, { short::MAX_FOLD }> {
-                words,
-                block,
-                ceiling,
-            }),
-            _ => false,
-        }
+    if !(1..=short::MAX_WORDS).contains(&block.x.len()) {
+        return false;
+    }
+    let added = match words.len() / (2 * T::LAYOUT.parts()) {
+        3 => Isa::current().try_run(Short::<R, T, 3> {
+            words,
+            block,
+            ceiling,
+        }),
+        ..=short::MAX_FOLD => Isa::current().try_run(Short::<R, T, { short::MAX_FOLD }> {
+            words,
+            block,
+            ceiling,
+        }),
+        _ => None,
+    };
+    added.unwrap_or(false)
 }
 
 #[inline(never)]

@@ -57,7 +57,9 @@ impl<V: Lanes, const LEVELS: usize> Primaries<'_, V, LEVELS> {
     fn deposit<const N: usize, const NUDGED: bool>(&mut self, mut terms: [[V; 2]; N]) {
         let fold = self.levels.len();
         let mut first = 0;
-        if let (ANY, Some(scales)) = (LEVELS, self.scales) {
+        if const { LEVELS == ANY }
+            && let Some(scales) = self.scales
+        {
             let [a, b] = &mut self.levels[0];
             for [x, y] in &mut terms {
                 [*x, *y] = if NUDGED {
@@ -116,7 +118,7 @@ impl<'a, R: Float, V: Lanes<Lane = R>, const LEVELS: usize> Primaries<'a, V, LEV
             *level = layout.spread([bins::offset(re + k), bins::offset(im + k)]);
         }
         let mut scales = None;
-        if LEVELS == ANY && (re == 0 || im == 0) {
+        if const { LEVELS == ANY } && (re == 0 || im == 0) {
             let (re, im) = (steps::scales(re), steps::scales(im));
             let (down, up) = (layout.spread([re[0], im[0]]), layout.spread([re[1], im[1]]));
             scales = Some([[down[0], up[0]], [down[1], up[1]]]);
@@ -241,7 +243,7 @@ impl<R: Float, T: Terms<R>, const LEVELS: usize, const N: usize> Kernel<R>
     #[inline(always)]
     fn run<V: Lanes<Lane = R>>(self) -> Outcome<R> {
         let (layout, parts) = (T::LAYOUT, T::LAYOUT.parts());
-        let fold = if LEVELS == ANY {
+        let fold = if const { LEVELS == ANY } {
             self.words.len() / (2 * parts)
         } else {
             LEVELS
@@ -279,7 +281,7 @@ impl<R: Float, T: Terms<R>, const LEVELS: usize, const N: usize> Kernel<R>
         // An array can live in registers. One for any fold would take long to clear.
         let (mut array, mut buffer);
         let zeros = [V::splat(R::ZERO); 2];
-        let levels: &mut [_] = if LEVELS == ANY {
+        let levels: &mut [_] = if const { LEVELS == ANY } {
             buffer = Buffer::new();
             buffer.fill(&mut repeat_n(zeros, fold))
         } else {

@@ -54,13 +54,13 @@ impl Layout {
 #[inline(always)]
 pub(super) fn across<V: Lanes, O: Combine>(mut v: V, spacing: usize) -> [V::Lane; 2] {
     // Not a loop: `swap` needs its distance known at any level of optimisation.
-    if V::LEN > 8 {
+    if const { V::LEN > 8 } {
         v = O::of(v, v.swap(8));
     }
-    if V::LEN > 4 {
+    if const { V::LEN > 4 } {
         v = O::of(v, v.swap(4));
     }
-    if V::LEN > 2 {
+    if const { V::LEN > 2 } {
         v = O::of(v, v.swap(2));
     }
     if spacing == 1 {

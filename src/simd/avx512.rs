@@ -3,7 +3,7 @@
 use core::arch::x86_64::*;
 use core::marker::PhantomData;
 
-use super::{Kernel, Lanes, MAX_LANES};
+use super::{Kernel, Lanes};
 use crate::float::{Float, Word};
 
 #[derive(Clone, Copy)]
@@ -33,7 +33,7 @@ impl<R: Float> Word for Avx512<R> {
 
     #[inline(always)]
     fn splat(x: R) -> Self {
-        Self::load(&[x; MAX_LANES])
+        lanewise!(_mm512_set1_ps, _mm512_set1_pd; splat x)
     }
     #[inline(always)]
     fn plus(self, other: Self) -> Self {
@@ -74,23 +74,15 @@ impl<R: Float> Lanes for Avx512<R> {
 
     #[inline(always)]
     fn load(words: &[R]) -> Self {
-        // SAFETY: the slice covers the vector, and the read needs no alignment.
-        Self::new(unsafe {
-            words[..Self::LEN]
-                .as_ptr()
-                .cast::<__m512>()
-                .read_unaligned()
-        })
+        assert!(words.len() >= Self::LEN);
+        // SAFETY: the slice covers the vector, and the read needs no more alignment than it has.
+        Self::new(unsafe { _mm512_loadu_ps(words.as_ptr().cast()) })
     }
     #[inline(always)]
     fn store(self, words: &mut [R]) {
+        assert!(words.len() >= Self::LEN);
         // SAFETY: as in `load`.
-        unsafe {
-            words[..Self::LEN]
-                .as_mut_ptr()
-                .cast::<__m512>()
-                .write_unaligned(self.0)
-        }
+        unsafe { _mm512_storeu_ps(words.as_mut_ptr().cast(), self.0) }
     }
     #[inline(always)]
     fn max_abs(self, x: Self) -> Self {
@@ -117,7 +109,7 @@ impl<R: Float> Lanes for Avx512<R> {
     fn all_below(self, other: Self) -> bool {
         // SAFETY: the type exists only where these instructions do.
         unsafe {
-            if R::BITS == 32 {
+            if const { R::BITS == 32 } {
                 _mm512_cmp_ps_mask::<_CMP_LT_OQ>(self.0, other.0) == 0xffff
             } else {
                 _mm512_cmp_pd_mask::<_CMP_LT_OQ>(

@@ -9,13 +9,24 @@
 /// Applies the `f32` or the `f64` form of an intrinsic to vectors of `R`.
 #[allow(unused_macros, reason = "targets with no SIMD back end")]
 macro_rules! lanewise {
+    ($single:expr, $double:expr; splat $x:expr) => {{
+        // SAFETY: as below.
+        #[allow(clippy::missing_transmute_annotations)]
+        unsafe {
+            Self::new(if const { R::BITS == 32 } {
+                $single(f32::from_bits($x.bits() as u32))
+            } else {
+                core::mem::transmute($double($x.widen()))
+            })
+        }
+    }};
     ($single:expr, $double:expr; $($vector:expr),+) => {{
         // SAFETY: the vector type exists only where its instructions do, and the casts are
         // between registers of one size, for which all bits are valid.
         #[allow(clippy::missing_transmute_annotations, clippy::useless_transmute)]
         unsafe {
             use core::mem::transmute;
-            Self::new(if R::BITS == 32 {
+            Self::new(if const { R::BITS == 32 } {
                 transmute($single($(transmute($vector.0)),+))
             } else {
                 transmute($double($(transmute($vector.0)),+))
@@ -186,6 +197,23 @@ impl Isa {
             ))]
             Level::Neon => run_baseline(kernel),
             _ => run_portable(kernel),
+        }
+    }
+
+    /// Runs a kernel that only speeds up a case of another, at the levels that the target's usual
+    /// CPUs have. Copies for the lesser levels would slow every build and help almost no one.
+    #[inline(always)]
+    pub(crate) fn try_run<R: Float, K: Kernel<R>>(self, kernel: K) -> Option<K::Output> {
+        match self.0 {
+            #[cfg(all(target_arch = "x86_64", target_feature = "sse2"))]
+            // SAFETY: the level is one that the CPU was found to have.
+            Level::Avx512 => Some(unsafe { avx512::run(kernel) }),
+            #[cfg(all(target_arch = "x86_64", target_feature = "sse2"))]
+            // SAFETY: as above.
+            Level::Avx2 => Some(unsafe { avx2::run(kernel) }),
+            Level::Neon if cfg!(target_arch = "aarch64") => Some(run_baseline(kernel)),
+            _ if cfg!(any(target_arch = "x86_64", target_arch = "aarch64")) => None,
+            _ => Some(run_baseline(kernel)),
         }
     }
 }

@@ -10,7 +10,7 @@ struct Portable<R, const N: usize>([R; N]);
 
 #[inline(always)]
 pub(super) fn run<R: Float, K: Kernel<R>>(kernel: K) -> K::Output {
-    if R::BITS == 32 {
+    if const { R::BITS == 32 } {
         kernel.run::<Portable<R, 4>>()
     } else {
         kernel.run::<Portable<R, 2>>()

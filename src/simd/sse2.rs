@@ -3,7 +3,7 @@
 use core::arch::x86_64::*;
 use core::marker::PhantomData;
 
-use super::{Kernel, Lanes, MAX_LANES};
+use super::{Kernel, Lanes};
 use crate::float::{Float, Word};
 
 #[derive(Clone, Copy)]
@@ -26,7 +26,7 @@ impl<R: Float> Word for Sse2<R> {
 
     #[inline(always)]
     fn splat(x: R) -> Self {
-        Self::load(&[x; MAX_LANES])
+        lanewise!(_mm_set1_ps, _mm_set1_pd; splat x)
     }
     #[inline(always)]
     fn plus(self, other: Self) -> Self {
@@ -55,23 +55,15 @@ impl<R: Float> Lanes for Sse2<R> {
 
     #[inline(always)]
     fn load(words: &[R]) -> Self {
-        // SAFETY: the slice covers the vector, and the read needs no alignment.
-        Self::new(unsafe {
-            words[..Self::LEN]
-                .as_ptr()
-                .cast::<__m128>()
-                .read_unaligned()
-        })
+        assert!(words.len() >= Self::LEN);
+        // SAFETY: the slice covers the vector, and the read needs no more alignment than it has.
+        Self::new(unsafe { _mm_loadu_ps(words.as_ptr().cast()) })
     }
     #[inline(always)]
     fn store(self, words: &mut [R]) {
+        assert!(words.len() >= Self::LEN);
         // SAFETY: as in `load`.
-        unsafe {
-            words[..Self::LEN]
-                .as_mut_ptr()
-                .cast::<__m128>()
-                .write_unaligned(self.0)
-        }
+        unsafe { _mm_storeu_ps(words.as_mut_ptr().cast(), self.0) }
     }
     #[inline(always)]
     fn max_abs(self, x: Self) -> Self {

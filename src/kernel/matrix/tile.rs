@@ -94,8 +94,8 @@ impl<R: Float, const FOLD: usize> Kernel<R> for AtFold<'_, '_, R, FOLD> {
                 };
                 let bound = scale(a_largest, b_largest.map_or(R::ONE, |largest| largest[j]));
                 let bound = b_largest.and(Some(bound));
-                let hopeful = FOLD != 0 && settled && !first && bound.is_none();
-                if !(hopeful && try_deposit::<V, FOLD>(words, terms, one)) {
+                let hopeful = settled && !first && bound.is_none();
+                if !(const { FOLD != 0 } && hopeful && try_deposit::<V, FOLD>(words, terms, one)) {
                     settled = admit::<V>(words, terms, bound, first);
                     deposit::<V, FOLD>(&mut words[..fold * width], terms, one);
                 }
@@ -116,7 +116,7 @@ fn deposit<V: Lanes, const FOLD: usize>(
 ) {
     let (width, depth) = (VECTORS * V::LEN, terms.column.len());
     let zero = [V::splat(V::Lane::ZERO); VECTORS];
-    if FOLD == 0 {
+    if const { FOLD == 0 } {
         for p in (0..depth).step_by(4) {
             let mut rows = [zero; 4];
             for (i, row) in rows.iter_mut().enumerate() {
