@@ -37,6 +37,19 @@ static void test_complex(void) {
   FN(binned_, t_, m, r_, rescale)(3, step, 1, state, 1, state + 6, 1);
   FN(binned_, r_, b, r_, conv)(3, z[0] / step / step, real);
   for (int at = 0; at < 6; at++) CHECK(state[2 * at] == real[at]);
+
+  /* Nor does it stop at a part that is zero or Inf, or at the zeros between strided words. */
+  word others[] = {0, INFINITY, 1};
+  for (int other = 0; other < 3; other++) {
+    int inc = other == 2 ? 2 : 1, part = other == 0;
+    word terms[2], spaced[24] = {0};
+    terms[part] = z[0];
+    terms[1 - part] = others[other];
+    FN(binned_, t_, m, t_, conv)(3, terms, spaced, inc, spaced + 6 * inc, inc);
+    FN(binned_, t_, m, r_, rescale)(3, step * step, 1, spaced, inc, spaced + 6 * inc, inc);
+    FN(binned_, r_, b, r_, conv)(3, z[0] / step / step / step / step, real);
+    for (int at = 0; at < 6; at++) CHECK(spaced[2 * inc * at + part] == real[at]);
+  }
 }
 #else
 static void test_real(void) {
@@ -57,6 +70,15 @@ static void test_real(void) {
     FN(binned_, t_, m, t_, rescale)(3, ratio, 1, state, 1, state + 3, 1);
     CHECK(FN(binned_, t_, t_, bconv)(3, state) == terms[i] / ratio / ratio);
   }
+
+  /* One deposit can take a primary so high that two of them leave their binade. */
+  FN(binned_, t_, b, t_, conv)(3, -1, state);
+  FN(binned_, t_, b, t_, deposit)(3, 2, state);
+  memcpy(other, state, sizeof state);
+  FN(binned_, t_, b, t_, badd)(3, other, state);
+  CHECK(FN(binned_, t_, t_, bconv)(3, state) == 2);
+
+  CHECK(FN(binned_, t_, bbound)(3, -1, 1, 0) == 0);
 
   /* Doubling is exact until the carries are full. From then on it must be NaN. */
   word right = 1;
