@@ -2,7 +2,7 @@
 
 .DEFAULT_GOAL := help
 .NOTPARALLEL:
-.PHONY: help test test-core test-scale lint bench bench-core chart
+.PHONY: help test test-scale lint bench bench-core chart
 
 include make/*.mk
 
@@ -12,29 +12,16 @@ help:
 	@echo "make bench                 our time against other libraries'"
 	@echo "make install PREFIX=...    the C and Fortran libraries"
 
-test: test-core test-mpi test-solver test-capi
-
-OPTIONAL := --features serde,ndarray-0_17
-SCALE_TESTS := scale:: more_than_2_to_the_32
-
-test-core:
-	cargo test
-	cargo test $(OPTIONAL) --test core -- arrays:: serde
-	cargo test $(OPTIONAL) --doc
-ifdef REPROBLAS_TEST_DATA
-	cargo test --test core -- --ignored $(SCALE_TESTS:%=--skip %)
-else
-	@echo "REPROBLAS_TEST_DATA is not set: the tests on public data sets are not run"
-endif
+test: test-openmpi test-mpich test-capi
 
 test-scale: test-scale-mpi
-	cargo test --release --test core -- --ignored $(SCALE_TESTS)
+	$(call cargo_test,openmpi) --test core -- --ignored $(SCALE_TESTS)
 
-lint: lint-mpi lint-capi
+lint: lint-openmpi lint-capi
 	cargo fmt --all --check
-	cargo clippy $(OPTIONAL) --all-targets -- -D warnings
-	cargo clippy --no-default-features -- -D warnings
-	RUSTDOCFLAGS="-D warnings" $(call mpi_env,openmpi) cargo doc --no-deps --all-features -p reproblas -p mpi-ext
+	$(call mpi_env,openmpi) cargo clippy --all-targets -- -D warnings
+	$(call mpi_env,openmpi) cargo clippy --no-default-features -- -D warnings
+	RUSTDOCFLAGS="-D warnings" $(call mpi_env,openmpi) cargo doc --no-deps $(EVERYTHING)
 
 bench: bench-core bench-mpi
 

@@ -17,10 +17,8 @@ test-capi: need-$(CAPI_MPI)
 	@scripts/need-packages g++ gfortran cmake valgrind libjansson-dev
 	MAKE="$(MAKE)" capi/tests/run $(CAPI_MPI)
 
-lint-capi: need-$(CAPI_MPI)
+lint-capi:
 	@scripts/need-packages gfortran shellcheck
-	cargo clippy -p reproblas-capi --all-targets -- -D warnings
-	$(call mpi_env,$(CAPI_MPI)) cargo clippy -p reproblas-capi-mpi --all-targets -- -D warnings
 	shellcheck capi/install capi/tests/run
 	mkdir -p target/fortran
 	gfortran -std=f2018 -Wall -Wextra -Werror -fsyntax-only -J target/fortran \

@@ -11,9 +11,16 @@ mpi_env = env -u MPI_PKG_CONFIG -u CRAY_MPICH_DIR MPICC=mpicc.$(1) CARGO_TARGET_
 # $(call mpirun,openmpi) -n 4 program: runs on this machine, as any user, on any number of cores.
 mpirun = scripts/mpirun-local mpirun.$(1)
 
-.PHONY: demo test-demo test-mpi lint-mpi bench-mpi test-scale-mpi
-.PHONY: $(MPIS:%=need-%) $(MPIS:%=test-mpi-%) $(MPIS:%=lint-mpi-%) $(MPIS:%=bench-mpi-%)
-.PHONY: $(MPIS:%=test-scale-mpi-%)
+# Compiling the kernels takes longer than testing them, so all tests share one build for each MPI.
+EVERYTHING := --all-features -p reproblas -p mpi-ext
+cargo_test = $(call mpi_env,$(1)) scripts/mpirun-local cargo test $(EVERYTHING)
+
+# Of the ignored tests, these are slow, and these others read REPROBLAS_TEST_DATA.
+SCALE_TESTS := scale:: more_than_2_to_the_32
+DATA_TESTS := nist suite_sparse test262
+
+.PHONY: demo bench-mpi test-scale-mpi
+.PHONY: $(foreach job,need test lint bench-mpi test-scale-mpi,$(MPIS:%=$(job)-%))
 
 $(MPIS:%=need-%): need-%:
 	@scripts/need-packages $(MPI_PACKAGES_$*)
@@ -25,30 +32,38 @@ export DATA
 demo:
 	@scripts/demo "$$DATA"
 
-test-mpi: $(MPIS:%=test-mpi-%) test-demo
-lint-mpi: $(MPIS:%=lint-mpi-%)
 bench-mpi: $(MPIS:%=bench-mpi-%)
 test-scale-mpi: $(MPIS:%=test-scale-mpi-%)
 
-# The parent processes only wait, and MPICH is slow on shared cores, so one test runs at a time.
-$(MPIS:%=test-mpi-%): test-mpi-%: need-%
-	$(call mpi_env,$*) cargo test -p mpi-ext
-	$(call mpi_env,$*) cargo test --features mpi --test mpi -- --test-threads 1
-	$(call mpi_env,$*) scripts/mpirun-local cargo test --features mpi --doc dist
+test-openmpi: need-openmpi
+	$(call cargo_test,openmpi)
+	$(call cargo_test,openmpi) --test mpi -- --ignored --test-threads 1 demo:: --skip nist
+ifdef REPROBLAS_TEST_DATA
+	$(call cargo_test,openmpi) --test core --test mpi --test solver -- --ignored $(DATA_TESTS)
+else
+	@echo "REPROBLAS_TEST_DATA is not set: the tests on public data sets are not run"
+endif
 
-test-demo: need-openmpi
-	$(call mpi_env,openmpi) cargo build --features mpi --example demo
-	$(if $(REPROBLAS_TEST_DATA),,@echo "REPROBLAS_TEST_DATA is not set: the demo is not run on NIST's data")
-	$(call mpi_env,openmpi) cargo test --features mpi --test mpi -- --ignored --test-threads 1 \
-		demo:: $(if $(REPROBLAS_TEST_DATA),,--skip nist)
+test-mpich: need-mpich | target/mpich/debug
+	$(call mpi_env,mpich) cargo build $(EVERYTHING) --examples
+	$(call cargo_test,mpich) --test ranks --test mpi --test solver
+ifdef REPROBLAS_TEST_DATA
+	$(call cargo_test,mpich) --test solver -- --ignored $(DATA_TESTS)
+endif
+
+# Starting from a copy of the other build, only code that touches MPI's handles is compiled again.
+target/mpich/debug:
+	if [ -d target/openmpi/debug ]; then \
+		rm -rf target/copy && mkdir -p target/copy $(@D) && cp -a target/openmpi/debug target/copy && \
+		cargo clean -q -p mpi-sys --target-dir target/copy && mv target/copy/debug $@; \
+	fi
 
 $(MPIS:%=test-scale-mpi-%): test-scale-mpi-%: need-%
-	$(call mpi_env,$*) cargo test --features mpi --test mpi -- --ignored --test-threads 1 scale::
+	$(call cargo_test,$*) --test mpi -- --ignored --test-threads 1 $(SCALE_TESTS)
 
 # Handles are pointers in Open MPI and integers in MPICH, so each gives its own warnings.
-$(MPIS:%=lint-mpi-%): lint-mpi-%: need-%
-	$(call mpi_env,$*) cargo clippy -p reproblas -p mpi-ext --features mpi --all-targets -- -D warnings
-	$(call mpi_env,$*) cargo clippy --no-default-features --features mpi -- -D warnings
+$(MPIS:%=lint-%): lint-%: need-%
+	$(call mpi_env,$*) cargo clippy --all-features --workspace --all-targets -- -D warnings
 
 RANKS ?= 2
 

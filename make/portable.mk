@@ -35,9 +35,10 @@ test-wasm: need-oldest-rust tests/portable/Cargo.lock
 	@command -v node >/dev/null || scripts/need-packages nodejs
 	$(cross_test) --target $(WASM) --config 'target.$(WASM).runner="node run-wasm.mjs"'
 
-on_x86 = cargo test --test vectors --config 'target."cfg(all())".runner="qemu-x86_64 -cpu $(1),check=off"' --
+on_x86 = $(call cargo_test,openmpi) --test vectors \
+	--config 'target."cfg(all())".runner="qemu-x86_64 -cpu $(1),check=off"' --
 
-test-older-x86:
+test-older-x86: need-openmpi
 	@scripts/need-packages qemu-user
 	$(call at_level,avx2,$(call on_x86,Haswell))
 	$(call at_level,sse2,$(call on_x86,Nehalem))
@@ -50,7 +51,7 @@ test-avx512-core:
 
 FEATURES := std rayon serde ndarray-0_17
 
-# With the oldest Rust: no feature, each alone, then all. `lint-mpi` checks `mpi` alone.
+# With the oldest Rust: no feature, each alone, then all. `test-capi` builds `mpi` alone.
 check-features: need-oldest-rust
 	for features in "" $(FEATURES) "$(FEATURES)"; do \
 		$(oldest_cargo) check --locked --no-default-features --features "$$features" || exit; \

@@ -1,13 +1,6 @@
-# The examples cg and pingpong. The variables and need-% come from mpi.mk.
+# The example cg. The variables and need-% come from mpi.mk.
 
-.PHONY: test-solver test-solver-openmpi test-solver-mpich bench-solver
-
-test-solver: test-solver-openmpi test-solver-mpich
-
-# The SuiteSparse matrices are solved only where REPROBLAS_TEST_DATA names their folder.
-test-solver-openmpi test-solver-mpich: test-solver-%: need-%
-	$(call mpi_env,$*) cargo build --features mpi --example cg --example pingpong
-	$(call mpi_env,$*) cargo test --features mpi --test solver -- $${REPROBLAS_TEST_DATA:+--include-ignored}
+.PHONY: bench-solver
 
 # The time of an iteration with and without --plain, in turn.
 bench-solver: need-openmpi

@@ -23,7 +23,7 @@
 #![warn(unreachable_pub)]
 
 extern crate alloc;
-#[cfg(any(feature = "std", test))]
+#[cfg(feature = "std")]
 extern crate std;
 
 // Each module imports only from those before it.

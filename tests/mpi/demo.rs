@@ -67,7 +67,7 @@ fn example() -> PathBuf {
 }
 
 #[test]
-#[ignore = "runs make and needs Open MPI: make test-demo"]
+#[ignore = "runs make and needs Open MPI: make test-openmpi"]
 fn the_plain_sum_changes_and_ours_does_not() {
     let sums = sums(&make_demo(None));
     assert!(sums[..3].iter().any(|[plain, _]| *plain != sums[0][0]));
@@ -76,7 +76,7 @@ fn the_plain_sum_changes_and_ours_does_not() {
 }
 
 #[test]
-#[ignore = "runs make, and needs Open MPI and REPROBLAS_TEST_DATA: make test-demo"]
+#[ignore = "runs make, and needs Open MPI and REPROBLAS_TEST_DATA: make test-openmpi"]
 fn nist_numacc4() {
     let folder = env::var_os("REPROBLAS_TEST_DATA").expect("REPROBLAS_TEST_DATA is not set");
     let sums = sums(&make_demo(Some(
@@ -86,7 +86,7 @@ fn nist_numacc4() {
 }
 
 #[test]
-#[ignore = "runs make and needs Open MPI: make test-demo"]
+#[ignore = "runs make and needs Open MPI: make test-openmpi"]
 fn a_file_name_stays_text() {
     let bytes = npy(
         "<f8",
@@ -112,7 +112,7 @@ fn a_file_name_stays_text() {
 }
 
 #[test]
-#[ignore = "needs the example, built with Open MPI: make test-demo"]
+#[ignore = "needs the example, built with Open MPI: make test-openmpi"]
 fn any_float64_array_is_read() {
     let (little, big) = (TERMS.map(f64::to_le_bytes), TERMS.map(f64::to_be_bytes));
     for (name, bytes, sum) in [
@@ -147,7 +147,7 @@ fn any_float64_array_is_read() {
 }
 
 #[test]
-#[ignore = "needs the example, built with Open MPI: make test-demo"]
+#[ignore = "needs the example, built with Open MPI: make test-openmpi"]
 fn a_bad_file_ends_every_rank_with_one_message() {
     let good = npy("<f8", "False", "(6,)", &[0; 48]);
     for (name, bytes, cause) in [
@@ -179,7 +179,7 @@ fn a_bad_file_ends_every_rank_with_one_message() {
 }
 
 #[test]
-#[ignore = "needs a Unix shell: make test-demo"]
+#[ignore = "needs a Unix shell: make test-openmpi"]
 fn without_mpi_the_thread_rows_run_and_must_agree() {
     // A copy of the script, among stand-ins: MPI can't be installed or built against.
     let root = Path::new(env!("CARGO_TARGET_TMPDIR")).join("no-mpi");
@@ -191,7 +191,7 @@ fn without_mpi_the_thread_rows_run_and_must_agree() {
     };
     program("scripts/demo", include_str!("../../scripts/demo"));
     program("scripts/need-packages", "exit 1");
-    program("cargo", "case $* in *--features*) exit 1; esac");
+    program("cargo", "case $* in *--all-features*) exit 1; esac");
     let path = format!("{}:{}", root.display(), env::var("PATH").unwrap());
 
     for (dot, agree) in [("7", true), ("$2", false)] {

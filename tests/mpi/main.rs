@@ -1,4 +1,4 @@
-//! Tests on real MPI ranks. Each starts its own jobs; `make test-mpi` runs them under both MPIs.
+//! Tests on real MPI ranks. Each starts its own jobs; `make test` runs them under both MPIs.
 #![allow(unsafe_code, reason = "some tests stand in for C code")]
 
 #[path = "../../mpi-ext/tests/ranks/launch.rs"]

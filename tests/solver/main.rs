@@ -17,7 +17,7 @@ fn example(name: &str, ranks: usize, args: &[&str]) -> launch::Job {
     let program = test.ancestors().nth(2).unwrap().join("examples").join(name);
     assert!(
         program.exists(),
-        "build the example {name} first, as `make test-solver` does"
+        "build the example {name} first, as `make test` does"
     );
     launch::run(ranks, program, args)
 }
