@@ -23,7 +23,7 @@ lint: lint-openmpi lint-capi
 	$(call mpi_env,openmpi) cargo clippy --no-default-features -- -D warnings
 	RUSTDOCFLAGS="-D warnings" $(call mpi_env,openmpi) cargo doc --no-deps $(EVERYTHING)
 
-bench: bench-core bench-mpi
+bench: bench-core bench-mpi-openmpi
 
 bench-core:
 	-@scripts/need-packages libopenblas-dev

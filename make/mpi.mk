@@ -51,7 +51,7 @@ ifdef REPROBLAS_TEST_DATA
 	$(call cargo_test,mpich) --test solver -- --ignored $(DATA_TESTS)
 endif
 
-# Starting from a copy of the other build, only code that touches MPI's handles is compiled again.
+# Starting from a copy of the other build, only the crates that depend on MPI are compiled again.
 target/mpich/debug:
 	if [ -d target/openmpi/debug ]; then \
 		rm -rf target/copy && mkdir -p target/copy $(@D) && cp -a target/openmpi/debug target/copy && \

@@ -26,7 +26,7 @@ test-portable: test-aarch64 test-wasm test-older-x86
 test-aarch64: need-oldest-rust tests/portable/Cargo.lock
 	@scripts/need-packages qemu-user gcc-aarch64-linux-gnu libc6-dev-arm64-cross
 	$(call at_level,neon,$(cross_test) --target $(AARCH64) --features std \
-		--config profile.dev.opt-level=1 \
+		--config profile.dev.opt-level=2 \
 		--config 'target.$(AARCH64).linker="aarch64-linux-gnu-gcc"' \
 		--config 'target.$(AARCH64).runner="qemu-aarch64 -L /usr/aarch64-linux-gnu"' --)
 

@@ -12,7 +12,12 @@ const ROUNDS: usize = 15;
 const ROW_TIME: Duration = Duration::from_millis(700);
 
 /// Every time, in ns a unit, as tab-separated row, contender and time, for charts.
-const RECORD: &str = concat!(env!("CARGO_TARGET_TMPDIR"), "/ratios.tsv");
+const RECORD: &str = concat!(
+    env!("CARGO_TARGET_TMPDIR"),
+    "/",
+    env!("CARGO_CRATE_NAME"),
+    ".tsv"
+);
 
 /// Something to time. It is given how often to repeat the call.
 pub type Timed<'a> = Box<dyn FnMut(u32) + 'a>;
