@@ -5,9 +5,9 @@ use std::hint::black_box;
 use std::io::Write;
 use std::time::{Duration, Instant};
 
-/// Each timing repeats a call for about this long, and the best of the rounds counts.
+/// Each timing repeats a call for about this long.
 const SLICE: Duration = Duration::from_micros(1500);
-const ROUNDS: usize = 15;
+const ROUNDS: usize = 25;
 /// Slow rows get fewer rounds, but at least three.
 const ROW_TIME: Duration = Duration::from_millis(700);
 
@@ -73,26 +73,37 @@ impl Bench {
             return;
         }
         let mut contenders: Vec<_> = [Some(ours)].into_iter().chain(peers).collect();
-        let times = best_times(&mut contenders);
+        let times = rounds(&mut contenders);
         if let Some(heading) = self.heading.take() {
             println!("{heading}");
         }
-        let ours = times[0].expect("our own time");
-        print!("| {label} | {:.3} |", ours / units as f64);
-        for time in &times[1..] {
-            time.map_or_else(|| print!(" |"), |time| print!(" {:.2} |", ours / time));
+        let each = |times: &[f64]| median(times.iter().copied()) / units as f64;
+        print!("| {label} | {:.3} |", each(&times[0]));
+        for theirs in &times[1..] {
+            // Round by round, since a shared machine's speed drifts.
+            let ratios = times[0].iter().zip(theirs).map(|(a, b)| a / b);
+            match theirs.is_empty() {
+                true => print!(" |"),
+                false => print!(" {:.2} |", median(ratios)),
+            }
         }
         println!();
-        for (column, time) in times.iter().enumerate() {
-            if let Some(time) = time {
-                writeln!(self.record, "{label}\t{column}\t{}", time / units as f64).expect(RECORD);
+        for (column, times) in times.iter().enumerate() {
+            if !times.is_empty() {
+                writeln!(self.record, "{label}\t{column}\t{}", each(times)).expect(RECORD);
             }
         }
     }
 }
 
-/// The best time of a call of each contender, in ns.
-fn best_times(contenders: &mut [Option<Timed<'_>>]) -> Vec<Option<f64>> {
+fn median(values: impl Iterator<Item = f64>) -> f64 {
+    let mut values: Vec<f64> = values.collect();
+    values.sort_by(f64::total_cmp);
+    values[values.len() / 2]
+}
+
+/// For each contender, the time of a call in each round, in ns.
+fn rounds(contenders: &mut [Option<Timed<'_>>]) -> Vec<Vec<f64>> {
     let time = |call: &mut Timed<'_>, repeats| {
         let start = Instant::now();
         call(repeats);
@@ -100,6 +111,8 @@ fn best_times(contenders: &mut [Option<Timed<'_>>]) -> Vec<Option<f64>> {
     };
     let mut repeats = vec![1; contenders.len()];
     for (call, repeats) in contenders.iter_mut().zip(&mut repeats) {
+        // A first call may be slow, while its library is paged in.
+        call.iter_mut().for_each(|call| call(1));
         while call
             .as_mut()
             .is_some_and(|call| time(call, *repeats) < SLICE / 2)
@@ -107,23 +120,22 @@ fn best_times(contenders: &mut [Option<Timed<'_>>]) -> Vec<Option<f64>> {
             *repeats *= 2;
         }
     }
-    let mut best = vec![None; contenders.len()];
+    let mut times = vec![Vec::new(); contenders.len()];
     let start = Instant::now();
     for round in 0..ROUNDS {
         if round >= 3 && start.elapsed() > ROW_TIME {
             break;
         }
-        for ((call, &repeats), best) in contenders.iter_mut().zip(&repeats).zip(&mut best) {
+        for ((call, &repeats), times) in contenders.iter_mut().zip(&repeats).zip(&mut times) {
             if let Some(call) = call {
                 if repeats > 1 {
                     // A shared cache loses the data during slow contenders' turns, and takes a few
                     // passes to readmit it.
                     call(4);
                 }
-                let ns = time(call, repeats).as_secs_f64() * 1e9 / f64::from(repeats);
-                *best = Some(best.map_or(ns, |best: f64| best.min(ns)));
+                times.push(time(call, repeats).as_secs_f64() * 1e9 / f64::from(repeats));
             }
         }
     }
-    best
+    times
 }

@@ -78,7 +78,7 @@ fn in_top_bin<R: Float>(words: &[R], parts: usize) -> bool {
 /// Adds the terms made from `x` and `y`, which have equal lengths, to a binned state.
 #[inline(always)]
 pub(super) fn add<R: Float, T: Terms<R>>(words: &mut [R], terms: T, x: &[R], y: &[R]) {
-    if !add_short(words, Source { terms, x, y }, R::with_bits(R::EXPONENT)) {
+    if !add_short(words, Source::new(terms, x, y), R::with_bits(R::EXPONENT)) {
         add_blocks(words, terms, x, y);
     }
 }
@@ -106,7 +106,7 @@ fn add_short<R: Float, T: Terms<R>>(words: &mut [R], block: Source<'_, R, T>, ce
 
 #[inline(never)]
 fn add_blocks<R: Float, T: Terms<R>>(words: &mut [R], terms: T, x: &[R], y: &[R]) {
-    let (isa, mut rest) = (Isa::current(), Source { terms, x, y });
+    let (isa, mut rest) = (Isa::current(), Source::new(terms, x, y));
     while !rest.x.is_empty() {
         let block = rest.split_off(block_len::<R, T>(isa));
         if let Err(seen) = deposit(isa, words, &block, Guard::finite()) {
@@ -156,39 +156,33 @@ fn add_refused<R: Float, T: Terms<R>>(
 /// Adds the squares of `x` to a scaled sum of squares.
 #[inline(never)]
 pub(super) fn add_squares<R: Float>(words: &mut [R], x: &[R]) {
-    let isa = Isa::current();
-    for x in x.chunks(block_len::<R, Square<R>>(isa)) {
+    let (isa, mut rest) = (Isa::current(), Source::new(Abs, x, x));
+    while !rest.x.is_empty() {
+        let elements = rest.split_off(block_len::<R, Square<R>>(isa));
+        let x = elements.x;
+        let mut known = R::ZERO;
         if words[1] == R::ZERO {
             // Any element's scale is a safe start, since scales only rise.
             let samples = [x[0], x[x.len() / 2], x[x.len() - 1]];
             let bits = samples.map(|x| if x.finite() { x.magnitude().bits() } else { 0 });
             let largest = R::with_bits(bits[0].max(bits[1]).max(bits[2]));
-            squares::rescale(words, squares::scale_for(largest));
+            known = squares::admit(words, largest);
         }
-        let (terms, ceiling) = (Square::of(words), squares::ceiling(words[0]));
-        if !add_short(&mut words[1..], Source { terms, x, y: x }, ceiling)
-            && deposit_squares(isa, words, x, Guard::Below(ceiling)).is_err()
+        let block = elements.with_terms(Square::of(words, known));
+        let ceiling = squares::ceiling(words[0]);
+        if !add_short(&mut words[1..], block, ceiling)
+            && deposit(isa, &mut words[1..], &block, Guard::Below(ceiling)).is_err()
         {
-            add_refused_squares(isa, words, x);
+            add_refused_squares(isa, words, &elements);
         }
         squares::settle(words);
     }
 }
 
-#[inline(always)]
-fn deposit_squares<R: Float>(isa: Isa, words: &mut [R], x: &[R], guard: Guard<R>) -> Outcome<R> {
-    let terms = Square::of(words);
-    deposit(isa, &mut words[1..], &Source { terms, x, y: x }, guard)
-}
-
 #[cold]
 #[inline(never)]
-fn add_refused_squares<R: Float>(isa: Isa, words: &mut [R], x: &[R]) {
-    let [found, _] = dispatch(Survey(&Source {
-        terms: Abs,
-        x,
-        y: x,
-    }));
+fn add_refused_squares<R: Float>(isa: Isa, words: &mut [R], elements: &Source<'_, R, Abs>) {
+    let [found, _] = dispatch(Survey(elements));
     if !found.finite() || State::real(&words[1..]).is_exceptional() {
         return squares::add(words, found);
     }
@@ -196,5 +190,6 @@ fn add_refused_squares<R: Float>(isa: Isa, words: &mut [R], x: &[R]) {
     // since the limits of f64's bins are even powers of two.
     let largest = squares::admit(words, found);
     State::real(&mut words[1..]).update(largest);
-    assert!(deposit_squares(isa, words, x, Guard::Surveyed).is_ok());
+    let block = elements.with_terms(Square::of(words, largest));
+    assert!(deposit(isa, &mut words[1..], &block, Guard::Surveyed).is_ok());
 }

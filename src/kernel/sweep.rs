@@ -35,9 +35,23 @@ pub(super) struct Source<'a, R, T> {
     pub(super) terms: T,
     pub(super) x: &'a [R],
     pub(super) y: &'a [R],
+    /// The address past the slice that `x` was cut from.
+    pub(super) end: usize,
 }
 
-impl<R: Float, T: Terms<R>> Source<'_, R, T> {
+impl<'a, R: Float, T: Terms<R>> Source<'a, R, T> {
+    #[inline(always)]
+    pub(super) fn new(terms: T, x: &'a [R], y: &'a [R]) -> Self {
+        let end = x.as_ptr_range().end.addr();
+        Self { terms, x, y, end }
+    }
+
+    #[inline(always)]
+    pub(super) fn with_terms<U>(self, terms: U) -> Source<'a, R, U> {
+        let Self { x, y, end, .. } = self;
+        Source { terms, x, y, end }
+    }
+
     /// Takes off the first `len` words, or all if there are fewer.
     #[inline(always)]
     pub(super) fn split_off(&mut self, len: usize) -> Self {
@@ -166,7 +180,7 @@ impl<'a, R: Float, V: Lanes<Lane = R>, T: Terms<R>, const N: usize> Turns<'a, V,
                     .chunks_exact(long_turn)
                     .zip(stretch.y.chunks_exact(long_turn))
                 {
-                    Self::prefetch(x, y);
+                    self.prefetch(x, y);
                     if !sink.try_take(self.terms(x, y)) {
                         break;
                     }
@@ -178,7 +192,7 @@ impl<'a, R: Float, V: Lanes<Lane = R>, T: Terms<R>, const N: usize> Turns<'a, V,
             }
             let Source { x, y, .. } = stretch.split_off(declined);
             for (x, y) in x.chunks_exact(Self::WORDS).zip(y.chunks_exact(Self::WORDS)) {
-                Self::prefetch(x, y);
+                self.prefetch(x, y);
                 sink.take(self.terms::<N>(x, y));
             }
         }
@@ -189,8 +203,12 @@ impl<'a, R: Float, V: Lanes<Lane = R>, T: Terms<R>, const N: usize> Turns<'a, V,
     }
 
     #[inline(always)]
-    fn prefetch(x: &[R], y: &[R]) {
+    fn prefetch(&self, x: &[R], y: &[R]) {
         let ahead = AHEAD_BYTES / if T::READS_Y { 2 } else { 1 };
+        // Past the end there may be no page, and then each prefetch walks the page tables.
+        if x.as_ptr().addr() >= self.rest.end.saturating_sub(ahead) {
+            return;
+        }
         for line in 0..size_of_val(x).div_ceil(LINE_BYTES) {
             prefetch(x, ahead + line * LINE_BYTES);
             if T::READS_Y {

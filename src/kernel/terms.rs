@@ -165,16 +165,21 @@ pub(super) struct Square<R> {
 }
 
 impl<R: Float> Square<R> {
-    /// The terms for a scaled sum of squares as it stands.
+    /// The terms for a scaled sum of squares as it stands. If it is empty, one of the terms to
+    /// come must be at least `known`.
     #[inline(always)]
-    pub(super) fn of(words: &[R]) -> Self {
+    pub(super) fn of(words: &[R], known: R) -> Self {
         let (state, fold) = (State::real(&words[1..]), words.len() / 2);
+        let index = if state.has_levels() {
+            state.index()
+        } else {
+            bins::index_of_term(known)
+        };
         // The lift's square is normal. It changes no t from 2^`reach` up, and leaves the others
         // no larger than that. So if that square is under half the last unit, it changes no slice.
         let exponent = 5 - R::EMAX / 2;
         let reach = exponent + R::PRECISION as i32 + 2;
-        let harmless = state.has_levels()
-            && 2 * reach + 1 < bins::unit_exponent::<R>(state.index() + fold - 1);
+        let harmless = 2 * reach + 1 < bins::unit_exponent::<R>(index + fold - 1);
         Self {
             reciprocal: squares::reciprocal(words[0]),
             lift: if harmless { R::pow2(exponent) } else { R::ZERO },

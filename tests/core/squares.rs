@@ -106,10 +106,12 @@ fn elements_of_every_binade_count_at_every_fold() {
                     .collect();
                 let expected = bits(&specified(fold.get(), &x));
                 each_level(|level| {
-                    let mut state = vec![R::of(0.0); expected.len()];
-                    raw::add_squares(fold, &mut state, &x[..1]);
-                    raw::add_squares(fold, &mut state, &x[1..]);
-                    assert_eq!(bits(&state), expected, "{fold:?} at {level}");
+                    for cut in [0, 1] {
+                        let mut state = vec![R::of(0.0); expected.len()];
+                        raw::add_squares(fold, &mut state, &x[..cut]);
+                        raw::add_squares(fold, &mut state, &x[cut..]);
+                        assert_eq!(bits(&state), expected, "{fold:?} at {level}");
+                    }
                 });
             }
         }
