@@ -6,7 +6,7 @@ use reproblas::raw;
 
 use super::storage::clear;
 use crate::call::export;
-use crate::element::{Argument, C32, C64, Element};
+use crate::element::{Argument, C32, C64, Element, Word};
 use crate::state::{Buffer, State};
 
 /// Calls a function of `raw` on the words of a state, inlined so that the fold is known.
@@ -24,6 +24,14 @@ macro_rules! apply {
 
 #[inline(always)]
 fn update<T: Element, const P: bool>(state: State<T, P>, max_abs: T) {
+    // An update seldom changes anything, and then a strided state need not be copied.
+    let covers = |part| {
+        let primary = state.first().word(part);
+        !primary.is_nought() && raw::index_of_state(primary) <= raw::index(max_abs.word(part))
+    };
+    if !P && (0..T::WORDS).all(covers) {
+        return;
+    }
     // This only moves bits, so no floating-point setting affects it.
     state.unrolled(apply!(raw::update, max_abs));
 }

@@ -29,7 +29,9 @@ pub(super) fn run<T: Element>(product: &Product<'_, T>, output: Output<'_, T>) {
     if is_short(bytes, 1) {
         return method::run(product, output);
     }
-    let pieces = PIECES_A_THREAD * rayon::current_num_threads();
+    // A matrix that is read only once is quickest read in long runs.
+    let reused = m.min(n) >= super::panels::REUSE;
+    let pieces = rayon::current_num_threads() * if reused { PIECES_A_THREAD } else { 1 };
     let few_outputs = outputs <= STATE_BYTES / (product.words() * size_of::<T::Part>());
     let by_inner = few_outputs && k / 8 > m.max(n);
     let len = if by_inner { k } else { m.max(n) };
