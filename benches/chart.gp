@@ -11,9 +11,9 @@ set output "docs/speed.svg"
 set multiplot layout 1, 2
 set logscale xy
 set xrange [12:4.5e7]
-set yrange [0.03:8]
+set key top right samplen 2
 set xtics ("16" 16, "256" 256, "4096" 4096, "2^{16}" 2**16, "2^{20}" 2**20, "2^{25}" 2**25)
-set ytics (0.05, 0.1, 0.2, 0.5, 1, 2, 5)
+set ytics (0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 20)
 set xlabel "n"
 set ylabel "ns an element (lower is faster)"
 set grid linecolor "#dddddd" linetype 1
