@@ -1,4 +1,4 @@
-# Each target installs the Debian packages that it lacks. docs/testing.md describes them all.
+# Each target installs the Debian packages that it lacks. The pages in docs/ describe them.
 
 .DEFAULT_GOAL := help
 .NOTPARALLEL:

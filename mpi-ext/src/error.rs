@@ -138,7 +138,10 @@ impl fmt::Display for Error {
                 )
             }
             Self::AxisCount { what, given, axes } => {
-                write!(f, "{what}: for {given} axes, but the grid has {axes}")
+                write!(
+                    f,
+                    "{what}: {given}-dimensional, but the grid is {axes}-dimensional"
+                )
             }
             Self::TooLarge { what, value } => {
                 write!(f, "{what} is {value}, above MPI's limit of {}", i32::MAX)

@@ -17,6 +17,11 @@ pub trait Batch: Parts {}
 impl<B: Parts + ?Sized> Batch for B {}
 
 /// A batch with its types erased, so that most of the protocol is compiled once.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a batch of accumulators",
+    note = "pass accumulators by `&mut`, and nested arrays through `as_flattened_mut()`",
+    note = "for plain numbers, use `Reducer::all_sum`"
+)]
 pub(crate) trait Parts {
     /// Visits each array of accumulators, in order.
     fn each_part<'a>(&'a mut self, visit: &mut dyn FnMut(Form, &'a mut [u8]));

@@ -174,7 +174,7 @@ fn bad_arguments_are_named_on_every_rank() {
         );
         assert_refused!(
             Grid::new(world, &[2], &[true; 2]),
-            "periodicity: for 2 axes"
+            "periodicity: 2-dimensional"
         );
 
         let line = balanced(world, &[false]);
@@ -182,13 +182,13 @@ fn bad_arguments_are_named_on_every_rank() {
         assert_refused!(line.coords_of(-1), "rank -1");
         assert_refused!(
             line.rank_at(&[0, 0]),
-            "coordinates: for 2 axes, but the grid has 1"
+            "coordinates: 2-dimensional, but the grid is 1-dimensional"
         );
         assert_refused!(line.shift(1, 1), "axis 1 is out of the range 0..1");
         assert_refused!(line.block(1, 10), "axis 1");
-        assert_refused!(line.stencil5(), "stencil: for 2 axes");
-        assert_refused!(line.stencil9(), "stencil: for 2 axes");
-        assert_refused!(line.sub_grid(&[true; 2]), "for 2 axes");
+        assert_refused!(line.stencil5(), "stencil: 2-dimensional");
+        assert_refused!(line.stencil9(), "stencil: 2-dimensional");
+        assert_refused!(line.sub_grid(&[true; 2]), "2-dimensional");
         assert_refused!(line.sub_grid(&[false]), "at least one axis");
         assert_refused!(line.sub_grid(&[world.rank() == 0]), "disagree on the axes");
     });

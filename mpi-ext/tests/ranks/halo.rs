@@ -150,7 +150,10 @@ fn bad_plans_are_refused_on_every_rank() {
     on_ranks(&[2], |world| {
         let (grid, rank) = (balanced(world, &[true; 2]), world.rank() as usize);
         let plan = |block: &[usize], width| Halo::<f64>::new(&grid, block, width);
-        assert_refused!(plan(&[4], 1), "block: for 1 axes, but the grid has 2");
+        assert_refused!(
+            plan(&[4], 1),
+            "block: 1-dimensional, but the grid is 2-dimensional"
+        );
         assert_refused!(plan(&[4, 4][rank..], 1), "disagree");
         assert_refused!(plan(&[4, 4], rank), "disagree on the halo's width");
         assert_refused!(
