@@ -37,21 +37,17 @@ mod simd;
 
 mod view;
 
+mod walk;
+
+mod threads;
+
 mod kernel;
 
-mod scalar;
-
-mod form;
-
-mod checkpoint;
-
-mod traits;
+mod accumulator;
 
 mod binned;
 
 pub mod exact;
-
-mod merge_all;
 
 mod blas;
 
@@ -60,16 +56,16 @@ pub mod raw;
 #[cfg(feature = "mpi")]
 pub mod dist;
 
+pub use accumulator::scalar::{DEFAULT_FOLD, Real, Scalar};
+pub use accumulator::{Accumulator, Summation};
 pub use binned::{Binned, SumSquares};
 pub use blas::*;
 pub use error::Error;
 pub use exact::accumulator::Exact;
-pub use form::Accumulator;
 pub use num_complex::Complex;
-pub use scalar::{DEFAULT_FOLD, Real, Scalar};
 pub use simd::{__cap_simd_level, simd_level};
 pub use view::{AsMatrix, AsMatrixMut, Matrix, MatrixMut};
-pub use view::{AsVector, AsVectorMut, Vector, VectorMut};
+pub use view::{AsVector, AsVectorMut, NdView, Vector, VectorMut};
 
 /// The functions of the crate's root on rayon's threads, with the same bits.
 ///

@@ -4,13 +4,14 @@ use alloc::vec::Vec;
 use core::fmt;
 use core::ops::{AddAssign, Neg};
 
-use crate::checkpoint;
+use crate::accumulator::Stored;
+use crate::accumulator::checkpoint;
+use crate::accumulator::scalar::{self, Scalar};
+use crate::accumulator::traits::{accumulator_traits, term_traits};
 use crate::error::Error;
 use crate::float::Float;
-use crate::form::{Form, Kind, Stored};
 use crate::kernel;
-use crate::scalar::{self, Scalar};
-use crate::traits::{accumulator_traits, term_traits};
+use crate::state::form::{Form, Kind};
 
 /// A sum whose bits depend only on which terms it has, not on their order or grouping.
 ///
@@ -156,11 +157,7 @@ impl<T: Scalar, const K: usize> Stored for Binned<T, K> {
     type Word = T::Real;
     const FORM: Form = {
         let _legal_fold = Self::ZERO;
-        Form {
-            kind: Kind::Binned,
-            element: T::TYPE,
-            fold: K as u8,
-        }
+        Form::of(Kind::Binned, T::TYPE, K)
     };
 
     #[inline(always)]

@@ -1,16 +1,17 @@
 //! Adding whole vectors to a `Binned`.
 
 use super::Binned;
-use crate::form::Stored;
-use crate::kernel::Reduction;
-use crate::scalar::{MadeOf, Real, Scalar};
+use crate::accumulator::Stored;
+use crate::accumulator::scalar::{MadeOf, Real, Scalar};
 use crate::view::AsVector;
+use crate::walk::{Operation, Reduction};
 
 impl<T: Scalar, const K: usize> Binned<T, K> {
     /// Adds the elements of `x`.
     #[inline]
     pub fn add_sum(&mut self, x: &(impl AsVector<Elem = T> + ?Sized)) {
-        Reduction::sum(x.as_vector()).add_to(self.words_mut());
+        self.state()
+            .add::<T>(Reduction::unary(Operation::Sum, x.as_vector()), false);
     }
 
     /// Adds the products xᵢ·yᵢ. Each real product is rounded by itself, and is one term.
@@ -32,7 +33,10 @@ impl<T: Scalar, const K: usize> Binned<T, K> {
         x: &(impl AsVector<Elem = T> + ?Sized),
         y: &(impl AsVector<Elem = T> + ?Sized),
     ) {
-        Reduction::dot(x.as_vector(), y.as_vector()).add_to(self.words_mut());
+        self.state().add::<T>(
+            Reduction::binary(Operation::Dot, x.as_vector(), y.as_vector()),
+            false,
+        );
     }
 
     /// Adds the products conj(xᵢ)·yᵢ. For real types this is [`add_dot`](Self::add_dot).
@@ -47,7 +51,10 @@ impl<T: Scalar, const K: usize> Binned<T, K> {
         x: &(impl AsVector<Elem = T> + ?Sized),
         y: &(impl AsVector<Elem = T> + ?Sized),
     ) {
-        Reduction::dotc(x.as_vector(), y.as_vector()).add_to(self.words_mut());
+        self.state().add::<T>(
+            Reduction::binary(Operation::Dotc, x.as_vector(), y.as_vector()),
+            false,
+        );
     }
 }
 
@@ -55,7 +62,8 @@ impl<T: Scalar, const K: usize> Binned<T, K> {
 impl<T: Scalar, const K: usize> Binned<T, K> {
     /// [`add_sum`](Self::add_sum) on rayon's threads, with the same bits.
     pub fn par_add_sum(&mut self, x: &(impl AsVector<Elem = T> + ?Sized)) {
-        Reduction::sum(x.as_vector()).par_add_to(self.words_mut());
+        self.state()
+            .add::<T>(Reduction::unary(Operation::Sum, x.as_vector()), true);
     }
 
     /// [`add_dot`](Self::add_dot) on rayon's threads, with the same bits.
@@ -69,7 +77,10 @@ impl<T: Scalar, const K: usize> Binned<T, K> {
         x: &(impl AsVector<Elem = T> + ?Sized),
         y: &(impl AsVector<Elem = T> + ?Sized),
     ) {
-        Reduction::dot(x.as_vector(), y.as_vector()).par_add_to(self.words_mut());
+        self.state().add::<T>(
+            Reduction::binary(Operation::Dot, x.as_vector(), y.as_vector()),
+            true,
+        );
     }
 
     /// [`add_dotc`](Self::add_dotc) on rayon's threads, with the same bits.
@@ -83,7 +94,30 @@ impl<T: Scalar, const K: usize> Binned<T, K> {
         x: &(impl AsVector<Elem = T> + ?Sized),
         y: &(impl AsVector<Elem = T> + ?Sized),
     ) {
-        Reduction::dotc(x.as_vector(), y.as_vector()).par_add_to(self.words_mut());
+        self.state().add::<T>(
+            Reduction::binary(Operation::Dotc, x.as_vector(), y.as_vector()),
+            true,
+        );
+    }
+}
+
+#[cfg(feature = "ndarray-0_17")]
+impl<T: Scalar, const K: usize> Binned<T, K> {
+    /// Adds every element of an array or view, whatever its dimension and layout.
+    pub fn add_sum_nd<D: ndarray::Dimension>(&mut self, x: &ndarray::ArrayRef<T, D>) {
+        self.state().add::<T>(
+            Reduction::unary(Operation::Sum, &crate::view::of_ndarray(x)),
+            false,
+        );
+    }
+
+    /// [`add_sum_nd`](Self::add_sum_nd) on rayon's threads, with the same bits.
+    #[cfg(feature = "rayon")]
+    pub fn par_add_sum_nd<D: ndarray::Dimension>(&mut self, x: &ndarray::ArrayRef<T, D>) {
+        self.state().add::<T>(
+            Reduction::unary(Operation::Sum, &crate::view::of_ndarray(x)),
+            true,
+        );
     }
 }
 
@@ -104,7 +138,8 @@ impl<R: Real, const K: usize> Binned<R, K> {
         &mut self,
         x: &(impl AsVector<Elem = T> + ?Sized),
     ) {
-        Reduction::asum(x.as_vector()).add_to(self.words_mut());
+        self.state()
+            .add::<T>(Reduction::unary(Operation::Asum, x.as_vector()), false);
     }
 
     /// [`add_asum`](Self::add_asum) on rayon's threads, with the same bits.
@@ -113,6 +148,7 @@ impl<R: Real, const K: usize> Binned<R, K> {
         &mut self,
         x: &(impl AsVector<Elem = T> + ?Sized),
     ) {
-        Reduction::asum(x.as_vector()).par_add_to(self.words_mut());
+        self.state()
+            .add::<T>(Reduction::unary(Operation::Asum, x.as_vector()), true);
     }
 }

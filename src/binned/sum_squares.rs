@@ -5,14 +5,15 @@ use core::ops::AddAssign;
 use core::{fmt, ptr, slice};
 
 use super::Binned;
-use crate::checkpoint;
+use crate::accumulator::Stored;
+use crate::accumulator::checkpoint;
+use crate::accumulator::scalar::{MadeOf, Real, Scalar};
+use crate::accumulator::traits::accumulator_traits;
 use crate::error::Error;
-use crate::form::{Form, Kind, Stored};
-use crate::kernel::Reduction;
-use crate::scalar::{MadeOf, Real, Scalar};
+use crate::state::form::{Form, Kind};
 use crate::state::squares;
-use crate::traits::accumulator_traits;
 use crate::view::AsVector;
+use crate::walk::{Operation, Reduction};
 
 /// A reproducible sum of squares that neither overflows nor vanishes on the way to its norm.
 ///
@@ -59,7 +60,8 @@ impl<R: Real, const K: usize> SumSquares<R, K> {
         &mut self,
         x: &(impl AsVector<Elem = T> + ?Sized),
     ) {
-        Reduction::squares(x.as_vector()).add_to(self.words_mut());
+        self.state()
+            .add::<T>(Reduction::unary(Operation::Squares, x.as_vector()), false);
     }
 
     /// [`add_squares`](Self::add_squares) on rayon's threads, with the same bits.
@@ -68,7 +70,8 @@ impl<R: Real, const K: usize> SumSquares<R, K> {
         &mut self,
         x: &(impl AsVector<Elem = T> + ?Sized),
     ) {
-        Reduction::squares(x.as_vector()).par_add_to(self.words_mut());
+        self.state()
+            .add::<T>(Reduction::unary(Operation::Squares, x.as_vector()), true);
     }
 
     /// The square root of the sum. It is NaN if any element was, and otherwise Inf if any was.

@@ -1,7 +1,7 @@
 //! Reductions of vectors, at the default fold, on the calling thread.
 
+use crate::accumulator::scalar::Scalar;
 use crate::binned::{Binned, SumSquares};
-use crate::scalar::Scalar;
 use crate::view::AsVector;
 
 /// The sum of the elements, with the same bits in any order.

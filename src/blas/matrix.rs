@@ -1,9 +1,9 @@
 //! Matrix products and row sums.
 
 use super::Blas;
+use crate::accumulator::scalar::Scalar;
 use crate::binned::Binned;
 use crate::kernel::matrix::{Output, Product};
-use crate::scalar::Scalar;
 use crate::view::{AsMatrix, AsMatrixMut, AsVector, AsVectorMut};
 use crate::view::{Matrix, MatrixMut, States, Vector, VectorMut};
 

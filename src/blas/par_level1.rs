@@ -1,7 +1,7 @@
 //! Reductions of vectors, at the default fold, on rayon's threads.
 
-use crate::binned::{Binned, SumSquares};
-use crate::scalar::Scalar;
+use super::Blas;
+use crate::accumulator::scalar::Scalar;
 use crate::view::AsVector;
 
 /// [`sum`](crate::sum) on rayon's threads.
@@ -12,25 +12,19 @@ use crate::view::AsVector;
 /// ```
 #[must_use]
 pub fn sum<T: Scalar>(x: &(impl AsVector<Elem = T> + ?Sized)) -> T {
-    let mut total = Binned::<T>::ZERO;
-    total.par_add_sum(x);
-    total.value()
+    Blas::new().parallel(true).sum(x)
 }
 
 /// [`asum`](crate::asum) on rayon's threads.
 #[must_use]
 pub fn asum<T: Scalar>(x: &(impl AsVector<Elem = T> + ?Sized)) -> T::Real {
-    let mut total = Binned::<T::Real>::ZERO;
-    total.par_add_asum(x);
-    total.value()
+    Blas::new().parallel(true).asum(x)
 }
 
 /// [`nrm2`](crate::nrm2) on rayon's threads.
 #[must_use]
 pub fn nrm2<T: Scalar>(x: &(impl AsVector<Elem = T> + ?Sized)) -> T::Real {
-    let mut total = SumSquares::<T::Real>::ZERO;
-    total.par_add_squares(x);
-    total.norm()
+    Blas::new().parallel(true).nrm2(x)
 }
 
 /// [`dot`](crate::dot) on rayon's threads.
@@ -44,9 +38,7 @@ pub fn dot<T: Scalar>(
     x: &(impl AsVector<Elem = T> + ?Sized),
     y: &(impl AsVector<Elem = T> + ?Sized),
 ) -> T {
-    let mut total = Binned::<T>::ZERO;
-    total.par_add_dot(x, y);
-    total.value()
+    Blas::new().parallel(true).dot(x, y)
 }
 
 /// [`dotc`](crate::dotc) on rayon's threads.
@@ -60,16 +52,14 @@ pub fn dotc<T: Scalar>(
     x: &(impl AsVector<Elem = T> + ?Sized),
     y: &(impl AsVector<Elem = T> + ?Sized),
 ) -> T {
-    let mut total = Binned::<T>::ZERO;
-    total.par_add_dotc(x, y);
-    total.value()
+    Blas::new().parallel(true).dotc(x, y)
 }
 
 /// [`sum_nd`](crate::sum_nd) on rayon's threads.
 #[cfg(feature = "ndarray-0_17")]
 #[must_use]
 pub fn sum_nd<T: Scalar, D: ndarray::Dimension>(x: &ndarray::ArrayRef<T, D>) -> T {
-    let mut total = Binned::<T>::ZERO;
+    let mut total = crate::Binned::<T>::ZERO;
     total.par_add_sum_nd(x);
     total.value()
 }

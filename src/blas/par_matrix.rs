@@ -2,8 +2,8 @@
 
 use super::Blas;
 use super::matrix::{accumulate_gemm, accumulate_gemv};
+use crate::accumulator::scalar::Scalar;
 use crate::binned::Binned;
-use crate::scalar::Scalar;
 use crate::view::{AsMatrix, AsMatrixMut, AsVector, AsVectorMut};
 
 /// [`gemv`](crate::gemv) on rayon's threads.

@@ -2,11 +2,14 @@
 
 use core::marker::PhantomData;
 
+use crate::accumulator::scalar::{self, DEFAULT_FOLD, Scalar};
 use crate::error::Error;
-use crate::kernel::{Reduction, with_empty_state};
-use crate::scalar::{self, DEFAULT_FOLD, Scalar, check_fold};
+use crate::float::Element;
+use crate::kernel::with_empty_state;
+use crate::state::form::{Form, Kind, StateMut, check_fold};
 use crate::state::squares;
 use crate::view::AsVector;
+use crate::walk::{Operation, Reduction};
 
 /// The functions of this crate at a fold chosen at run time, on one thread or many.
 ///
@@ -70,14 +73,14 @@ impl<T: Scalar> Blas<T> {
     #[inline]
     #[must_use]
     pub fn sum(&self, x: &(impl AsVector<Elem = T> + ?Sized)) -> T {
-        self.value(&Reduction::sum(x.as_vector()))
+        self.value(Reduction::unary(Operation::Sum, x.as_vector()))
     }
 
     /// See [`asum`](crate::asum).
     #[inline]
     #[must_use]
     pub fn asum(&self, x: &(impl AsVector<Elem = T> + ?Sized)) -> T::Real {
-        self.value(&Reduction::asum(x.as_vector()))
+        self.value(Reduction::unary(Operation::Asum, x.as_vector()))
     }
 
     /// See [`nrm2`](crate::nrm2).
@@ -85,7 +88,11 @@ impl<T: Scalar> Blas<T> {
     #[must_use]
     pub fn nrm2(&self, x: &(impl AsVector<Elem = T> + ?Sized)) -> T::Real {
         with_empty_state(1 + 2 * self.fold, |words| {
-            self.add(&Reduction::squares(x.as_vector()), words);
+            let form = Form::of(Kind::SumSquares, T::Real::TYPE, self.fold);
+            StateMut { form, words }.add::<T>(
+                Reduction::unary(Operation::Squares, x.as_vector()),
+                self.parallel,
+            );
             squares::norm(words)
         })
     }
@@ -103,7 +110,11 @@ impl<T: Scalar> Blas<T> {
         x: &(impl AsVector<Elem = T> + ?Sized),
         y: &(impl AsVector<Elem = T> + ?Sized),
     ) -> T {
-        self.value(&Reduction::dot(x.as_vector(), y.as_vector()))
+        self.value(Reduction::binary(
+            Operation::Dot,
+            x.as_vector(),
+            y.as_vector(),
+        ))
     }
 
     /// See [`dotc`](crate::dotc).
@@ -119,18 +130,23 @@ impl<T: Scalar> Blas<T> {
         x: &(impl AsVector<Elem = T> + ?Sized),
         y: &(impl AsVector<Elem = T> + ?Sized),
     ) -> T {
-        self.value(&Reduction::dotc(x.as_vector(), y.as_vector()))
+        self.value(Reduction::binary(
+            Operation::Dotc,
+            x.as_vector(),
+            y.as_vector(),
+        ))
     }
 
     /// The value of a reduction that goes into a state of `S`.
     #[inline(always)]
-    fn value<S: Scalar<Real = T::Real>>(&self, reduction: &Reduction<'_, T>) -> S {
+    fn value<S: Scalar<Real = T::Real>>(&self, reduction: Reduction<'_>) -> S {
         let reduce = |fold: usize| {
             with_empty_state(
                 2 * S::PARTS * fold,
                 #[inline(always)]
                 |words| {
-                    self.add(reduction, words);
+                    let form = Form::of(Kind::Binned, S::TYPE, fold);
+                    StateMut { form, words }.add::<T>(reduction, self.parallel);
                     scalar::value(words)
                 },
             )
@@ -141,14 +157,5 @@ impl<T: Scalar> Blas<T> {
         } else {
             reduce(self.fold)
         }
-    }
-
-    #[inline(always)]
-    fn add(&self, reduction: &Reduction<'_, T>, words: &mut [T::Real]) {
-        #[cfg(feature = "rayon")]
-        if self.parallel {
-            return reduction.par_add_to(words);
-        }
-        reduction.add_to(words);
     }
 }

@@ -4,7 +4,7 @@ use alloc::boxed::Box;
 use alloc::vec::Vec;
 
 use super::bytes;
-use crate::form::Form;
+use crate::state::form::Form;
 use crate::{Accumulator, Binned, Exact, Real, Scalar, SumSquares};
 
 /// Accumulators that are reduced in one call.

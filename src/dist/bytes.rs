@@ -5,8 +5,8 @@ use alloc::vec;
 use alloc::vec::Vec;
 use core::slice;
 
-use crate::form::Accumulator;
-use crate::scalar::Scalar;
+use crate::accumulator::Accumulator;
+use crate::accumulator::scalar::Scalar;
 
 pub(super) fn of_accumulators<A: Accumulator>(accumulators: &mut [A]) -> &mut [u8] {
     const { assert!(size_of::<A>() == A::FORM.size()) };

@@ -10,7 +10,7 @@ use super::batch::Parts;
 use super::comm::Comm;
 
 use super::error::Error;
-use crate::form::Form;
+use crate::state::form::Form;
 
 /// The methods of a `Reducer`.
 #[derive(Clone, Copy, PartialEq, Eq)]

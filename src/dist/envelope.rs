@@ -13,7 +13,7 @@
 use std::ops::Range;
 
 use super::batch::Parts;
-use crate::form::Form;
+use crate::state::form::Form;
 
 const DISPUTED: usize = 8;
 const RUNS: usize = 16;

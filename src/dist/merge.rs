@@ -14,7 +14,7 @@ use super::comm::count;
 use super::error::Error;
 use super::{abort, envelope};
 use crate::float::with_default_float_env;
-use crate::form::{Form, Kind};
+use crate::state::form::{Form, Kind};
 use crate::{Accumulator, Binned, Exact, Real, Scalar, SumSquares};
 
 /// The MPI operation that merges accumulators, of any type and fold.

@@ -21,7 +21,7 @@ use mpi::raw::AsRaw;
 use super::error::Error;
 use super::merge::{self, Unit};
 use crate::float::Type;
-use crate::form::{self, Form};
+use crate::state::form::{self, Form};
 
 /// An accumulator, apart from its fold.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

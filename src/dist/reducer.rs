@@ -13,8 +13,8 @@ use super::call::{Call, Method};
 use super::comm::{Comm, Pattern};
 use super::error::Error;
 use super::{all_sum, protocol};
-use crate::form::Stored;
-use crate::kernel::Reduction;
+use crate::accumulator::Stored;
+use crate::walk::{Operation, Reduction};
 use crate::{Accumulator, AsVector, Binned, DEFAULT_FOLD, Scalar, SumSquares, Vector};
 
 /// Reproducible reductions over the ranks of a communicator, at the fold `K`.
@@ -98,7 +98,10 @@ impl<'c, const K: usize> Reducer<'c, K> {
     /// As for [any collective](Self#errors).
     pub fn sum<T: Scalar>(&self, x: &(impl AsVector<Elem = T> + ?Sized)) -> Result<T, Error> {
         let mut total = Binned::<T, K>::ZERO;
-        self.add(Reduction::sum(x.as_vector()), total.words_mut());
+        total.state().add::<T>(
+            Reduction::unary(Operation::Sum, x.as_vector()),
+            self.parallel,
+        );
         self.run(&Call::new(Method::Sum), Pattern::All, &mut total)?;
         Ok(total.value())
     }
@@ -112,7 +115,10 @@ impl<'c, const K: usize> Reducer<'c, K> {
         x: &(impl AsVector<Elem = T> + ?Sized),
     ) -> Result<T::Real, Error> {
         let mut total = Binned::<T::Real, K>::ZERO;
-        self.add(Reduction::asum(x.as_vector()), total.words_mut());
+        total.state().add::<T>(
+            Reduction::unary(Operation::Asum, x.as_vector()),
+            self.parallel,
+        );
         let call = Call {
             complex: T::PARTS == 2,
             ..Call::new(Method::Asum)
@@ -130,7 +136,10 @@ impl<'c, const K: usize> Reducer<'c, K> {
         x: &(impl AsVector<Elem = T> + ?Sized),
     ) -> Result<T::Real, Error> {
         let mut total = SumSquares::<T::Real, K>::ZERO;
-        self.add(Reduction::squares(x.as_vector()), total.words_mut());
+        total.state().add::<T>(
+            Reduction::unary(Operation::Squares, x.as_vector()),
+            self.parallel,
+        );
         let call = Call {
             complex: T::PARTS == 2,
             ..Call::new(Method::Nrm2)
@@ -288,8 +297,12 @@ impl<'c, const K: usize> Reducer<'c, K> {
         match method {
             // No panic: the other ranks are waiting to hear of it.
             _ if x.len() != y.len() => {}
-            Method::Dotc => self.add(Reduction::dotc(x, y), total.words_mut()),
-            _ => self.add(Reduction::dot(x, y), total.words_mut()),
+            Method::Dotc => total
+                .state()
+                .add::<T>(Reduction::binary(Operation::Dotc, x, y), self.parallel),
+            _ => total
+                .state()
+                .add::<T>(Reduction::binary(Operation::Dot, x, y), self.parallel),
         }
         let call = Call {
             shape: [x.len(), y.len()],
@@ -297,14 +310,6 @@ impl<'c, const K: usize> Reducer<'c, K> {
         };
         self.run(&call, Pattern::All, &mut total)?;
         Ok(total.value())
-    }
-
-    fn add<T: Scalar>(&self, reduction: Reduction<T>, words: &mut [T::Real]) {
-        #[cfg(feature = "rayon")]
-        if self.parallel {
-            return reduction.par_add_to(words);
-        }
-        reduction.add_to(words);
     }
 
     #[inline(always)]

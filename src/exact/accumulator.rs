@@ -4,15 +4,16 @@ use alloc::vec::Vec;
 use core::fmt;
 use core::ops::{AddAssign, Neg};
 
-use super::digits;
 use super::entries::entries;
-use super::operands::Operands;
-use crate::checkpoint;
+use crate::accumulator::Stored;
+use crate::accumulator::checkpoint;
+use crate::accumulator::scalar::Real;
+use crate::accumulator::traits::{accumulator_traits, term_traits};
 use crate::error::Error;
-use crate::form::{Form, Kind, Stored};
-use crate::scalar::Real;
-use crate::traits::{accumulator_traits, term_traits};
+use crate::state::digits;
+use crate::state::form::{Form, Kind};
 use crate::view::AsVector;
+use crate::walk::{Operation, Reduction};
 
 /// A sum of numbers and products that is never rounded until it is read.
 ///
@@ -34,14 +35,12 @@ use crate::view::AsVector;
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct Exact<R: Real> {
-    words: R::Wide,
+    words: R::Words,
 }
 
 impl<R: Real> Exact<R> {
     /// The sum of no terms.
-    pub const ZERO: Self = Self {
-        words: R::WIDE_ZERO,
-    };
+    pub const ZERO: Self = Self { words: R::EMPTY };
 
     /// How many terms it is sure to hold, even if each is the largest product.
     ///
@@ -65,13 +64,13 @@ impl<R: Real> Exact<R> {
     /// Adds the elements of `x`.
     #[inline]
     pub fn add_sum(&mut self, x: &(impl AsVector<Elem = R> + ?Sized)) {
-        self.add_all(Operands::sum(x.as_vector()), false);
+        self.add_all(Reduction::unary(Operation::Sum, x.as_vector()), false);
     }
 
     /// Adds the magnitudes of the elements of `x`.
     #[inline]
     pub fn add_asum(&mut self, x: &(impl AsVector<Elem = R> + ?Sized)) {
-        self.add_all(Operands::asum(x.as_vector()), false);
+        self.add_all(Reduction::unary(Operation::Asum, x.as_vector()), false);
     }
 
     /// Adds the exact products xᵢ·yᵢ.
@@ -86,21 +85,24 @@ impl<R: Real> Exact<R> {
         x: &(impl AsVector<Elem = R> + ?Sized),
         y: &(impl AsVector<Elem = R> + ?Sized),
     ) {
-        self.add_all(Operands::dot(x.as_vector(), y.as_vector()), false);
+        self.add_all(
+            Reduction::binary(Operation::Dot, x.as_vector(), y.as_vector()),
+            false,
+        );
     }
 
     /// Adds every element of an array or view, whatever its dimension and layout.
     #[cfg(feature = "ndarray-0_17")]
     pub fn add_sum_nd<D: ndarray::Dimension>(&mut self, x: &ndarray::ArrayRef<R, D>) {
-        match x.as_slice_memory_order() {
-            Some(elements) => self.add_sum(elements),
-            None => self.extend(x.rows().into_iter().flatten()),
-        }
+        self.add_all(
+            Reduction::unary(Operation::Sum, &crate::view::of_ndarray(x)),
+            false,
+        );
     }
 
     #[inline(always)]
-    fn add_all(&mut self, operands: Operands<'_, R>, parallel: bool) {
-        (entries().add)(self.words_mut(), &operands, parallel);
+    fn add_all(&mut self, reduction: Reduction<'_>, parallel: bool) {
+        (entries::<R>().add)(self.words_mut(), &reduction, parallel);
     }
 
     /// The state: a status word, then the total's signed digits in base 2^64, lowest first.
@@ -148,12 +150,12 @@ impl<R: Real> Exact<R> {
 impl<R: Real> Exact<R> {
     /// [`add_sum`](Self::add_sum) on rayon's threads, with the same bits.
     pub fn par_add_sum(&mut self, x: &(impl AsVector<Elem = R> + ?Sized)) {
-        self.add_all(Operands::sum(x.as_vector()), true);
+        self.add_all(Reduction::unary(Operation::Sum, x.as_vector()), true);
     }
 
     /// [`add_asum`](Self::add_asum) on rayon's threads, with the same bits.
     pub fn par_add_asum(&mut self, x: &(impl AsVector<Elem = R> + ?Sized)) {
-        self.add_all(Operands::asum(x.as_vector()), true);
+        self.add_all(Reduction::unary(Operation::Asum, x.as_vector()), true);
     }
 
     /// [`add_dot`](Self::add_dot) on rayon's threads, with the same bits.
@@ -167,17 +169,16 @@ impl<R: Real> Exact<R> {
         x: &(impl AsVector<Elem = R> + ?Sized),
         y: &(impl AsVector<Elem = R> + ?Sized),
     ) {
-        self.add_all(Operands::dot(x.as_vector(), y.as_vector()), true);
+        self.add_all(
+            Reduction::binary(Operation::Dot, x.as_vector(), y.as_vector()),
+            true,
+        );
     }
 }
 
 impl<R: Real> Stored for Exact<R> {
     type Word = i64;
-    const FORM: Form = Form {
-        kind: Kind::Exact,
-        element: R::TYPE,
-        fold: 0,
-    };
+    const FORM: Form = Form::of(Kind::Exact, R::TYPE, 0);
 
     #[inline(always)]
     fn words(&self) -> &[i64] {

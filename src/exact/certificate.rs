@@ -1,13 +1,26 @@
-//! The fast path: an interval that surely holds the sum, found in one pass. If both its ends
-//! round to the same float, so does the sum. `spec/exact.md` has the proof.
+//! The quick pass: an interval that surely holds the sum. If both its ends round to the same
+//! float, so does the sum. `spec/exact.md` has the proof.
+//!
+//! Adding a term to a much larger number, the *primary*, keeps only the term's upper bits, its
+//! *slice*. The slices add up exactly. What they leave is so small that a plain sum of it is good
+//! enough, and has an error that is easy to bound.
+//!
+//! ```text
+//! for each block, given a guessed limit on its terms:
+//!     primary = 1.5 * 2^(limit + 9)
+//!     for each term t:
+//!         slice = (primary + t) - primary;  primary += slice;  rest += t - slice
+//!     if a slice reached 2^limit: try once more with the limit that was needed, or give up
+//!     interval += (primary - its first value) + rest, give or take 2^(limit - 89) for each term
+//! ```
 
 use core::hint::black_box;
-use core::ops::ControlFlow;
+use core::ops::Range;
 
-use super::operands::{Operands, Operation};
-use super::split::{self, ENDURANCE, HIGHEST_LIMIT, SETS, WIDTH, limit_of};
+use super::split::{self, HIGHEST_LIMIT, LANE_TERMS, SETS, WIDTH, limit_of};
 use crate::float::{Float, round_scaled};
 use crate::simd::{Kernel, Lanes, dispatch};
+use crate::walk::{Operation, Reduction};
 
 /// Each term of a block adds less than 2^(limit − `DEPTH`) to its error.
 const DEPTH: i32 = 89;
@@ -73,12 +86,17 @@ impl Interval {
 }
 
 /// An interval around a sum or dot product, unless a term is Inf, NaN or close to overflow.
-pub(super) fn enclose<R: Float>(operands: &Operands<'_, R>) -> Option<Interval> {
-    let is_dot = operands.operation == Operation::Dot;
-    let (mut total, mut guess) = (Interval::ZERO, None);
-    let flow = operands.read(&mut |mut x, mut y| {
+pub(super) fn enclose<R: Float>(
+    reduction: &Reduction<'_>,
+    range: Range<usize>,
+) -> Option<Interval> {
+    let is_dot = reduction.operation == Operation::Dot;
+    let (mut total, mut guess) = (Some(Interval::ZERO), None);
+    reduction.read::<R>(range, &mut |mut x, mut y| {
         let mut retried = false;
-        while !x.is_empty() {
+        while let Some(before) = total
+            && !x.is_empty()
+        {
             let limit = guess.unwrap_or_else(|| first_guess(x, y, is_dot));
             let limit = limit.clamp(LOWEST_LIMIT, HIGHEST_LIMIT);
             let block = if is_dot {
@@ -90,16 +108,15 @@ pub(super) fn enclose<R: Float>(operands: &Operands<'_, R>) -> Option<Interval> 
             guess = Some((block.needed + HEADROOM).max(limit - 1));
             match block.interval(limit) {
                 Some(interval) => {
-                    total = total.plus(interval);
+                    total = Some(before.plus(interval));
                     (x, y, retried) = (&x[block.len..], &y[block.len..], false);
                 }
-                None if retried => return ControlFlow::Break(()),
+                None if retried => total = None,
                 None => retried = true,
             }
         }
-        ControlFlow::Continue(())
     });
-    flow.is_continue().then_some(total)
+    total
 }
 
 fn first_guess<R: Float>(x: &[R], y: &[R], is_dot: bool) -> i32 {
@@ -154,19 +171,19 @@ impl<R: Float, const DOT: bool> Kernel<f64> for Pass<'_, R, DOT> {
     fn run<V: Lanes<Lane = f64>>(self) -> Block {
         let in_pieces = DOT && !V::FUSED && R::BITS == 64;
         let terms_each = if in_pieces { 3 } else { 1 };
-        let len = self.x.len().min(ENDURANCE / terms_each * SETS * V::LEN);
+        let len = self.x.len().min(LANE_TERMS / terms_each * SETS * V::LEN);
         let mut primaries = [V::splat(split::offset(self.limit)); SETS];
         let (mut rest, mut largest) = (V::splat(0.0), [V::splat(0.0); 2]);
         // Hiding the 1 keeps half the work on the multiply pipes.
         let one = V::splat(if V::FUSED { black_box(1.0) } else { 1.0 });
-        split::for_turns::<R, V>(
+        split::for_chunks::<R, V>(
             &self.x[..len],
             self.y,
             #[inline(always)]
             |x, y| {
-                split::prefetch_turn::<R, V>(x, AHEAD);
+                split::prefetch_chunk::<R, V>(x, AHEAD);
                 if DOT {
-                    split::prefetch_turn::<R, V>(y, AHEAD);
+                    split::prefetch_chunk::<R, V>(y, AHEAD);
                 }
                 let mut left = [V::splat(0.0); SETS];
                 for set in 0..SETS {

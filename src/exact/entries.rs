@@ -1,35 +1,32 @@
 //! The choice of path, and the table through which it is compiled once, in this crate.
 
-#[cfg(feature = "rayon")]
-use std::sync::Mutex;
-
 use super::certificate::{self, Interval};
-use super::operands::Operands;
-use super::{digits, peel};
-use crate::float::{Element, Family, Float};
-#[cfg(feature = "rayon")]
-use crate::kernel::threads::{Plan, lock};
+use super::extract;
+use crate::float::{Element, Family};
+use crate::state::digits::{self, Wide};
+use crate::threads::{Claims, Plan};
+use crate::walk::Reduction;
 
 pub(super) struct Entries<R> {
     /// Adds the terms to a state. The flag, here and below, allows rayon's threads.
-    pub(super) add: fn(&mut [i64], &Operands<'_, R>, bool),
+    pub(super) add: fn(&mut [i64], &Reduction<'_>, bool),
     /// The correctly rounded result.
-    pub(super) round: fn(&Operands<'_, R>, bool) -> R,
-    pub(super) enclose: fn(&Operands<'_, R>, bool) -> Option<Interval>,
+    pub(super) round: fn(&Reduction<'_>, bool) -> R,
+    pub(super) enclose: fn(&Reduction<'_>, bool) -> Option<Interval>,
     pub(super) value: fn(&[i64]) -> R,
 }
 
-impl<R: Float> Entries<R> {
+impl<R: Wide> Entries<R> {
     const ALL: Self = Self {
-        add,
+        add: add::<R>,
         round,
-        enclose,
+        enclose: enclose::<R>,
         value: digits::value,
     };
 }
 
 #[inline(always)]
-pub(super) fn entries<R: Float>() -> &'static Entries<R> {
+pub(super) fn entries<R: Wide>() -> &'static Entries<R> {
     struct Tables;
     impl Family for Tables {
         type Of<T: Element> = &'static Entries<T::Part>;
@@ -39,42 +36,38 @@ pub(super) fn entries<R: Float>() -> &'static Entries<R> {
     R::select::<Tables>(&F32, &F64, &F32, &F64)
 }
 
-fn round<R: Float>(operands: &Operands<'_, R>, parallel: bool) -> R {
-    let interval = enclose(operands, parallel);
+fn round<R: Wide>(reduction: &Reduction<'_>, parallel: bool) -> R {
+    let interval = enclose::<R>(reduction, parallel);
     interval.and_then(Interval::rounded).unwrap_or_else(|| {
-        let mut words = R::WIDE_ZERO;
-        add(words.as_mut(), operands, parallel);
+        let mut words = R::EMPTY;
+        add::<R>(words.as_mut(), reduction, parallel);
         digits::value(words.as_ref())
     })
 }
 
-#[cfg_attr(not(feature = "rayon"), expect(unused_variables))]
-fn enclose<R: Float>(operands: &Operands<'_, R>, parallel: bool) -> Option<Interval> {
-    #[cfg(feature = "rayon")]
-    if parallel && let Some(plan) = Plan::new(operands.len(), size_of::<R>()) {
-        let total = Mutex::new(Some(Interval::ZERO));
-        plan.run(&|mut ranges| {
-            let local = (&mut ranges).try_fold(Interval::ZERO, |local, range| {
-                Some(local.plus(certificate::enclose(&operands.slice(range))?))
-            });
-            let total = &mut *lock(&total);
-            *total = total.zip(local).map(|(total, local)| total.plus(local));
-        });
-        return *lock(&total);
-    }
-    certificate::enclose(operands)
+fn enclose<R: Wide>(reduction: &Reduction<'_>, parallel: bool) -> Option<Interval> {
+    let Some(plan) = Plan::new(parallel, reduction.len(), size_of::<R>()) else {
+        return certificate::enclose::<R>(reduction, 0..reduction.len());
+    };
+    let plus = |a: Option<Interval>, b: Option<Interval>| Some(a?.plus(b?));
+    let work = |mut claims: Claims<'_>| {
+        (&mut claims).try_fold(Interval::ZERO, |part, range| {
+            plus(Some(part), certificate::enclose::<R>(reduction, range))
+        })
+    };
+    let mut total = Some(Interval::ZERO);
+    plan.fold(work, |part| total = plus(total, part));
+    total
 }
 
-#[cfg_attr(not(feature = "rayon"), expect(unused_variables))]
-fn add<R: Float>(words: &mut [i64], operands: &Operands<'_, R>, parallel: bool) {
-    #[cfg(feature = "rayon")]
-    if parallel && let Some(plan) = Plan::new(operands.len(), size_of::<R>()) {
-        let total = Mutex::new(words);
-        return plan.run(&|ranges| {
-            let mut local = R::WIDE_ZERO;
-            ranges.for_each(|range| peel::add(local.as_mut(), &operands.slice(range)));
-            digits::merge(&mut lock(&total), local.as_ref());
-        });
-    }
-    peel::add(words, operands);
+fn add<R: Wide>(words: &mut [i64], reduction: &Reduction<'_>, parallel: bool) {
+    let Some(plan) = Plan::new(parallel, reduction.len(), size_of::<R>()) else {
+        return extract::add::<R>(words, reduction, 0..reduction.len());
+    };
+    let work = |claims: Claims<'_>| {
+        let mut part = R::EMPTY;
+        claims.for_each(|range| extract::add::<R>(part.as_mut(), reduction, range));
+        part
+    };
+    plan.fold(work, |part| digits::merge(words, part.as_ref()));
 }

@@ -15,30 +15,26 @@
 //! is exactly zero is −0 if there are no terms or all are −0, and +0 otherwise. One that only
 //! rounds to zero keeps its sign.
 //!
-//! One quick pass bounds the result, and nearly always settles how it rounds. If not, a second
+//! One quick pass bounds the result, and nearly always decides how it rounds. If not, a second
 //! pass adds the terms to an [`Exact`](crate::Exact), which is also what to use for a sum in parts.
 
 // Each module imports only from those before it.
-pub(crate) mod digits;
-
-mod operands;
-
 mod split;
 
 mod certificate;
 
 mod scatter;
 
-mod peel;
+mod extract;
 
 mod entries;
 
 pub(crate) mod accumulator;
 
-use crate::scalar::Real;
+use crate::accumulator::scalar::Real;
 use crate::view::AsVector;
+use crate::walk::{Operation, Reduction};
 use entries::entries;
-use operands::Operands;
 
 /// The sum of the elements, correctly rounded.
 ///
@@ -49,7 +45,7 @@ use operands::Operands;
 #[inline]
 #[must_use]
 pub fn sum<R: Real>(x: &(impl AsVector<Elem = R> + ?Sized)) -> R {
-    (entries().round)(&Operands::sum(x.as_vector()), false)
+    (entries().round)(&Reduction::unary(Operation::Sum, x.as_vector()), false)
 }
 
 /// The sum of the exact products xᵢ·yᵢ, correctly rounded.
@@ -70,14 +66,17 @@ pub fn dot<R: Real>(
     x: &(impl AsVector<Elem = R> + ?Sized),
     y: &(impl AsVector<Elem = R> + ?Sized),
 ) -> R {
-    (entries().round)(&Operands::dot(x.as_vector(), y.as_vector()), false)
+    (entries().round)(
+        &Reduction::binary(Operation::Dot, x.as_vector(), y.as_vector()),
+        false,
+    )
 }
 
 /// [`sum`] on rayon's threads.
 #[cfg(feature = "rayon")]
 #[must_use]
 pub fn par_sum<R: Real>(x: &(impl AsVector<Elem = R> + ?Sized)) -> R {
-    (entries().round)(&Operands::sum(x.as_vector()), true)
+    (entries().round)(&Reduction::unary(Operation::Sum, x.as_vector()), true)
 }
 
 /// [`dot`] on rayon's threads.
@@ -92,17 +91,20 @@ pub fn par_dot<R: Real>(
     x: &(impl AsVector<Elem = R> + ?Sized),
     y: &(impl AsVector<Elem = R> + ?Sized),
 ) -> R {
-    (entries().round)(&Operands::dot(x.as_vector(), y.as_vector()), true)
+    (entries().round)(
+        &Reduction::binary(Operation::Dot, x.as_vector(), y.as_vector()),
+        true,
+    )
 }
 
 /// Not part of the API: shows this project's tests what the quick pass makes of a sum, or with
 /// `y` of a dot product. That is the interval's ends, their unit's exponent, and any result.
 #[doc(hidden)]
 pub fn __certificate<R: Real>(x: &[R], y: Option<&[R]>) -> Option<([i128; 2], i32, Option<R>)> {
-    let operands = match y {
-        Some(y) => Operands::dot(x.as_vector(), y.as_vector()),
-        None => Operands::sum(x.as_vector()),
+    let reduction = match y {
+        Some(y) => Reduction::binary(Operation::Dot, x.as_vector(), y.as_vector()),
+        None => Reduction::unary(Operation::Sum, x.as_vector()),
     };
-    let found = (entries().enclose)(&operands, false)?;
+    let found = (entries::<R>().enclose)(&reduction, false)?;
     Some(([found.low, found.high], found.exponent, found.rounded()))
 }

@@ -2,14 +2,14 @@
 
 use core::mem::take;
 
-use super::digits::{self, decompose, place, status_of, status_of_product};
 use crate::float::Float;
+use crate::state::digits::{self, Wide, decompose, place, status_of, status_of_product};
 
 /// How many numbers below 2^53, shifted by up to 63 bits, a column takes.
-pub(super) const ENDURANCE: usize = 2048;
+pub(super) const MAX_TERMS: usize = 2048;
 
 /// A wide total for each digit of either type.
-type Columns = [i128; size_of::<<f64 as Float>::Wide>() / size_of::<i64>()];
+type Columns = [i128; size_of::<<f64 as Wide>::Words>() / size_of::<i64>()];
 
 #[inline(always)]
 fn add_to<R: Float>(columns: &mut Columns, count: i64, exponent: i32) {
@@ -17,7 +17,7 @@ fn add_to<R: Float>(columns: &mut Columns, count: i64, exponent: i32) {
     columns[column] += worth;
 }
 
-/// Adds at most `ENDURANCE` multiples of the state's unit. The caller marks any zeros.
+/// Adds at most `MAX_TERMS` multiples of the state's unit. The caller marks any zeros.
 #[inline(never)]
 pub(super) fn add_terms<R: Float>(words: &mut [i64], terms: &[f64]) {
     let mut columns: Columns = [0; _];
@@ -33,7 +33,7 @@ pub(super) fn add_terms<R: Float>(words: &mut [i64], terms: &[f64]) {
     add_columns(words, status, &columns);
 }
 
-/// Adds at most `ENDURANCE / 2` products.
+/// Adds at most `MAX_TERMS / 2` products.
 #[inline(never)]
 pub(super) fn add_products<R: Float>(words: &mut [i64], x: &[R], y: &[R]) {
     let mut columns: Columns = [0; _];

@@ -5,24 +5,24 @@
 use crate::float::Float;
 use crate::simd::{Lanes, MAX_LANES, prefetch};
 
-/// Vectors that take terms in turn, so that none waits for its last addition.
+/// Vectors that take terms in rotation, so that none waits for its last addition.
 pub(super) const SETS: usize = 4;
 
-/// No turn of a loop takes more elements.
-pub(super) const MAX_TURN: usize = SETS * MAX_LANES / 2;
+/// No chunk, the elements of one iteration of a loop, is longer.
+pub(super) const MAX_CHUNK: usize = SETS * MAX_LANES / 2;
 
 /// How many slices one lane of a primary takes.
-pub(super) const ENDURANCE: usize = 256;
+pub(super) const LANE_TERMS: usize = 256;
 
-/// For slices up to 2^limit, primaries lie in the binade of 2^(limit + `ROOM`).
-const ROOM: i32 = ENDURANCE.ilog2() as i32 + 1;
+/// For slices up to 2^limit, primaries lie in the binade of 2^(limit + `CARRY_BITS`).
+const CARRY_BITS: i32 = LANE_TERMS.ilog2() as i32 + 1;
 
 /// The slices are multiples of 2^(limit − `WIDTH`), and leave at most half of that.
-pub(super) const WIDTH: i32 = 52 - ROOM;
+pub(super) const WIDTH: i32 = 52 - CARRY_BITS;
 
 /// The limits whose primaries are normal numbers.
 pub(super) const LOWEST_LIMIT: i32 = f64::LEAST + WIDTH;
-pub(super) const HIGHEST_LIMIT: i32 = f64::EMAX - 1 - ROOM;
+pub(super) const HIGHEST_LIMIT: i32 = f64::EMAX - 1 - CARRY_BITS;
 
 /// The least limit with |`x`| < 2^limit, among normal numbers. 1025 for Inf and NaN.
 #[inline(always)]
@@ -33,7 +33,7 @@ pub(super) fn limit_of(x: f64) -> i32 {
 /// What the primaries for a limit start at.
 #[inline(always)]
 pub(super) fn offset(limit: i32) -> f64 {
-    1.5 * f64::pow2(limit + ROOM)
+    1.5 * f64::pow2(limit + CARRY_BITS)
 }
 
 /// The total of the slices that the primaries took, in units of 2^(limit − `WIDTH`).
@@ -58,38 +58,38 @@ pub(super) fn limit_of_lanes<V: Lanes<Lane = f64>>(largest: V) -> i32 {
     limit
 }
 
-/// Vector `set` of a turn's elements.
+/// Vector `set` of a chunk's elements.
 #[inline(always)]
-pub(super) fn widen<R: Float, V: Lanes<Lane = f64>>(turn: &[R], set: usize) -> V {
+pub(super) fn widen<R: Float, V: Lanes<Lane = f64>>(chunk: &[R], set: usize) -> V {
     let mut lanes = [0.0; MAX_LANES / 2];
     for i in 0..V::LEN {
-        lanes[i] = turn[set * V::LEN + i].widen();
+        lanes[i] = chunk[set * V::LEN + i].widen();
     }
     V::load(&lanes)
 }
 
-/// Asks for the turn that begins `ahead` elements after `x` does.
+/// Asks for the chunk that begins `ahead` elements after `x` does.
 #[inline(always)]
-pub(super) fn prefetch_turn<R, V: Lanes>(x: &[R], ahead: usize) {
+pub(super) fn prefetch_chunk<R, V: Lanes>(x: &[R], ahead: usize) {
     for line in 0..(SETS * V::LEN * size_of::<R>()).div_ceil(64) {
         prefetch(x, ahead * size_of::<R>() + 64 * line);
     }
 }
 
-/// Calls `turn` with each run of `SETS` vectors in `x` and `y`, the last padded with zeros.
+/// Calls `chunk` with each run of `SETS` vectors in `x` and `y`, the last padded with zeros.
 #[inline(always)]
-pub(super) fn for_turns<R: Float, V: Lanes>(x: &[R], y: &[R], mut turn: impl FnMut(&[R], &[R])) {
+pub(super) fn for_chunks<R: Float, V: Lanes>(x: &[R], y: &[R], mut chunk: impl FnMut(&[R], &[R])) {
     let len = SETS * V::LEN;
     let (x, y) = (x.chunks_exact(len), y[..x.len()].chunks_exact(len));
     let tails = (x.remainder(), y.remainder());
     for (x, y) in x.zip(y) {
-        turn(x, y);
+        chunk(x, y);
     }
     let (x, y) = tails;
     if !x.is_empty() {
-        let [mut x_tail, mut y_tail] = [[R::ZERO; MAX_TURN]; 2];
+        let [mut x_tail, mut y_tail] = [[R::ZERO; MAX_CHUNK]; 2];
         x_tail[..x.len()].copy_from_slice(x);
         y_tail[..y.len()].copy_from_slice(y);
-        turn(&x_tail, &y_tail);
+        chunk(&x_tail, &y_tail);
     }
 }

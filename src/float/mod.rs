@@ -66,10 +66,6 @@ pub(crate) trait Float:
     const ZERO: Self;
     const ONE: Self;
 
-    /// The words of an exact accumulator.
-    type Wide: Copy + Send + Sync + AsRef<[i64]> + AsMut<[i64]>;
-    const WIDE_ZERO: Self::Wide;
-
     /// emax: finite values are below 2^emax.
     const EMAX: i32 = 1 << (Self::BITS - Self::PRECISION - 1);
     /// log2 of the smallest subnormal.
@@ -137,15 +133,13 @@ pub(crate) trait Float:
 }
 
 macro_rules! impl_float {
-    ($float:ty, $bits:ty, bin width $width:literal, exact words $wide:literal) => {
+    ($float:ty, $bits:ty, bin width $width:literal) => {
         impl Float for $float {
             const BITS: u32 = <$bits>::BITS;
             const PRECISION: u32 = <$float>::MANTISSA_DIGITS;
             const BIN_WIDTH: u32 = $width;
             const ZERO: Self = 0.0;
             const ONE: Self = 1.0;
-            type Wide = [i64; $wide];
-            const WIDE_ZERO: Self::Wide = [0; $wide];
 
             #[inline(always)]
             fn bits(self) -> u64 {
@@ -171,8 +165,8 @@ macro_rules! impl_float {
     };
 }
 
-impl_float!(f32, u32, bin width 13, exact words 11);
-impl_float!(f64, u64, bin width 40, exact words 68);
+impl_float!(f32, u32, bin width 13);
+impl_float!(f64, u64, bin width 40);
 
 impl<R: Float> Word for R {
     type Lane = R;

@@ -2,9 +2,10 @@
 
 use core::marker::PhantomData;
 
+use crate::accumulator::scalar::{DEFAULT_FOLD, Scalar};
 use crate::error::Error;
 use crate::float::Float;
-use crate::scalar::{DEFAULT_FOLD, Scalar, check_fold};
+use crate::state::form::{Form, Kind, StateMut, check_fold};
 
 /// A legal fold for states of `T`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -45,27 +46,41 @@ impl<T: Scalar> Fold<T> {
         2 * T::PARTS * self.fold
     }
 
-    /// Panics unless `len` words make a state, after `lead` words for a scale.
+    /// The same fold, for the parts of `T`.
+    pub(super) fn real(self) -> Fold<T::Real> {
+        Fold {
+            fold: self.fold,
+            element: PhantomData,
+        }
+    }
+
+    /// Panics unless `len` words make a state of the kind.
     #[inline(always)]
     #[track_caller]
-    pub(super) fn check(self, lead: usize, len: usize) {
-        if len != lead + self.words() {
-            wrong_length(self.fold, lead + self.words(), len);
+    pub(super) fn check(self, kind: Kind, len: usize) {
+        let expected = usize::from(kind == Kind::SumSquares) + self.words();
+        if len != expected {
+            wrong_length(self.fold, expected, len);
+        }
+    }
+
+    #[inline(always)]
+    #[track_caller]
+    pub(super) fn state(self, kind: Kind, words: &mut [T::Real]) -> StateMut<'_, T::Real> {
+        self.check(kind, words.len());
+        StateMut {
+            form: Form::of(kind, T::TYPE, self.fold),
+            words,
         }
     }
 
     /// Checks the length, and runs `step` where the compiler knows it for the default fold.
     #[inline(always)]
     #[track_caller]
-    pub(super) fn unrolled<O>(
-        self,
-        lead: usize,
-        len: usize,
-        mut step: impl FnMut(usize) -> O,
-    ) -> O {
-        self.check(lead, len);
+    pub(super) fn unrolled<O>(self, kind: Kind, len: usize, mut step: impl FnMut(usize) -> O) -> O {
+        self.check(kind, len);
         if self.fold == DEFAULT_FOLD {
-            step(lead + 2 * T::PARTS * DEFAULT_FOLD)
+            step(usize::from(kind == Kind::SumSquares) + 2 * T::PARTS * DEFAULT_FOLD)
         } else {
             step(len)
         }

@@ -1,8 +1,8 @@
 //! Matrix products into arrays of states.
 
 use super::Fold;
+use crate::accumulator::scalar::Scalar;
 use crate::kernel::matrix::{Output, Product};
-use crate::scalar::Scalar;
 use crate::view::{AsMatrix, AsVector, States};
 
 /// See [`add_gemv`](crate::add_gemv). `y` has a state for each row of A, `stride` whole states

@@ -31,12 +31,12 @@
 
 mod bulk;
 mod fold;
-mod levels;
 mod matrix;
 mod squares;
 mod steps;
 
 pub use crate::float::with_default_float_env;
+pub use crate::walk::Operation;
 pub use bulk::*;
 pub use fold::Fold;
 pub use matrix::*;

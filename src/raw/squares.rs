@@ -1,7 +1,8 @@
 //! Scaled sums of squares: a scale, then a real state.
 
 use super::Fold;
-use crate::scalar::Real;
+use crate::accumulator::scalar::Real;
+use crate::state::form::Kind;
 use crate::state::squares;
 
 /// The scale of a sum of squares whose largest element is `max_abs`. It is 1 for Inf and NaN.
@@ -20,7 +21,7 @@ pub fn scale<R: Real>(max_abs: R) -> R {
 #[track_caller]
 pub fn rescale<R: Real>(fold: Fold<R>, squares: &mut [R], scale: R) {
     fold.unrolled(
-        1,
+        Kind::SumSquares,
         squares.len(),
         #[inline(always)]
         |len| squares::rescale(&mut squares[..len], scale),
@@ -31,9 +32,9 @@ pub fn rescale<R: Real>(fold: Fold<R>, squares: &mut [R], scale: R) {
 #[inline(always)]
 #[track_caller]
 pub fn merge_squares<R: Real>(fold: Fold<R>, squares: &mut [R], other: &[R]) {
-    fold.check(1, other.len());
+    fold.check(Kind::SumSquares, other.len());
     fold.unrolled(
-        1,
+        Kind::SumSquares,
         squares.len(),
         #[inline(always)]
         |len| squares::merge(&mut squares[..len], &other[..len]),
@@ -46,7 +47,7 @@ pub fn merge_squares<R: Real>(fold: Fold<R>, squares: &mut [R], other: &[R]) {
 #[track_caller]
 pub fn norm<R: Real>(fold: Fold<R>, squares: &[R]) -> R {
     fold.unrolled(
-        1,
+        Kind::SumSquares,
         squares.len(),
         #[inline(always)]
         |len| squares::norm(&squares[..len]),

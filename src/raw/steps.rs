@@ -1,16 +1,17 @@
 //! Single terms, single merges and results.
 
-use super::{Fold, levels};
+use super::Fold;
+use crate::accumulator::scalar::{self, Real, Scalar, for_parts};
 use crate::kernel;
-use crate::scalar::{self, Real, Scalar, for_parts};
 use crate::state::bins;
+use crate::state::form::Kind;
 
 /// Lowers the index as far as terms up to `max_abs` need, each part by its own magnitude.
 #[inline(always)]
 #[track_caller]
 pub fn update<T: Scalar>(fold: Fold<T>, state: &mut [T::Real], max_abs: T) {
     fold.unrolled(
-        0,
+        Kind::Binned,
         state.len(),
         #[inline(always)]
         |len| {
@@ -28,7 +29,7 @@ pub fn update<T: Scalar>(fold: Fold<T>, state: &mut [T::Real], max_abs: T) {
 #[track_caller]
 pub fn deposit<T: Scalar>(fold: Fold<T>, state: &mut [T::Real], x: T) {
     fold.unrolled(
-        0,
+        Kind::Binned,
         state.len(),
         #[inline(always)]
         |len| {
@@ -47,10 +48,10 @@ pub fn deposit<T: Scalar>(fold: Fold<T>, state: &mut [T::Real], x: T) {
 #[track_caller]
 pub fn renorm<T: Scalar>(fold: Fold<T>, state: &mut [T::Real]) {
     fold.unrolled(
-        0,
+        Kind::Binned,
         state.len(),
         #[inline(always)]
-        |len| levels::renorm::<T, false>(&mut state[..len]),
+        |len| kernel::renorm::<T, false>(&mut state[..len]),
     );
 }
 
@@ -59,7 +60,7 @@ pub fn renorm<T: Scalar>(fold: Fold<T>, state: &mut [T::Real]) {
 #[track_caller]
 pub fn add<T: Scalar>(fold: Fold<T>, state: &mut [T::Real], x: T) {
     fold.unrolled(
-        0,
+        Kind::Binned,
         state.len(),
         #[inline(always)]
         |len| kernel::add(&mut state[..len], x),
@@ -70,9 +71,9 @@ pub fn add<T: Scalar>(fold: Fold<T>, state: &mut [T::Real], x: T) {
 #[inline(always)]
 #[track_caller]
 pub fn merge<T: Scalar>(fold: Fold<T>, state: &mut [T::Real], other: &[T::Real]) {
-    fold.check(0, other.len());
+    fold.check(Kind::Binned, other.len());
     fold.unrolled(
-        0,
+        Kind::Binned,
         state.len(),
         #[inline(always)]
         |len| scalar::merge::<T>(&mut state[..len], &other[..len]),
@@ -84,10 +85,10 @@ pub fn merge<T: Scalar>(fold: Fold<T>, state: &mut [T::Real], other: &[T::Real])
 #[track_caller]
 pub fn negate<T: Scalar>(fold: Fold<T>, state: &mut [T::Real]) {
     fold.unrolled(
-        0,
+        Kind::Binned,
         state.len(),
         #[inline(always)]
-        |len| levels::renorm::<T, true>(&mut state[..len]),
+        |len| kernel::renorm::<T, true>(&mut state[..len]),
     );
 }
 
@@ -97,7 +98,7 @@ pub fn negate<T: Scalar>(fold: Fold<T>, state: &mut [T::Real]) {
 #[track_caller]
 pub fn convert<T: Scalar>(fold: Fold<T>, state: &[T::Real]) -> T {
     fold.unrolled(
-        0,
+        Kind::Binned,
         state.len(),
         #[inline(always)]
         |len| scalar::value(&state[..len]),
@@ -108,7 +109,7 @@ pub fn convert<T: Scalar>(fold: Fold<T>, state: &[T::Real]) -> T {
 #[must_use]
 #[track_caller]
 pub fn convert_nearest<T: Scalar>(fold: Fold<T>, state: &[T::Real]) -> T {
-    fold.check(0, state.len());
+    fold.check(Kind::Binned, state.len());
     scalar::value_nearest(state)
 }
 

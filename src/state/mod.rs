@@ -5,6 +5,8 @@
 
 pub(crate) mod bins;
 mod check;
+pub(crate) mod digits;
+pub(crate) mod form;
 mod merge;
 pub(crate) mod squares;
 pub(crate) mod steps;

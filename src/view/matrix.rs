@@ -25,7 +25,7 @@ pub struct Matrix<'a, T> {
     pub(super) cols: usize,
     pub(super) row_stride: isize,
     pub(super) col_stride: isize,
-    conjugated: bool,
+    pub(super) conjugated: bool,
     borrow: PhantomData<&'a [T]>,
 }
 
@@ -42,20 +42,12 @@ impl<T> Clone for Matrix<'_, T> {
     }
 }
 
-/// How far the last element lies from the first, unless that overflows.
-#[inline]
-pub(super) fn reach([rows, cols]: [usize; 2], [down, across]: [usize; 2]) -> Option<usize> {
-    let down = rows.saturating_sub(1).checked_mul(down)?;
-    down.checked_add(cols.saturating_sub(1).checked_mul(across)?)
-}
-
 /// Panics unless every element lies among the first `available`.
 #[inline]
 #[track_caller]
 pub(super) fn check_extent(available: usize, [rows, cols]: [usize; 2], [down, across]: [usize; 2]) {
-    let last = reach([rows, cols], [down, across]);
     assert!(
-        rows == 0 || cols == 0 || last.is_some_and(|last| last < available),
+        super::fits(available, &[rows, cols], &[down, across]),
         "a {rows}×{cols} matrix at strides {down} and {across} overruns its slice of {available}"
     );
 }
@@ -170,6 +162,34 @@ impl<'a, T> Matrix<'a, T> {
         self.cols
     }
 
+    /// The numbers of rows and of columns.
+    #[inline]
+    pub fn shape(&self) -> [usize; 2] {
+        [self.rows, self.cols]
+    }
+
+    /// The distances between rows and between columns, in elements.
+    #[inline]
+    pub fn strides(&self) -> [isize; 2] {
+        [self.row_stride, self.col_stride]
+    }
+
+    /// Element (i, j) as it is stored, with no conjugation, if there is one.
+    #[inline]
+    pub fn get(&self, i: usize, j: usize) -> Option<&'a T> {
+        (j < self.cols).then(|| self.column(j).get(i))?
+    }
+
+    /// A row as it is stored, with no conjugation.
+    ///
+    /// # Panics
+    ///
+    /// If there is no such row.
+    #[inline(always)]
+    pub fn row(self, i: usize) -> Vector<'a, T> {
+        self.t().column(i)
+    }
+
     /// `x` as the only column.
     #[inline(always)]
     pub(crate) fn from_column(x: Vector<'a, T>) -> Self {
@@ -196,8 +216,14 @@ impl<'a, T> Matrix<'a, T> {
         self.cols <= 1 || self.row_stride.unsigned_abs() <= self.col_stride.unsigned_abs()
     }
 
+    /// The elements in these rows and columns.
+    ///
+    /// # Panics
+    ///
+    /// If a range is not inside the matrix.
     #[inline(always)]
-    pub(crate) fn block(self, rows: Range<usize>, cols: Range<usize>) -> Self {
+    #[must_use]
+    pub fn block(self, rows: Range<usize>, cols: Range<usize>) -> Self {
         assert!(rows.start <= rows.end && rows.end <= self.rows);
         assert!(cols.start <= cols.end && cols.end <= self.cols);
         Self {
@@ -209,8 +235,12 @@ impl<'a, T> Matrix<'a, T> {
     }
 
     /// A column as it is stored, with no conjugation.
+    ///
+    /// # Panics
+    ///
+    /// If there is no such column.
     #[inline(always)]
-    pub(crate) fn column(self, j: usize) -> Vector<'a, T> {
+    pub fn column(self, j: usize) -> Vector<'a, T> {
         assert!(j < self.cols);
         // SAFETY: the elements are the matrix's own.
         unsafe { Vector::from_raw_parts(self.address(0, j), self.rows, self.row_stride) }

@@ -152,8 +152,19 @@ impl<'a, T> MatrixMut<'a, T> {
         self.view
     }
 
+    /// Element (i, j), if there is one.
+    #[inline]
+    pub fn get_mut(&mut self, i: usize, j: usize) -> Option<&mut T> {
+        (i < self.rows() && j < self.cols()).then(|| self.at(i, j))
+    }
+
+    /// See [`Matrix::block`].
+    ///
+    /// # Panics
+    ///
+    /// If a range is not inside the matrix.
     #[inline(always)]
-    pub(crate) fn block(&mut self, rows: Range<usize>, cols: Range<usize>) -> MatrixMut<'_, T> {
+    pub fn block(&mut self, rows: Range<usize>, cols: Range<usize>) -> MatrixMut<'_, T> {
         MatrixMut::own(self.view.block(rows, cols))
     }
 

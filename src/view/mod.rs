@@ -7,6 +7,7 @@ mod containers;
 mod matrices;
 mod matrix;
 mod matrix_mut;
+mod nd;
 #[cfg(feature = "ndarray-0_17")]
 mod ndarray;
 mod scratch;
@@ -18,6 +19,27 @@ pub use containers::{AsVector, AsVectorMut};
 pub use matrices::{AsMatrix, AsMatrixMut};
 pub use matrix::Matrix;
 pub use matrix_mut::MatrixMut;
+pub use nd::NdView;
+pub(crate) use nd::PerAxis;
+#[cfg(feature = "ndarray-0_17")]
+pub(crate) use ndarray::of_ndarray;
 pub(crate) use scratch::with_scratch;
 pub(crate) use states::States;
 pub use vector::{Vector, VectorMut};
+
+/// How far the last element of an array lies from the first, unless that overflows.
+#[inline]
+fn reach(shape: &[usize], strides: &[usize]) -> Option<usize> {
+    shape
+        .iter()
+        .zip(strides)
+        .try_fold(0usize, |sum, (len, &stride)| {
+            sum.checked_add(len.saturating_sub(1).checked_mul(stride)?)
+        })
+}
+
+/// Whether every element of an array lies among the first `available`.
+#[inline]
+fn fits(available: usize, shape: &[usize], strides: &[usize]) -> bool {
+    shape.contains(&0) || reach(shape, strides).is_some_and(|last| last < available)
+}

@@ -1,7 +1,8 @@
 //! ndarray's arrays of one dimension as vectors, and of two as matrices.
 
-use ndarray::{ArrayBase, ArrayRef, Data, DataMut, Ix1, Ix2};
+use ndarray::{ArrayBase, ArrayRef, Data, DataMut, Dimension, Ix1, Ix2};
 
+use super::NdView;
 use super::{AsMatrix, AsMatrixMut, AsVector, AsVectorMut, Matrix, MatrixMut, Vector, VectorMut};
 
 impl<T> AsVector for ArrayRef<T, Ix1> {
@@ -64,4 +65,9 @@ impl<S: DataMut> AsMatrixMut for ArrayBase<S, Ix2> {
     fn as_matrix_mut(&mut self) -> MatrixMut<'_, S::Elem> {
         (**self).as_matrix_mut()
     }
+}
+
+pub(crate) fn of_ndarray<T, D: Dimension>(x: &ArrayRef<T, D>) -> NdView<'_, T> {
+    // SAFETY: these are the array's own elements, borrowed for as long as the view lives.
+    unsafe { NdView::from_raw_parts(x.as_ptr(), x.shape(), x.strides()) }
 }

@@ -4,7 +4,6 @@ use core::ops::Range;
 use core::slice;
 
 use super::MatrixMut;
-use super::matrix::reach;
 use super::matrix_mut::check_distinct;
 
 /// A matrix whose elements are runs of `size` words.
@@ -46,13 +45,15 @@ impl<'a, R> States<'a, R> {
         let ([rows, cols], [down, across], len) = (shape, strides, words.len());
         let steps = strides.map(isize::unsigned_abs);
         assert!(
-            shape.contains(&0) || reach(shape, steps).is_some_and(|last| last < len / size),
+            super::fits(len / size, &shape, &steps),
             "{rows}×{cols} states of {size} words at strides {down} and {across} overrun their \
              slice of {len} words"
         );
         check_distinct(shape, steps);
         let backwards = strides.map(|stride| stride.min(0).unsigned_abs());
-        let skip = reach(shape, backwards).unwrap_or(0).wrapping_mul(size);
+        let skip = super::reach(&shape, &backwards)
+            .unwrap_or(0)
+            .wrapping_mul(size);
         // SAFETY: the states were just found to be inside the slice, and distinct.
         unsafe { Self::new(words.as_mut_ptr().wrapping_add(skip), shape, strides, size) }
     }

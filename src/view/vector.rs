@@ -39,9 +39,8 @@ impl<T> Clone for Vector<'_, T> {
 /// The stride as an offset, once it is known to keep `len` elements inside `available`.
 #[track_caller]
 fn checked_stride(available: usize, len: usize, stride: usize) -> isize {
-    let last = len.saturating_sub(1).checked_mul(stride);
     assert!(
-        len == 0 || last.is_some_and(|last| last < available),
+        super::fits(available, &[len], &[stride]),
         "a vector of {len} elements at stride {stride} overruns its slice of {available}"
     );
     if len > 1 { stride as isize } else { 1 }
@@ -108,20 +107,28 @@ impl<'a, T> Vector<'a, T> {
         self.len == 0
     }
 
+    /// Element `i`, if there is one.
     #[inline(always)]
-    pub(crate) fn stride(&self) -> isize {
+    pub fn get(&self, i: usize) -> Option<&'a T> {
+        // SAFETY: the index is below the length.
+        (i < self.len).then(|| unsafe { &*self.address(i) })
+    }
+
+    /// The distance between neighbours, in elements.
+    #[inline(always)]
+    pub fn stride(&self) -> isize {
         self.stride
     }
 
     #[inline(always)]
-    pub(super) fn address(&self, i: usize) -> *const T {
+    pub(crate) fn address(&self, i: usize) -> *const T {
         self.first
             .wrapping_offset((i as isize).wrapping_mul(self.stride))
     }
 
     /// The elements as a slice, if they are adjacent and ascending.
     #[inline(always)]
-    pub(crate) fn as_slice(self) -> Option<&'a [T]> {
+    pub fn as_slice(self) -> Option<&'a [T]> {
         if self.len == 0 {
             return Some(&[]);
         }
@@ -129,8 +136,14 @@ impl<'a, T> Vector<'a, T> {
         (self.stride == 1).then(|| unsafe { slice::from_raw_parts(self.first, self.len) })
     }
 
+    /// The elements in a range.
+    ///
+    /// # Panics
+    ///
+    /// If it is not inside the vector.
     #[inline(always)]
-    pub(crate) fn slice(self, range: Range<usize>) -> Self {
+    #[must_use]
+    pub fn slice(self, range: Range<usize>) -> Self {
         assert!(range.start <= range.end && range.end <= self.len);
         Self {
             first: self.address(range.start),
@@ -139,8 +152,9 @@ impl<'a, T> Vector<'a, T> {
         }
     }
 
+    /// The elements, in order.
     #[inline(always)]
-    pub(crate) fn iter(self) -> impl Iterator<Item = &'a T> {
+    pub fn iter(self) -> impl ExactSizeIterator<Item = &'a T> {
         // SAFETY: the index is below the length.
         (0..self.len).map(move |i| unsafe { &*self.address(i) })
     }
@@ -218,6 +232,13 @@ impl<'a, T> VectorMut<'a, T> {
     /// Whether there are no elements.
     pub fn is_empty(&self) -> bool {
         self.view.len == 0
+    }
+
+    /// Element `i`, if there is one.
+    #[inline(always)]
+    pub fn get_mut(&mut self, i: usize) -> Option<&mut T> {
+        // SAFETY: the index is below the length, and the elements are borrowed mutably.
+        (i < self.len()).then(|| unsafe { &mut *self.view.address(i).cast_mut() })
     }
 
     pub(super) fn shared(&self) -> Vector<'_, T> {

@@ -2,8 +2,9 @@
 
 use super::{Output, Product, pieces};
 use crate::float::Element;
-use crate::kernel::Reduction;
+use crate::state::form::{Form, Kind, StateMut};
 use crate::view::with_scratch;
+use crate::walk::{Operation, Reduction};
 
 /// The most rows, and the most columns, of outputs that have states at one time.
 const SIDE: usize = 16;
@@ -14,6 +15,7 @@ const PACKED_BYTES: usize = 1 << 17;
 pub(super) fn run<T: Element>(product: &Product<'_, T>, mut output: Output<'_, T>) {
     let ([m, n, k], words) = (product.shape(), product.words());
     let (rows_of_a, b) = (product.a.t(), product.b);
+    let form = Form::of(Kind::Binned, T::TYPE, product.fold);
     let (height, width) = (m.min(SIDE), n.min(SIDE));
     let packed_rows = if rows_of_a.is_ready() { 0 } else { height };
     let packed_cols = if b.is_none_or(|b| b.is_ready()) {
@@ -44,10 +46,13 @@ pub(super) fn run<T: Element>(product: &Product<'_, T>, mut output: Output<'_, T
                     for i in 0..rows.len() {
                         for j in 0..cols.len() {
                             let reduction = match b_columns {
-                                Some(b) => Reduction::dot(a_rows.column(i), b.column(j)),
-                                None => Reduction::sum(a_rows.column(i)),
+                                Some(b) => {
+                                    Reduction::binary(Operation::Dot, a_rows.column(i), b.column(j))
+                                }
+                                None => Reduction::unary(Operation::Sum, a_rows.column(i)),
                             };
-                            reduction.add_to(&mut states[(i * width + j) * words..][..words]);
+                            let words = &mut states[(i * width + j) * words..][..words];
+                            StateMut { form, words }.add::<T>(reduction, false);
                         }
                     }
                 }

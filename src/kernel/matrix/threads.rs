@@ -5,8 +5,8 @@ use std::sync::Mutex;
 
 use super::{Output, Product, method};
 use crate::float::Element;
-use crate::kernel::entries;
-use crate::kernel::threads::{Plan, is_short, lock};
+use crate::state::form::{Form, Kind};
+use crate::threads::{self, Claims, Plan, is_short, lock};
 use crate::view::States;
 
 /// The work is cut into this many pieces a thread. More would even out the threads' times better,
@@ -31,13 +31,13 @@ pub(super) fn run<T: Element>(product: &Product<'_, T>, output: Output<'_, T>) {
     }
     // A matrix that is read only once is quickest read in long runs.
     let reused = m.min(n) >= super::panels::REUSE;
-    let pieces = rayon::current_num_threads() * if reused { PIECES_A_THREAD } else { 1 };
+    let pieces = threads::available() * if reused { PIECES_A_THREAD } else { 1 };
     let few_outputs = outputs <= STATE_BYTES / (product.words() * size_of::<T::Part>());
     let by_inner = few_outputs && k / 8 > m.max(n);
     let len = if by_inner { k } else { m.max(n) };
     let size = len.div_ceil(pieces).next_multiple_of(GRAIN);
     let count = len.div_ceil(size);
-    let Some(plan) = Plan::new(count, bytes / count) else {
+    let Some(plan) = Plan::new(true, count, bytes / count) else {
         return method::run(product, output);
     };
     match product.t() {
@@ -50,7 +50,7 @@ pub(super) fn run<T: Element>(product: &Product<'_, T>, output: Output<'_, T>) {
 fn cut_rows<T: Element>(plan: &Plan, size: usize, product: &Product<'_, T>, output: Output<'_, T>) {
     let [m, n, _] = product.shape();
     let rest = Mutex::new((0, output));
-    plan.run(&|claims| {
+    let work = |claims: Claims<'_>| {
         for claim in claims {
             let (rows, output) = {
                 let (done, output) = &mut *lock(&rest);
@@ -60,7 +60,8 @@ fn cut_rows<T: Element>(plan: &Plan, size: usize, product: &Product<'_, T>, outp
             };
             method::run(&product.outer(rows, 0..n), output);
         }
-    });
+    };
+    plan.fold(work, drop);
 }
 
 fn cut_inner<T: Element>(
@@ -71,16 +72,17 @@ fn cut_inner<T: Element>(
 ) {
     let ([m, n, k], words) = (product.shape(), product.words());
     let mut total = vec![<T::Part>::ORIGIN; m * n * words];
-    let shared = Mutex::new(&mut total);
-    plan.run(&|claims| {
+    let work = |claims: Claims<'_>| {
         let mut own = vec![<T::Part>::ORIGIN; m * n * words];
         for claim in claims {
             let states = States::strided(&mut own, words, [m, n], [1, m as isize]);
             let inner = claim.start * size..k.min(claim.end.saturating_mul(size));
             method::run(&product.inner(inner), Output::States(states));
         }
-        (entries::<T>().merge_all)(&mut lock(&shared), &own, product.fold);
-    });
+        own
+    };
+    let form = Form::of(Kind::Binned, T::TYPE, product.fold);
+    plan.fold(work, |own| form.merge_words(&mut total, &own));
     for (at, state) in total.chunks_exact_mut(words).enumerate() {
         output.finish(at % m, at / m, state);
     }

@@ -6,6 +6,22 @@
 use crate::error::Error;
 use crate::float::{Float, round_scaled};
 
+/// A float format, with the words of an exact state of its sums and products.
+pub(crate) trait Wide: Float {
+    type Words: Copy + Send + Sync + AsRef<[i64]> + AsMut<[i64]>;
+    const EMPTY: Self::Words;
+}
+
+impl Wide for f32 {
+    type Words = [i64; 11];
+    const EMPTY: Self::Words = [0; _];
+}
+
+impl Wide for f64 {
+    type Words = [i64; 68];
+    const EMPTY: Self::Words = [0; _];
+}
+
 // A status is the union of its terms' flags.
 const NOT_MINUS_ZERO: i64 = 1;
 const NOT_PLUS_ZERO: i64 = 2;
@@ -16,7 +32,7 @@ const NAN: i64 = PLUS_INF | MINUS_INF;
 
 /// The status of one term.
 #[inline(always)]
-pub(super) fn status_of(x: f64) -> i64 {
+pub(crate) fn status_of(x: f64) -> i64 {
     let by_sign = |plus, minus| if x.is_sign_positive() { plus } else { minus };
     if x == 0.0 {
         by_sign(NOT_MINUS_ZERO, NOT_PLUS_ZERO)
@@ -31,7 +47,7 @@ pub(super) fn status_of(x: f64) -> i64 {
 
 /// The status of the exact product, which can neither overflow nor underflow.
 #[inline(always)]
-pub(super) fn status_of_product(x: f64, y: f64) -> i64 {
+pub(crate) fn status_of_product(x: f64, y: f64) -> i64 {
     let tame = |x: f64| match status_of(x) {
         ORDINARY => x.signum(),
         _ => x,
@@ -41,7 +57,7 @@ pub(super) fn status_of_product(x: f64, y: f64) -> i64 {
 
 /// A finite `x` as an integer below 2^53 in magnitude, and the power of two that it counts.
 #[inline(always)]
-pub(super) fn decompose(x: f64) -> (i64, i32) {
+pub(crate) fn decompose(x: f64) -> (i64, i32) {
     let scale = x.biased_exponent().max(1) - 1;
     let magnitude = (x.magnitude().bits() - (u64::from(scale) << 52)) as i64;
     let sign = x.bits() as i64 >> 63;
@@ -51,7 +67,7 @@ pub(super) fn decompose(x: f64) -> (i64, i32) {
 /// The digit that `count`·2^`exponent` begins in, and its worth there. It must be a multiple of
 /// the state's unit, the least product of two `R`.
 #[inline(always)]
-pub(super) fn place<R: Float>(count: i64, exponent: i32) -> (usize, i128) {
+pub(crate) fn place<R: Float>(count: i64, exponent: i32) -> (usize, i128) {
     let bit = exponent - 2 * R::LEAST;
     // Only a number that was widened to f64 has zeros below the unit.
     if R::BITS < 64 && bit < 0 {
@@ -62,7 +78,7 @@ pub(super) fn place<R: Float>(count: i64, exponent: i32) -> (usize, i128) {
 
 /// Leaves the part of `total` that fits in `digit`, and returns the carry.
 #[inline(always)]
-fn settle(digit: &mut i64, total: i128) -> i128 {
+fn split_carry(digit: &mut i64, total: i128) -> i128 {
     *digit = total as i64;
     (total - i128::from(*digit)) >> 64
 }
@@ -72,13 +88,13 @@ fn is_exceptional(status: i64) -> bool {
     status & !ORDINARY != 0
 }
 
-pub(super) fn is_nan(words: &[i64]) -> bool {
+pub(crate) fn is_nan(words: &[i64]) -> bool {
     words[0] == NAN
 }
 
 /// Joins `status` to the state's, and says whether the state is still finite.
 #[inline(always)]
-pub(super) fn mark(words: &mut [i64], status: i64) -> bool {
+pub(crate) fn mark(words: &mut [i64], status: i64) -> bool {
     words[0] |= status;
     let finite = !is_exceptional(words[0]);
     if !finite {
@@ -97,7 +113,7 @@ fn make_exceptional(words: &mut [i64]) {
 }
 
 /// Notes the signs of any zeros among `terms`, without adding them.
-pub(super) fn mark_zeros(words: &mut [i64], terms: &[f64]) {
+pub(crate) fn mark_zeros(words: &mut [i64], terms: &[f64]) {
     if words[0] & ORDINARY == ORDINARY {
         return;
     }
@@ -114,13 +130,13 @@ pub(super) fn mark_zeros(words: &mut [i64], terms: &[f64]) {
 
 /// Adds `count`·2^`exponent` to the digits of a finite state.
 #[inline(always)]
-pub(super) fn add_scaled<R: Float>(words: &mut [i64], count: i64, exponent: i32) {
+pub(crate) fn add_scaled<R: Float>(words: &mut [i64], count: i64, exponent: i32) {
     if is_exceptional(words[0]) {
         return;
     }
     let (first, mut carry) = place::<R>(count, exponent);
     for digit in &mut words[1 + first..] {
-        carry = settle(digit, carry + i128::from(*digit));
+        carry = split_carry(digit, carry + i128::from(*digit));
         if carry == 0 {
             return;
         }
@@ -130,7 +146,7 @@ pub(super) fn add_scaled<R: Float>(words: &mut [i64], count: i64, exponent: i32)
 
 /// Adds one term, a multiple of the state's unit.
 #[inline(always)]
-pub(super) fn add<R: Float>(words: &mut [i64], x: f64) {
+pub(crate) fn add<R: Float>(words: &mut [i64], x: f64) {
     if mark(words, status_of(x)) {
         let (count, exponent) = decompose(x);
         add_scaled::<R>(words, count, exponent);
@@ -139,10 +155,10 @@ pub(super) fn add<R: Float>(words: &mut [i64], x: f64) {
 
 /// Adds to each digit of a finite state its column's total, below 2^127 − 2^65 in magnitude.
 #[inline(always)]
-pub(super) fn add_columns(words: &mut [i64], columns: impl Iterator<Item = i128>) {
+pub(crate) fn add_columns(words: &mut [i64], columns: impl Iterator<Item = i128>) {
     let mut carry = 0;
     for (digit, column) in words[1..].iter_mut().zip(columns) {
-        carry = settle(digit, column + i128::from(*digit) + carry);
+        carry = split_carry(digit, column + i128::from(*digit) + carry);
     }
     if carry != 0 {
         mark(words, NAN);
@@ -159,19 +175,19 @@ pub(crate) fn merge(words: &mut [i64], other: &[i64]) {
     }
 }
 
-pub(super) fn negate(words: &mut [i64]) {
+pub(crate) fn negate(words: &mut [i64]) {
     // The flags of the two signs alternate.
     words[0] = (words[0] & 0b0101) << 1 | (words[0] & 0b1010) >> 1;
     let mut carry = 0;
     for digit in &mut words[1..] {
-        carry = settle(digit, carry - i128::from(*digit));
+        carry = split_carry(digit, carry - i128::from(*digit));
     }
     if carry != 0 {
         mark(words, NAN);
     }
 }
 
-pub(super) fn check(words: &[i64]) -> Result<(), Error> {
+pub(crate) fn check(words: &[i64]) -> Result<(), Error> {
     let reason = match words[0] {
         ORDINARY => return Ok(()),
         0 | NOT_MINUS_ZERO | NOT_PLUS_ZERO | PLUS_INF | MINUS_INF | NAN => {
@@ -186,7 +202,7 @@ pub(super) fn check(words: &[i64]) -> Result<(), Error> {
 }
 
 /// The total, rounded once.
-pub(super) fn value<R: Float>(words: &[i64]) -> R {
+pub(crate) fn value<R: Float>(words: &[i64]) -> R {
     match words[0] {
         ORDINARY => {}
         0 | NOT_PLUS_ZERO => return -R::ZERO,

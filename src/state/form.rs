@@ -1,10 +1,19 @@
 //! What an accumulator is, told at run time: in a checkpoint's header, or to another rank.
 
-use core::fmt::{self, Debug};
+use core::fmt;
 
+use super::digits::Wide;
 use crate::error::Error;
 use crate::float::{Float, Type};
-use crate::scalar::check_fold;
+
+#[inline]
+pub(crate) fn check_fold(fold: usize, max: usize) -> Result<(), Error> {
+    if (2..=max).contains(&fold) {
+        Ok(())
+    } else {
+        Err(Error::IllegalFold { fold, max })
+    }
+}
 
 /// The kinds of accumulator. The numbers are stored in checkpoints.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -38,7 +47,23 @@ pub(crate) struct Form {
     pub(crate) fold: u8,
 }
 
+/// The words of a state, and the form that they have.
+pub(crate) struct StateMut<'a, W> {
+    pub(crate) form: Form,
+    pub(crate) words: &'a mut [W],
+}
+
 impl Form {
+    /// The form of a kind that has a fold, which must be legal.
+    #[inline(always)]
+    pub(crate) const fn of(kind: Kind, element: Type, fold: usize) -> Self {
+        Self {
+            kind,
+            element,
+            fold: fold as u8,
+        }
+    }
+
     /// Kind, type and fold, a byte each.
     pub(crate) const fn code(self) -> [u8; 3] {
         [self.kind as u8, self.element as u8, self.fold]
@@ -55,28 +80,20 @@ impl Form {
             f64::LAST_BIN
         };
         check_fold(fold, last_bin + 1)?;
-        Ok(Self {
-            kind,
-            element,
-            fold: fold as u8,
-        })
+        Ok(Self::of(kind, element, fold))
     }
 
     /// The form with this [`code`](Self::code), if there is such an accumulator.
     pub(crate) fn from_code([kind, element, fold]: [u8; 3]) -> Option<Self> {
         let (kind, element) = (Kind::from_code(kind)?, Type::from_code(element)?);
         let form = match kind {
-            Kind::Exact => (fold == 0).then_some(Self {
-                kind,
-                element,
-                fold,
-            })?,
+            Kind::Exact => (fold == 0).then_some(Self::of(kind, element, 0))?,
             _ => Self::new(kind, element, fold.into()).ok()?,
         };
         (form.kind == Kind::Binned || form.parts() == 1).then_some(form)
     }
 
-    const fn parts(self) -> usize {
+    pub(crate) const fn parts(self) -> usize {
         if matches!(self.element, Type::C32 | Type::C64) {
             2
         } else {
@@ -98,8 +115,8 @@ impl Form {
         match (self.kind, self.element) {
             (Kind::Binned, _) => levels * self.word_size(),
             (Kind::SumSquares, _) => (1 + levels) * self.word_size(),
-            (Kind::Exact, Type::F32) => size_of::<<f32 as Float>::Wide>(),
-            (Kind::Exact, _) => size_of::<<f64 as Float>::Wide>(),
+            (Kind::Exact, Type::F32) => size_of::<<f32 as Wide>::Words>(),
+            (Kind::Exact, _) => size_of::<<f64 as Wide>::Words>(),
         }
     }
 }
@@ -138,24 +155,4 @@ impl StoredWord for i64 {
     fn from_stored(bits: u64) -> Self {
         bits as Self
     }
-}
-
-/// An accumulator as its words, which are all that it holds. All-zero bits are the empty one.
-pub(crate) trait Stored: Sized {
-    type Word: StoredWord;
-    const FORM: Form;
-
-    fn words(&self) -> &[Self::Word];
-    fn words_mut(&mut self) -> &mut [Self::Word];
-
-    /// Checks words that came from outside, and makes them canonical.
-    fn adopt(&mut self) -> Result<(), Error>;
-}
-
-/// A state that can be merged, stored and sent: [`Binned`](crate::Binned),
-/// [`SumSquares`](crate::SumSquares) or [`Exact`](crate::Exact). It is sealed.
-#[expect(private_bounds)]
-pub trait Accumulator:
-    Stored + Copy + Debug + Default + Eq + core::ops::AddAssign + Send + Sync + 'static
-{
 }

@@ -4,7 +4,18 @@
 /// words, and `+`, `+=` and `Sum` over `Self` from `+= &Self`.
 macro_rules! accumulator_traits {
     ([$($generics:tt)*] $accumulator:ty) => {
-        impl<$($generics)*> $crate::form::Accumulator for $accumulator {}
+        impl<$($generics)*> $crate::Accumulator for $accumulator {}
+
+        /// Only the accumulator with no terms is zero.
+        impl<$($generics)*> num_traits::Zero for $accumulator {
+            fn zero() -> Self {
+                Self::ZERO
+            }
+
+            fn is_zero(&self) -> bool {
+                *self == Self::ZERO
+            }
+        }
 
         impl<$($generics)*> Default for $accumulator {
             #[inline]
@@ -16,7 +27,7 @@ macro_rules! accumulator_traits {
         /// Equal states have equal bits, so NaN equals NaN, and no terms differs from a zero.
         impl<$($generics)*> PartialEq for $accumulator {
             fn eq(&self, other: &Self) -> bool {
-                $crate::traits::bits(self).eq($crate::traits::bits(other))
+                $crate::accumulator::traits::bits(self).eq($crate::accumulator::traits::bits(other))
             }
         }
 
@@ -24,7 +35,7 @@ macro_rules! accumulator_traits {
 
         impl<$($generics)*> core::hash::Hash for $accumulator {
             fn hash<H: core::hash::Hasher>(&self, hasher: &mut H) {
-                $crate::traits::bits(self).for_each(|word| hasher.write_u64(word));
+                $crate::accumulator::traits::bits(self).for_each(|word| hasher.write_u64(word));
             }
         }
 
@@ -35,7 +46,7 @@ macro_rules! accumulator_traits {
             }
         }
 
-        $crate::traits::operator!([$($generics)*] $accumulator, Add, add, +=, $accumulator);
+        $crate::accumulator::traits::operator!([$($generics)*] $accumulator, Add, add, +=, $accumulator);
 
         impl<$($generics)*> core::iter::Sum for $accumulator {
             fn sum<I: Iterator<Item = Self>>(mut parts: I) -> Self {
@@ -56,14 +67,14 @@ macro_rules! accumulator_traits {
         #[cfg(feature = "serde")]
         impl<$($generics)*> serde::Serialize for $accumulator {
             fn serialize<S: serde::Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
-                $crate::checkpoint::serde::serialize(self, to)
+                $crate::accumulator::checkpoint::serde::serialize(self, to)
             }
         }
 
         #[cfg(feature = "serde")]
         impl<'de, $($generics)*> serde::Deserialize<'de> for $accumulator {
             fn deserialize<D: serde::Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
-                $crate::checkpoint::serde::deserialize(from)
+                $crate::accumulator::checkpoint::serde::deserialize(from)
             }
         }
     };
@@ -72,10 +83,10 @@ macro_rules! accumulator_traits {
 /// Implements a binary operator from its assigning form, with either side by value or reference.
 macro_rules! operator {
     ([$($generics:tt)*] $left:ty, $trait:ident, $method:ident, $assign:tt, $right:ty) => {
-        $crate::traits::operator!(@one [$($generics)*] $left, $left, $trait, $method, $assign, $right);
-        $crate::traits::operator!(@one [$($generics)*] $left, $left, $trait, $method, $assign, &$right);
-        $crate::traits::operator!(@one [$($generics)*] &$left, $left, $trait, $method, $assign, $right);
-        $crate::traits::operator!(@one [$($generics)*] &$left, $left, $trait, $method, $assign, &$right);
+        $crate::accumulator::traits::operator!(@one [$($generics)*] $left, $left, $trait, $method, $assign, $right);
+        $crate::accumulator::traits::operator!(@one [$($generics)*] $left, $left, $trait, $method, $assign, &$right);
+        $crate::accumulator::traits::operator!(@one [$($generics)*] &$left, $left, $trait, $method, $assign, $right);
+        $crate::accumulator::traits::operator!(@one [$($generics)*] &$left, $left, $trait, $method, $assign, &$right);
     };
     (@one [$($generics:tt)*] $left:ty, $output:ty, $trait:ident, $method:ident, $assign:tt, $right:ty) => {
         impl<$($generics)*> core::ops::$trait<$right> for $left {
@@ -95,6 +106,18 @@ macro_rules! operator {
 /// iterator traits from `+= $term`, `Neg` and `add_sum`.
 macro_rules! term_traits {
     ([$($generics:tt)*] $accumulator:ty, $term:ty) => {
+        impl<$($generics)*> $crate::Summation for $accumulator {
+            type Term = $term;
+
+            fn add_sum(&mut self, x: &(impl $crate::AsVector<Elem = $term> + ?Sized)) {
+                self.add_sum(x);
+            }
+
+            fn value(&self) -> $term {
+                self.value()
+            }
+        }
+
         impl<$($generics)*> From<$term> for $accumulator {
             #[inline]
             fn from(x: $term) -> Self {
@@ -146,14 +169,14 @@ macro_rules! term_traits {
             }
         }
 
-        $crate::traits::operator!([$($generics)*] $accumulator, Add, add, +=, $term);
-        $crate::traits::operator!([$($generics)*] $accumulator, Sub, sub, -=, $term);
-        $crate::traits::operator!([$($generics)*] $accumulator, Sub, sub, -=, $accumulator);
+        $crate::accumulator::traits::operator!([$($generics)*] $accumulator, Add, add, +=, $term);
+        $crate::accumulator::traits::operator!([$($generics)*] $accumulator, Sub, sub, -=, $term);
+        $crate::accumulator::traits::operator!([$($generics)*] $accumulator, Sub, sub, -=, $accumulator);
 
         impl<$($generics)*> Extend<$term> for $accumulator {
             #[inline]
             fn extend<I: IntoIterator<Item = $term>>(&mut self, terms: I) {
-                $crate::traits::extend(self, terms.into_iter(), |total, terms| total.add_sum(terms));
+                $crate::accumulator::traits::extend(self, terms.into_iter(), |total, terms| total.add_sum(terms));
             }
         }
 
@@ -164,8 +187,8 @@ macro_rules! term_traits {
             }
         }
 
-        $crate::traits::term_traits!(@collect [$($generics)*] $accumulator, $term);
-        $crate::traits::term_traits!(@collect ['a, $($generics)*] $accumulator, &'a $term);
+        $crate::accumulator::traits::term_traits!(@collect [$($generics)*] $accumulator, $term);
+        $crate::accumulator::traits::term_traits!(@collect ['a, $($generics)*] $accumulator, &'a $term);
     };
     (@collect [$($generics:tt)*] $accumulator:ty, $item:ty) => {
         impl<$($generics)*> FromIterator<$item> for $accumulator {
@@ -197,7 +220,8 @@ pub(crate) use {accumulator_traits, operator, term_traits};
 
 use core::ops::AddAssign;
 
-use crate::form::{Stored, StoredWord};
+use super::Stored;
+use crate::state::form::StoredWord;
 use crate::view::Buffer;
 
 pub(crate) fn bits<A: Stored>(accumulator: &A) -> impl Iterator<Item = u64> {

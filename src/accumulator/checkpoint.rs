@@ -2,9 +2,10 @@
 
 use alloc::vec::Vec;
 
+use super::Accumulator;
 use crate::error::Error;
 use crate::float::Type;
-use crate::form::{Accumulator, Kind, StoredWord};
+use crate::state::form::{Kind, StoredWord};
 
 const MAGIC: [u8; 4] = *b"RBLS";
 const VERSION: u8 = 1;
@@ -100,7 +101,7 @@ pub(crate) mod serde {
     use serde::de::{self, Deserializer, SeqAccess};
     use serde::ser::Serializer;
 
-    use crate::form::Accumulator;
+    use crate::accumulator::Accumulator;
 
     pub(crate) fn serialize<A: Accumulator, S: Serializer>(
         accumulator: &A,

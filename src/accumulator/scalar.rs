@@ -7,6 +7,7 @@ use num_complex::Complex;
 
 use crate::error::Error;
 use crate::float::{Element, Float};
+use crate::state::digits::Wide;
 use crate::state::{self, State};
 
 /// The fold of [`sum`](crate::sum) and the other plain functions, and of an accumulator that
@@ -38,6 +39,7 @@ pub trait Scalar:
 pub trait Real:
     Scalar<Real = Self>
     + Float
+    + Wide
     + PartialOrd
     + Add<Output = Self>
     + Sub<Output = Self>
@@ -66,15 +68,6 @@ macro_rules! impl_scalar {
 impl_scalar!(f32 => f32, f64 => f64, Complex<f32> => f32, Complex<f64> => f64);
 impl Real for f32 {}
 impl Real for f64 {}
-
-#[inline]
-pub(crate) fn check_fold(fold: usize, max: usize) -> Result<(), Error> {
-    if (2..=max).contains(&fold) {
-        Ok(())
-    } else {
-        Err(Error::IllegalFold { fold, max })
-    }
-}
 
 /// Changes each part of a state of `T`.
 #[inline(always)]

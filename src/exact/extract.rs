@@ -1,27 +1,39 @@
-//! Adding blocks of terms exactly, on the lanes.
+//! The exact pass: adding blocks of terms with no error, on the lanes.
 //!
-//! A block's terms are written out as `f64`, a product as its rounded value and its error. Each
-//! pass then peels the top 88 bits off them all and adds those to the state, until nothing is
-//! left. Ordinary data takes one pass. Data that would take many is scattered instead.
+//! Adding a term to a much larger number, the *offset*, rounds it to a multiple of that number's
+//! last place. Both that *slice* and what it leaves are exact, and slices add up with no rounding.
+//! This is the extraction of Rump, Ogita and Oishi, *Accurate Floating-Point Summation* (2008).
+//!
+//! ```text
+//! for each block:
+//!     write its terms out as f64; a product becomes its rounded value and its error
+//!     limit = the exponent of the largest term
+//!     until nothing is left, or for five passes:
+//!         take two slices, the 88 bits below the limit, off every term
+//!         add the slices' totals to the state, and lower the limit by 88
+//!     add whatever is left one term at a time (`scatter`)
+//! ```
+//!
+//! Ordinary data takes one pass. A block whose samples span too many binades is scattered at once.
 
 use core::hint::black_box;
-use core::ops::ControlFlow;
+use core::ops::Range;
 
-use super::digits;
-use super::operands::{Operands, Operation};
 use super::scatter::{self, Table};
-use super::split::{self, HIGHEST_LIMIT, LOWEST_LIMIT, MAX_TURN, SETS, WIDTH, limit_of};
+use super::split::{self, HIGHEST_LIMIT, LOWEST_LIMIT, MAX_CHUNK, SETS, WIDTH, limit_of};
 use crate::float::Float;
 use crate::simd::{Kernel, Lanes, dispatch};
+use crate::state::digits;
+use crate::walk::{Operation, Reduction};
 
 const BLOCK: usize = 1024;
 const SHORT_BLOCK: usize = 256;
 
 // Vectors have two lanes or more.
-const _: () = assert!(BLOCK < split::ENDURANCE * SETS * 2 && 2 * BLOCK <= scatter::ENDURANCE);
+const _: () = assert!(BLOCK < split::LANE_TERMS * SETS * 2 && 2 * BLOCK <= scatter::MAX_TERMS);
 
 /// The bits that one pass takes off.
-const PEELED: i32 = 2 * (WIDTH + 1);
+const PASS_BITS: i32 = 2 * (WIDTH + 1);
 
 /// More passes than this cost more than scattering.
 const PASSES: i32 = 5;
@@ -35,13 +47,13 @@ const SAMPLES: usize = 8;
 /// A product that is at least this large has an error that `f64` can hold.
 const LEAST_SPLIT_PRODUCT: f64 = 1e-290;
 
-pub(super) fn add<R: Float>(words: &mut [i64], operands: &Operands<'_, R>) {
-    // Clearing more room than is needed would take as long as a short sum.
+pub(super) fn add<R: Float>(words: &mut [i64], reduction: &Reduction<'_>, range: Range<usize>) {
+    // Clearing more scratch than is needed would take as long as a short sum.
     let (mut short, mut single, mut double);
-    let room: &mut [f64] = if operands.len() <= SHORT_BLOCK {
+    let scratch: &mut [f64] = if range.len() <= SHORT_BLOCK {
         short = Aligned([0.0; 2 * SHORT_BLOCK]);
         &mut short.0
-    } else if !has_errors::<R>(operands.operation == Operation::Dot) {
+    } else if !has_errors::<R>(reduction.operation == Operation::Dot) {
         single = Aligned([0.0; BLOCK]);
         &mut single.0
     } else {
@@ -51,16 +63,15 @@ pub(super) fn add<R: Float>(words: &mut [i64], operands: &Operands<'_, R>) {
     let mut adder = Adder {
         words,
         table: &mut None,
-        is_long: operands.len() >= Table::WORTHWHILE,
+        is_long: range.len() >= Table::WORTHWHILE,
     };
-    let _ = operands.read(&mut |x, y| {
+    reduction.read::<R>(range, &mut |x, y| {
         for (x, y) in x.chunks(BLOCK).zip(y.chunks(BLOCK)) {
             if digits::is_nan(adder.words) {
-                return ControlFlow::Break(());
+                return;
             }
-            adder.add_block(operands.operation, x, y, room);
+            adder.add_block(reduction.operation, x, y, scratch);
         }
-        ControlFlow::Continue(())
     });
     if let Some(table) = adder.table {
         table.empty_into::<R>(adder.words);
@@ -80,7 +91,7 @@ fn is_narrow(terms: &[f64], limit: i32) -> bool {
     let step = terms.len().saturating_sub(1) / SAMPLES;
     let mut samples = (0..SAMPLES).map(|i| terms[i * step]);
     limit <= HIGHEST_LIMIT
-        && samples.all(|x| x == 0.0 || limit_of(x) - 53 > limit - (PASSES - 1) * PEELED)
+        && samples.all(|x| x == 0.0 || limit_of(x) - 53 > limit - (PASSES - 1) * PASS_BITS)
 }
 
 /// A state, and for a long input the table of its scattered terms, once there are any.
@@ -91,11 +102,11 @@ struct Adder<'a> {
 }
 
 impl Adder<'_> {
-    fn add_block<R: Float>(&mut self, operation: Operation, x: &[R], y: &[R], room: &mut [f64]) {
+    fn add_block<R: Float>(&mut self, operation: Operation, x: &[R], y: &[R], scratch: &mut [f64]) {
         let is_dot = operation == Operation::Dot;
         let mask = match operation {
             Operation::Asum => f64::SIGN - 1,
-            Operation::Sum | Operation::Dot => u64::MAX,
+            _ => u64::MAX,
         };
         if !is_dot && x.len() < FEW {
             for x in x {
@@ -104,8 +115,8 @@ impl Adder<'_> {
             return;
         }
 
-        let padded = x.len().next_multiple_of(MAX_TURN);
-        let (terms, errors) = room.split_at_mut(padded);
+        let padded = x.len().next_multiple_of(MAX_CHUNK);
+        let (terms, errors) = scratch.split_at_mut(padded);
         terms[x.len()..].fill(0.0);
         let found = if is_dot {
             dispatch(Write::<R, true> {
@@ -140,8 +151,8 @@ impl Adder<'_> {
     fn add_terms<R: Float>(&mut self, terms: &mut [f64], mut limit: i32, source: &[R]) {
         if is_narrow(terms, limit) {
             for _ in 0..PASSES {
-                let limits = [limit, limit - PEELED / 2].map(|limit| limit.max(LOWEST_LIMIT));
-                let (units, is_done) = dispatch(Peel {
+                let limits = [limit, limit - PASS_BITS / 2].map(|limit| limit.max(LOWEST_LIMIT));
+                let (units, is_done) = dispatch(Extract {
                     terms,
                     limits,
                     source,
@@ -152,7 +163,7 @@ impl Adder<'_> {
                 if is_done {
                     return;
                 }
-                limit -= PEELED;
+                limit -= PASS_BITS;
             }
         }
         // A NaN makes nonsense of the units, but it outlasts every pass and is found here.
@@ -192,15 +203,15 @@ impl<R: Float, const DOT: bool> Kernel<f64> for Write<'_, R, DOT> {
         let (mask, minus_one) = (V::splat_bits(self.mask), V::splat(-1.0));
         let mut largest = [V::splat(0.0); 2];
         let mut at = 0;
-        split::for_turns::<R, V>(
+        split::for_chunks::<R, V>(
             self.x,
             self.y,
             #[inline(always)]
             |x, y| {
-                let turn = at..at + SETS * V::LEN;
-                at = turn.end;
-                let terms = &mut self.terms[turn.clone()];
-                let errors = &mut self.errors[if has_errors { turn } else { 0..0 }];
+                let chunk = at..at + SETS * V::LEN;
+                at = chunk.end;
+                let terms = &mut self.terms[chunk.clone()];
+                let errors = &mut self.errors[if has_errors { chunk } else { 0..0 }];
                 for set in 0..SETS {
                     let (x, y) = (split::widen::<R, V>(x, set), split::widen(y, set));
                     let term = if DOT { x.times(y) } else { x.and(mask) };
@@ -229,13 +240,13 @@ impl<R: Float, const DOT: bool> Kernel<f64> for Write<'_, R, DOT> {
 }
 
 /// Takes two slices off each term. Returns the totals of each, and whether nothing is left.
-struct Peel<'a, R> {
+struct Extract<'a, R> {
     terms: &'a mut [f64],
     limits: [i32; 2],
     source: &'a [R],
 }
 
-impl<R> Kernel<f64> for Peel<'_, R> {
+impl<R> Kernel<f64> for Extract<'_, R> {
     type Output = ([i64; 2], bool);
 
     #[inline(always)]
@@ -246,16 +257,16 @@ impl<R> Kernel<f64> for Peel<'_, R> {
             [V::splat(split::offset(lower)); SETS],
         ];
         let (one, mut left) = (V::splat(black_box(1.0)), V::splat(0.0));
-        for (i, turn) in self.terms.chunks_exact_mut(SETS * V::LEN).enumerate() {
-            split::prefetch_turn::<R, V>(self.source, BLOCK + i * SETS * V::LEN);
+        for (i, chunk) in self.terms.chunks_exact_mut(SETS * V::LEN).enumerate() {
+            split::prefetch_chunk::<R, V>(self.source, BLOCK + i * SETS * V::LEN);
             for set in 0..SETS {
-                let mut x = V::load(&turn[set * V::LEN..]);
+                let mut x = V::load(&chunk[set * V::LEN..]);
                 for primaries in &mut levels {
                     let old = primaries[set];
                     primaries[set] = old.plus(x);
                     x = x.plus_fused(old.minus_fused(primaries[set], one), one);
                 }
-                x.store(&mut turn[set * V::LEN..]);
+                x.store(&mut chunk[set * V::LEN..]);
                 left = left.or(x);
             }
         }

@@ -9,7 +9,7 @@ use crate::state::{State, bins, steps};
 
 /// Renormalises a state, after negating it if `NEGATE`.
 #[inline(always)]
-pub(super) fn renorm<T: Element, const NEGATE: bool>(words: &mut [T::Part]) {
+pub(crate) fn renorm<T: Element, const NEGATE: bool>(words: &mut [T::Part]) {
     if !(bins::has_levels(words[0]) && bins::has_levels(words[T::PARTS - 1])) {
         renorm_parts::<T, NEGATE>(words);
     } else if !baseline(Renorm::<T, NEGATE>(words)) {

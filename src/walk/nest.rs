@@ -1,0 +1,110 @@
+//! Nested loops over several arrays at once.
+
+use core::array;
+use core::ops::Range;
+
+use crate::view::PerAxis;
+
+/// A distance in each of the arrays.
+pub(crate) type Offsets = [isize; 2];
+
+/// `from`, moved by `count` strides.
+#[inline(always)]
+pub(crate) fn step(from: Offsets, strides: Offsets, count: usize) -> Offsets {
+    array::from_fn(|i| from[i].wrapping_add(strides[i].wrapping_mul(count as isize)))
+}
+
+/// One loop.
+#[derive(Clone, Copy)]
+pub(crate) struct Axis {
+    pub(crate) len: usize,
+    pub(crate) strides: Offsets,
+}
+
+impl Axis {
+    const UNIT: Self = Self {
+        len: 1,
+        strides: [0; _],
+    };
+}
+
+/// Nested loops, the innermost first. Their iterations are numbered in the order that they run.
+pub(crate) struct Nest {
+    start: Offsets,
+    axes: PerAxis<Axis>,
+}
+
+impl Nest {
+    /// Loops that visit each element once, and go forwards through the first array's memory.
+    /// Axes that follow on from each other in every array become one loop.
+    pub(crate) fn new(axes: impl Iterator<Item = Axis>) -> Self {
+        let (mut start, mut axes) = (
+            [0; _],
+            PerAxis::from_iter(axes.filter(|axis| axis.len != 1)),
+        );
+        for axis in axes.iter_mut().filter(|axis| axis.strides[0] < 0) {
+            start = step(start, axis.strides, axis.len.saturating_sub(1));
+            axis.strides = axis.strides.map(isize::wrapping_neg);
+        }
+        // An axis that repeats one element goes outermost.
+        axes.sort_by_key(|axis| axis.strides[0].wrapping_sub(1) as usize);
+        axes.dedup_by(|outer, inner| {
+            let follows = outer.strides == step([0; _], inner.strides, inner.len);
+            if follows {
+                inner.len *= outer.len;
+            }
+            follows
+        });
+        Self { start, axes }
+    }
+
+    /// The loop `depth` out from the innermost.
+    #[inline(always)]
+    pub(crate) fn axis(&self, depth: usize) -> Axis {
+        *self.axes.get(depth).unwrap_or(&Axis::UNIT)
+    }
+
+    /// Where an iteration's elements are.
+    #[inline]
+    pub(crate) fn offsets(&self, mut index: usize) -> Offsets {
+        let mut offsets = self.start;
+        for axis in &self.axes {
+            if index < axis.len {
+                return step(offsets, axis.strides, index);
+            }
+            (offsets, index) = (
+                step(offsets, axis.strides, index % axis.len),
+                index / axis.len,
+            );
+        }
+        offsets
+    }
+
+    /// A range of iterations as runs of the innermost loop: where each starts, and its length.
+    #[inline(always)]
+    pub(crate) fn runs(&self, mut range: Range<usize>) -> impl Iterator<Item = (Offsets, usize)> {
+        let (inner, next) = (self.axis(0), self.axis(1));
+        let (mut row, mut rows_left) = (self.start, 0);
+        core::iter::from_fn(move || {
+            if range.is_empty() {
+                return None;
+            }
+            let mut skip = 0;
+            // Dividing is slow, so it is left to when the second loop starts again.
+            if rows_left == 0 {
+                (skip, rows_left) = match range.start {
+                    at if at < inner.len => (at, next.len),
+                    at => (at % inner.len, next.len - at / inner.len % next.len),
+                };
+                row = self.offsets(range.start - skip);
+            }
+            let run = (
+                step(row, inner.strides, skip),
+                range.len().min(inner.len - skip),
+            );
+            (row, rows_left) = (step(row, next.strides, 1), rows_left - 1);
+            range.start += run.1;
+            Some(run)
+        })
+    }
+}
