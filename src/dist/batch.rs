@@ -34,6 +34,15 @@ impl<A: Accumulator> Parts for [A] {
     }
 }
 
+/// An array of accumulators whose form is known only at run time.
+pub(super) struct Part<'a>(pub(super) Form, pub(super) &'a mut [u8]);
+
+impl Parts for Part<'_> {
+    fn each_part<'a>(&'a mut self, visit: &mut dyn FnMut(Form, &'a mut [u8])) {
+        visit(self.0, self.1);
+    }
+}
+
 /// Makes each type a batch through another that it lends.
 macro_rules! lend {
     ($([$($generics:tt)*] $type:ty => |$this:ident| $lent:expr;)*) => {$(

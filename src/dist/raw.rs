@@ -15,11 +15,18 @@
 //! # Ok::<(), reproblas::dist::Error>(())
 //! ```
 
-use mpi::ffi::{MPI_Datatype, MPI_Op};
+use core::ffi::c_void;
+use core::slice;
+
+use mpi::ffi::{MPI_Comm, MPI_Datatype, MPI_Op};
 use mpi::raw::AsRaw;
 
+use super::batch::Part;
+use super::call::{Call, Method};
+use super::comm::{Comm, Pattern};
 use super::error::Error;
 use super::merge::{self, Unit};
+use super::protocol;
 use crate::float::Type;
 use crate::state::form::{self, Form};
 
@@ -73,4 +80,32 @@ pub fn datatype(kind: Kind, fold: usize) -> Result<MPI_Datatype, Error> {
 pub fn operation(kind: Kind, fold: usize) -> Result<MPI_Op, Error> {
     kind.form(fold)?;
     merge::operation()
+}
+
+/// [`Reducer::all_reduce`](super::Reducer::all_reduce) on `count` accumulators whose kind and fold
+/// are known only at run time. Other ranks may make that call, with accumulators of this type.
+///
+/// # Errors
+/// If the fold is illegal for the kind, at once and on this rank alone. Otherwise as for
+/// [any collective](super::Reducer#errors).
+///
+/// # Safety
+/// While MPI runs, `comm` is a valid communicator. `accumulators` is not null, and points to
+/// `count` aligned accumulators of this kind and fold, which nothing else uses during the call.
+#[expect(unsafe_code)]
+pub unsafe fn all_reduce(
+    comm: MPI_Comm,
+    kind: Kind,
+    fold: usize,
+    accumulators: *mut c_void,
+    count: usize,
+) -> Result<(), Error> {
+    let form = kind.form(fold)?;
+    // SAFETY: the caller promises both.
+    let (comm, bytes) = unsafe {
+        let bytes = slice::from_raw_parts_mut(accumulators.cast(), count * form.size());
+        (Comm::open(comm)?, bytes)
+    };
+    let call = Call::new(Method::AllReduce);
+    protocol::reduce(&comm, &call, Pattern::All, &mut Part(form, bytes))
 }
