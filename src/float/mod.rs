@@ -18,7 +18,7 @@ compile_error!("reproblas needs SSE2 on x86: x87 arithmetic rounds twice, and gi
 pub(crate) const MAX_LEVELS: usize = f64::LAST_BIN + 1;
 
 /// One float or a vector of them: what a deposit and a renormalisation are written in.
-pub(crate) trait Word: Copy {
+pub(crate) trait Arithmetic: Copy {
     type Lane: Float;
 
     fn splat(x: Self::Lane) -> Self;
@@ -168,7 +168,7 @@ macro_rules! impl_float {
 impl_float!(f32, u32, bin width 13);
 impl_float!(f64, u64, bin width 40);
 
-impl<R: Float> Word for R {
+impl<R: Float> Arithmetic for R {
     type Lane = R;
 
     #[inline(always)]

@@ -1,9 +1,19 @@
 //! Adding slices block by block, and moving the index or scale when a block is refused.
+//!
+//! ```text
+//! for each block:
+//!     if the deposit pass accepts it: continue
+//!     move the index for the largest term that the pass saw, and try again
+//!     if that is refused too, or the pass saw Inf or NaN:
+//!         prescan the whole block, update the state for it, and deposit with no checks
+//! ```
+//!
+//! The index only moves towards larger terms, so ordinary data is seldom refused after its first block.
 
-use super::deposit::{ANY, Deposit, Guard, Outcome};
+use super::chunks::Source;
+use super::deposit::{ANY_FOLD, Deposit, Guard, Outcome};
+use super::prescan::Prescan;
 use super::short::{self, Short};
-use super::survey::Survey;
-use super::sweep::Source;
 use super::terms::{Abs, Square, Terms};
 use crate::float::Float;
 use crate::simd::{Isa, dispatch};
@@ -15,7 +25,7 @@ const BLOCK_BYTES: usize = 1 << 16;
 /// The words in a block.
 #[inline(always)]
 fn block_len<R: Float, T: Terms<R>>(isa: Isa) -> usize {
-    let endurance = R::ENDURANCE * T::LAYOUT.inputs() * isa.lanes::<R>();
+    let endurance = R::ENDURANCE * T::LANE_MAP.inputs() * isa.lanes::<R>();
     endurance.min(BLOCK_BYTES / size_of::<R>())
 }
 
@@ -26,7 +36,7 @@ fn deposit<R: Float, T: Terms<R>>(
     block: &Source<'_, R, T>,
     guard: Guard<R>,
 ) -> Outcome<R> {
-    let parts = T::LAYOUT.parts();
+    let parts = T::LANE_MAP.parts();
     if words.len() == 2 * parts * 3 && !in_top_bin(words, parts) {
         isa.run(Deposit::<R, T, 3, 2> {
             words,
@@ -45,7 +55,7 @@ fn deposit_otherwise<R: Float, T: Terms<R>>(
     block: &Source<'_, R, T>,
     guard: Guard<R>,
 ) -> Outcome<R> {
-    let parts = T::LAYOUT.parts();
+    let parts = T::LANE_MAP.parts();
     // With more levels a term takes longer to pass through, so twice as many go at a time.
     let unrolled = match (words.len() / (2 * parts), in_top_bin(words, parts)) {
         (2, false) => isa.try_run(Deposit::<R, T, 2, 2> {
@@ -61,7 +71,7 @@ fn deposit_otherwise<R: Float, T: Terms<R>>(
         _ => None,
     };
     unrolled.unwrap_or_else(|| {
-        isa.run(Deposit::<R, T, ANY, 4> {
+        isa.run(Deposit::<R, T, ANY_FOLD, 4> {
             words,
             block,
             guard,
@@ -88,7 +98,7 @@ fn add_short<R: Float, T: Terms<R>>(words: &mut [R], block: Source<'_, R, T>, ce
     if !(1..=short::MAX_WORDS).contains(&block.x.len()) {
         return false;
     }
-    let added = match words.len() / (2 * T::LAYOUT.parts()) {
+    let added = match words.len() / (2 * T::LANE_MAP.parts()) {
         3 => Isa::current().try_run(Short::<R, T, 3> {
             words,
             block,
@@ -123,12 +133,12 @@ fn add_refused<R: Float, T: Terms<R>>(
     block: &Source<'_, R, T>,
     seen: [R; 2],
 ) {
-    let parts = T::LAYOUT.parts();
+    let parts = T::LANE_MAP.parts();
     let is_nan = |primary: &R| primary.bits() == R::nan().bits();
     if words[..parts].iter().all(is_nan) {
         return;
     }
-    // Usually the terms seen so far give the block's index, and the survey can be saved.
+    // Usually the terms seen so far give the block's index, and no prescan is needed.
     if seen.iter().all(|seen| seen.finite()) {
         for (part, &seen) in seen[..parts].iter().enumerate() {
             State::part(&mut *words, parts, part).update(seen);
@@ -137,7 +147,7 @@ fn add_refused<R: Float, T: Terms<R>>(
             return;
         }
     }
-    let found = dispatch(Survey(block));
+    let found = dispatch(Prescan(block));
     let mut any_finite = false;
     for (part, &found) in found[..parts].iter().enumerate() {
         let mut state = State::part(&mut *words, parts, part);
@@ -149,7 +159,7 @@ fn add_refused<R: Float, T: Terms<R>>(
         }
     }
     if any_finite {
-        assert!(deposit(isa, words, block, Guard::Surveyed).is_ok());
+        assert!(deposit(isa, words, block, Guard::Prescanned).is_ok());
     }
 }
 
@@ -182,14 +192,14 @@ pub(super) fn add_squares<R: Float>(words: &mut [R], x: &[R]) {
 #[cold]
 #[inline(never)]
 fn add_refused_squares<R: Float>(isa: Isa, words: &mut [R], elements: &Source<'_, R, Abs>) {
-    let [found, _] = dispatch(Survey(elements));
+    let [found, _] = dispatch(Prescan(elements));
     if !found.finite() || State::real(&words[1..]).is_exceptional() {
         return squares::add(words, found);
     }
-    // In f64 the low bits of `found` are made up. They can't move its square to another bin,
-    // since the limits of f64's bins are even powers of two.
+    // In f64 only the binade of `found` is sure. That fixes the scale, and also the bin of its
+    // square, since the limits of f64's bins are even powers of two.
     let largest = squares::admit(words, found);
     State::real(&mut words[1..]).update(largest);
     let block = elements.with_terms(Square::of(words, largest));
-    assert!(deposit(isa, &mut words[1..], &block, Guard::Surveyed).is_ok());
+    assert!(deposit(isa, &mut words[1..], &block, Guard::Prescanned).is_ok());
 }

@@ -1,27 +1,55 @@
-//! Depositing one block of terms in a single pass.
+//! The deposit loop: adding one block of terms to a binned state, in a single pass.
 //!
-//! Each lane has its own primaries, which start at the offsets of the state's present index. The
-//! pass tracks the largest term as it goes. If that fits the index, the lanes' totals are added
-//! to the state. If not, which is rare, nothing is added and the caller tries again.
+//! A state has `fold` levels, and each level's *primary* is a float so large that its last bit is
+//! worth one unit of the level's bin. Adding a term to it rounds the term to that unit. The
+//! primary's change is the term's *slice*, exactly, and what is left goes on to the next level.
+//! Slices don't depend on what a primary already holds, so their totals are the same in any order.
+//!
+//! Which bins the levels have, the state's *index*, depends on the largest term. Finding that first
+//! would mean reading the block twice. So the pass assumes that the index stays as it is, works
+//! on private primaries, one for each lane and level, and checks the assumption as it goes:
+//!
+//! ```text
+//! if the state is empty: start it at the index of the largest of a few terms
+//! primary[k] = offset(index + k) in every lane, for each level k
+//! for each vector x of terms:
+//!     largest = max(largest, |x|)
+//!     for each level k:
+//!         old = primary[k]
+//!         primary[k] = old + (x with its last bit set)    # the bit sends ties away from zero
+//!         x += old - primary[k]                           # what the slice leaves
+//!     now and then, and at the end:
+//!         if largest is too large for the index, or a primary is NaN:
+//!             refuse the block                            # the state has gained nothing
+//! for each level k:
+//!     state.level[k] += sum over the lanes of (primary[k] - offset)    # in integers
+//! ```
+//!
+//! A guessed index is safe: it comes from a real term, and larger terms can only move it further.
+//! `blocks` handles a refusal by moving the index and running the pass again. It also keeps a block
+//! short enough that no primary leaves its binade, which would change the worth of its last bit.
+//!
+//! The fast path is the same loop with the cheaper step of `nudge`. That step is wrong for rare
+//! terms, which the instructions that track `largest` also detect, and leave to the usual step.
 
 use core::hint::black_box;
 use core::iter::repeat_n;
 
+use super::chunks::{Chunks, FAST_UNROLL, Sink, Source};
 use super::nudge;
-use super::survey::Largest;
-use super::sweep::{SHORT_CUT, Sink, Source, Turns};
-use super::terms::{AddBits, Layout, Max, Terms};
+use super::prescan::Largest;
+use super::terms::{AddBits, LaneMap, Max, Terms};
 use crate::float::{Float, MAX_LEVELS};
 use crate::simd::{Kernel, Lanes};
 use crate::state::{State, bins, steps};
 use crate::view::Buffer;
 
 /// The `LEVELS` of the kernel that takes any fold, and bin 0. The others are unrolled for one fold.
-pub(super) const ANY: usize = MAX_LEVELS;
+pub(super) const ANY_FOLD: usize = MAX_LEVELS;
 
-/// The maximum is first looked at after this many words, so that a doomed pass ends early, and
-/// then ever more rarely.
-const FIRST_STRETCH: usize = 256;
+/// The maximum is first checked after this many words, so that a pass that will be refused ends
+/// early. Each later check comes after four times as many.
+const FIRST_CHECK: usize = 256;
 
 /// Each lane's own primaries.
 pub(super) struct Primaries<'a, V, const LEVELS: usize> {
@@ -33,8 +61,8 @@ pub(super) struct Primaries<'a, V, const LEVELS: usize> {
 }
 
 impl<V: Lanes, const LEVELS: usize> Sink<V> for Primaries<'_, V, LEVELS> {
-    // With two levels, the screen costs as much as it saves.
-    const HAS_SHORT_CUT: bool = V::SCREENS && LEVELS > 2;
+    // With two levels, testing the terms costs as much as the nudge saves.
+    const HAS_FAST_PATH: bool = V::FUSED && V::FAST_I16 && LEVELS > 2;
 
     #[inline(always)]
     fn take<const N: usize>(&mut self, terms: [[V; 2]; N]) {
@@ -43,10 +71,12 @@ impl<V: Lanes, const LEVELS: usize> Sink<V> for Primaries<'_, V, LEVELS> {
     }
 
     #[inline(always)]
-    fn try_take(&mut self, terms: [[V; 2]; SHORT_CUT]) -> bool {
-        let clear = self.largest.screen(terms, nudge::hazard::<V::Lane>());
+    fn try_fast_path(&mut self, terms: [[V; 2]; FAST_UNROLL]) -> bool {
+        let clear = self
+            .largest
+            .max_and_test(terms, nudge::near_tie_mask::<V::Lane>());
         if clear {
-            self.deposit::<SHORT_CUT, true>(terms);
+            self.deposit::<FAST_UNROLL, true>(terms);
         }
         clear
     }
@@ -57,22 +87,13 @@ impl<V: Lanes, const LEVELS: usize> Primaries<'_, V, LEVELS> {
     fn deposit<const N: usize, const NUDGED: bool>(&mut self, mut terms: [[V; 2]; N]) {
         let fold = self.levels.len();
         let mut first = 0;
-        if const { LEVELS == ANY }
+        if const { LEVELS == ANY_FOLD }
             && let Some(scales) = self.scales
         {
             let [a, b] = &mut self.levels[0];
             for [x, y] in &mut terms {
-                [*x, *y] = if NUDGED {
-                    [
-                        nudge::deposit_scaled(a, *x, scales[0]),
-                        nudge::deposit_scaled(b, *y, scales[1]),
-                    ]
-                } else {
-                    [
-                        steps::deposit_scaled(a, *x, scales[0]),
-                        steps::deposit_scaled(b, *y, scales[1]),
-                    ]
-                };
+                *x = step_scaled::<V, NUDGED>(a, *x, scales[0]);
+                *y = step_scaled::<V, NUDGED>(b, *y, scales[1]);
             }
             first = 1;
         }
@@ -92,52 +113,65 @@ fn deposit_level<V: Lanes, const N: usize, const NUDGED: bool>(
 ) {
     let [mut a, mut b] = *level;
     for [x, y] in terms {
-        [*x, *y] = if NUDGED {
-            [nudge::deposit(&mut a, *x), nudge::deposit(&mut b, *y)]
-        } else {
-            [
-                steps::deposit(&mut a, *x, one),
-                steps::deposit(&mut b, *y, one),
-            ]
-        };
+        *x = step::<V, NUDGED>(&mut a, *x, one);
+        *y = step::<V, NUDGED>(&mut b, *y, one);
     }
     *level = [a, b];
 }
 
+#[inline(always)]
+fn step<V: Lanes, const NUDGED: bool>(primary: &mut V, x: V, one: V) -> V {
+    match NUDGED {
+        true => nudge::deposit(primary, x),
+        false => steps::deposit(primary, x, one),
+    }
+}
+
+#[inline(always)]
+fn step_scaled<V: Lanes, const NUDGED: bool>(primary: &mut V, x: V, scales: [V; 2]) -> V {
+    match NUDGED {
+        true => nudge::deposit_scaled(primary, x, scales),
+        false => steps::deposit_scaled(primary, x, scales),
+    }
+}
+
 impl<'a, R: Float, V: Lanes<Lane = R>, const LEVELS: usize> Primaries<'a, V, LEVELS> {
-    /// If the compiler can't see that `one` is 1, some steps go to the multiply pipes. More then
-    /// run at a time, but each takes longer.
+    /// Starts the levels at the offsets of each part's index.
+    ///
+    /// `one` is 1. If the caller hides that from the compiler, some subtractions become FMAs with
+    /// it, which run beside the additions on other units of the CPU: more throughput, more latency.
     #[inline(always)]
     pub(super) fn new(
         levels: &'a mut [[V; 2]],
-        layout: Layout,
+        map: LaneMap,
         [re, im]: [usize; 2],
         one: R,
     ) -> Self {
         for (k, level) in levels.iter_mut().enumerate() {
-            *level = layout.spread([bins::offset(re + k), bins::offset(im + k)]);
+            *level = map.spread([bins::offset(re + k), bins::offset(im + k)]);
         }
         let mut scales = None;
-        if const { LEVELS == ANY } && (re == 0 || im == 0) {
+        if const { LEVELS == ANY_FOLD } && (re == 0 || im == 0) {
             let (re, im) = (steps::scales(re), steps::scales(im));
-            let (down, up) = (layout.spread([re[0], im[0]]), layout.spread([re[1], im[1]]));
+            let (down, up) = (map.spread([re[0], im[0]]), map.spread([re[1], im[1]]));
             scales = Some([[down[0], up[0]], [down[1], up[1]]]);
         }
         Self {
             levels,
             scales,
-            largest: Largest::new(layout),
+            largest: Largest::new(map),
             one: V::splat(one),
         }
     }
 
     /// The largest magnitude in each part so far, with a NaN counted as Inf.
     #[inline(always)]
-    fn largest(&self, layout: Layout) -> [R; 2] {
-        // The maximum may have dropped a NaN, but then a primary holds one.
+    fn largest(&self, map: LaneMap) -> [R; 2] {
+        // The maximum may have lost a NaN, but then a primary p holds one. The exponent bits of
+        // p − p are Inf in that lane, and zero in the others.
         let ([a, b], [p, q]) = (self.largest.sets, self.levels[0]);
         let exponent = V::splat_bits(R::EXPONENT);
-        layout.collect::<V, Max>([
+        map.collect::<V, Max>([
             a.max_abs(p.minus(p).and(exponent)),
             b.max_abs(q.minus(q).and(exponent)),
         ])
@@ -158,13 +192,13 @@ impl<'a, R: Float, V: Lanes<Lane = R>, const LEVELS: usize> Primaries<'a, V, LEV
         index: [usize; 2],
         skip: [bool; 2],
     ) {
-        let (parts, signs) = (T::LAYOUT.parts(), terms.signs::<V>());
+        let (parts, signs) = (T::LANE_MAP.parts(), terms.signs::<V>());
         for level in 0..self.levels.len() {
             let offsets = [
                 bins::offset(index[0] + level),
                 bins::offset(index[1] + level),
             ];
-            let units = self.units(T::LAYOUT, level, signs, offsets);
+            let units = self.units(T::LANE_MAP, level, signs, offsets);
             for part in 0..parts {
                 if !skip[part] {
                     State::part(&mut *words, parts, part).add_units(level, units[part]);
@@ -180,14 +214,14 @@ impl<'a, R: Float, V: Lanes<Lane = R>, const LEVELS: usize> Primaries<'a, V, LEV
     #[inline(always)]
     fn units(
         &self,
-        layout: Layout,
+        map: LaneMap,
         level: usize,
         signs: Option<[V; 2]>,
         offsets: [R; 2],
     ) -> [i64; 2] {
         let mut primaries = self.levels[level];
         if let Some(signs) = signs {
-            let offsets = layout.spread::<V>(offsets);
+            let offsets = map.spread::<V>(offsets);
             for set in 0..2 {
                 primaries[set] = primaries[set]
                     .minus(offsets[set])
@@ -196,8 +230,8 @@ impl<'a, R: Float, V: Lanes<Lane = R>, const LEVELS: usize> Primaries<'a, V, LEV
             }
         }
         // Within a binade a primary's bits count its units, so an integer sum is exact.
-        let [re, im] = layout.collect::<V, AddBits>(primaries);
-        let lanes = (2 * V::LEN / layout.parts()) as u64;
+        let [re, im] = map.collect::<V, AddBits>(primaries);
+        let lanes = (2 * V::LEN / map.parts()) as u64;
         let above = |sum: R, offset: R| {
             let spare = u64::BITS - R::BITS;
             (sum.bits().wrapping_sub(offset.bits().wrapping_mul(lanes)) << spare) as i64 >> spare
@@ -212,7 +246,7 @@ pub(super) enum Guard<R> {
     /// Refuse the block if a part is exceptional, or a term doesn't fit or isn't below this.
     Below(R),
     /// The state has been updated for the block. Skip the parts that are exceptional.
-    Surveyed,
+    Prescanned,
 }
 
 impl<R: Float> Guard<R> {
@@ -242,20 +276,20 @@ impl<R: Float, T: Terms<R>, const LEVELS: usize, const N: usize> Kernel<R>
 
     #[inline(always)]
     fn run<V: Lanes<Lane = R>>(self) -> Outcome<R> {
-        let (layout, parts) = (T::LAYOUT, T::LAYOUT.parts());
-        let fold = if const { LEVELS == ANY } {
+        let (map, parts) = (T::LANE_MAP, T::LANE_MAP.parts());
+        let fold = if const { LEVELS == ANY_FOLD } {
             self.words.len() / (2 * parts)
         } else {
             LEVELS
         };
         let words = &mut self.words[..2 * parts * fold];
         let mut padding = None;
-        let mut turns = Turns::<V, T, N>::new(*self.block, &mut padding);
+        let mut chunks = Chunks::<V, T, N>::new(*self.block, &mut padding);
 
         let mut guess = [R::ZERO; 2];
         if words[0] == R::ZERO || words[parts - 1] == R::ZERO {
-            let mut largest = Largest::new(layout);
-            turns.sample(&mut largest);
+            let mut largest = Largest::new(map);
+            chunks.sample(&mut largest);
             guess = largest.parts();
         }
         // A part that is skipped gets an ordinary index, and its lanes are thrown away.
@@ -271,7 +305,7 @@ impl<R: Float, T: Terms<R>, const LEVELS: usize, const N: usize> Kernel<R>
                 skip[part] = true;
             }
             if let Guard::Below(ceiling) = self.guard {
-                if skip[part] || (LEVELS != ANY && index[part] == 0) {
+                if skip[part] || (LEVELS != ANY_FOLD && index[part] == 0) {
                     return Err(guess);
                 }
                 limit[part] = bins::limit::<R>(index[part]).bits().min(ceiling.bits());
@@ -281,25 +315,25 @@ impl<R: Float, T: Terms<R>, const LEVELS: usize, const N: usize> Kernel<R>
         // An array can live in registers. One for any fold would take long to clear.
         let (mut array, mut buffer);
         let zeros = [V::splat(R::ZERO); 2];
-        let levels: &mut [_] = if const { LEVELS == ANY } {
+        let levels: &mut [_] = if const { LEVELS == ANY_FOLD } {
             buffer = Buffer::new();
             buffer.fill(&mut repeat_n(zeros, fold))
         } else {
             array = [zeros; LEVELS];
             &mut array
         };
-        let mut lanes = Primaries::<V, LEVELS>::new(levels, layout, index, black_box(R::ONE));
-        let mut stretch = FIRST_STRETCH;
+        let mut lanes = Primaries::<V, LEVELS>::new(levels, map, index, black_box(R::ONE));
+        let mut until_check = FIRST_CHECK;
         loop {
-            let more = turns.sweep(stretch, &mut lanes);
-            let [re, im] = lanes.largest(layout);
+            let more = chunks.feed(until_check, &mut lanes);
+            let [re, im] = lanes.largest(map);
             if re.bits() >= limit[0] || im.bits() >= limit[parts - 1] {
                 return Err([re, im]);
             }
             if !more {
                 break;
             }
-            stretch *= 4;
+            until_check *= 4;
         }
 
         lanes.add_to(words, self.block.terms, index, skip);

@@ -61,8 +61,8 @@ impl<R: Float, T: Element<Part = R>, const SCALED: bool, const FOLD: usize> Kern
     #[inline(always)]
     fn run<V: Lanes<Lane = R>>(self) {
         let half = T::PARTS * if FOLD == 0 { self.fold } else { FOLD };
-        let lead = usize::from(SCALED);
-        let size = lead + 2 * half;
+        let scale_words = usize::from(SCALED);
+        let size = scale_words + 2 * half;
         let mut largest = V::splat(R::ZERO);
         for (ours, theirs) in self
             .into
@@ -74,12 +74,12 @@ impl<R: Float, T: Element<Part = R>, const SCALED: bool, const FOLD: usize> Kern
                     && ours[at].biased_exponent() == theirs[at].biased_exponent()
             };
             let same_scale = !SCALED || ours[0].bits() == theirs[0].bits();
-            if !(same_scale && (lead..lead + T::PARTS).all(same_index)) {
+            if !(same_scale && (scale_words..scale_words + T::PARTS).all(same_index)) {
                 merge_one::<T, SCALED, FOLD>(ours, theirs);
                 continue;
             }
-            let (primaries, carries) = ours[lead..].split_at_mut(half);
-            let (their_primaries, their_carries) = theirs[lead..].split_at(half);
+            let (primaries, carries) = ours[scale_words..].split_at_mut(half);
+            let (their_primaries, their_carries) = theirs[scale_words..].split_at(half);
             for at in (0..half).step_by(V::LEN) {
                 let added = V::load_partial(&their_primaries[at..]);
                 let carry = V::load_partial(&carries[at..]);

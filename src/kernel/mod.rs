@@ -1,22 +1,22 @@
 //! Bulk operations on states, on the lanes of the current instruction set.
 //!
-//! From the inside out: `terms` says how words become terms, `sweep` is the one loop over them,
-//! `deposit` and `survey` are what that loop feeds, `blocks` drives those over a slice, and
+//! From the inside out: `terms` says how words become terms, `chunks` is the one loop over them,
+//! `deposit` and `prescan` are what that loop feeds, `blocks` drives those over a slice, and
 //! `reduction` takes users' views. `short` and `single` spare a few terms the loop's set-up. The
 //! entries here are compiled once, in this crate.
 
 mod blocks;
+mod chunks;
 mod deposit;
 pub(crate) mod matrix;
 mod merge;
 mod merge_all;
 mod nudge;
+mod prescan;
 mod reduction;
 mod renorm;
 mod short;
 mod single;
-mod survey;
-mod sweep;
 mod terms;
 
 pub(crate) use merge::merge;

@@ -1,14 +1,16 @@
-//! The deposit steps in three operations each, for lanes with an FMA.
+//! The deposit steps in three operations each instead of four, for lanes with an FMA.
 //!
-//! A fused factor of 1 + 2^(1−p) sends ties away from zero, as setting the last bit does.
-//! `spec/arithmetic.md` proves that it changes nothing else, for terms without the [`hazard`].
+//! A deposit must round ties away from zero. `steps::deposit` gets that by setting the term's last
+//! bit. Here the FMA *nudges* the term instead: it multiplies it by 1 + 2^(1−p), without rounding,
+//! in the same instruction that adds it. `spec/arithmetic.md` proves that the slices are the same,
+//! unless the term has all the bits of [`near_tie_mask`] set.
 
 use crate::float::Float;
 use crate::simd::Lanes;
 
 /// A term with all these bits set may be so close below a tie that the nudge would cross it.
 #[inline(always)]
-pub(super) fn hazard<R: Float>() -> u64 {
+pub(super) fn near_tie_mask<R: Float>() -> u64 {
     (1 << (R::PRECISION - R::BIN_WIDTH)) - 1
 }
 

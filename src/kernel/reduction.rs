@@ -3,7 +3,7 @@
 use num_complex::Complex;
 
 use super::blocks;
-use super::terms::{Abs, ComplexProduct, Plain, Product};
+use super::terms::{Abs, ComplexProduct, Plain, RealProduct};
 use crate::float::{Element, Family, Float, MAX_LEVELS};
 use crate::state::form::{Form, StateMut};
 use crate::threads::{Claims, Plan, is_short};
@@ -107,7 +107,7 @@ fn add_slices<T: Element>(
         Operation::Sum => blocks::add(words, Plain::<true>, x, x),
         Operation::Asum => blocks::add(words, Abs, x, x),
         Operation::Squares => blocks::add_squares(words, x),
-        Operation::Dot | Operation::Dotc if T::PARTS == 1 => blocks::add(words, Product, x, y),
+        Operation::Dot | Operation::Dotc if T::PARTS == 1 => blocks::add(words, RealProduct, x, y),
         Operation::Dot | Operation::Dotc => blocks::add(words, ComplexProduct { conjugate }, x, y),
     }
 }

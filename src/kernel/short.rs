@@ -2,9 +2,9 @@
 //!
 //! These are read twice, first for their maximum. So there is no guess, and nothing to undo.
 
+use super::chunks::{Sink, Source};
 use super::deposit::Primaries;
-use super::survey::Largest;
-use super::sweep::{Sink, Source};
+use super::prescan::Largest;
 use super::terms::Terms;
 use crate::float::Float;
 use crate::simd::{Kernel, Lanes};
@@ -27,14 +27,14 @@ impl<R: Float, T: Terms<R>, const LEVELS: usize> Kernel<R> for Short<'_, R, T, L
 
     #[inline(always)]
     fn run<V: Lanes<Lane = R>>(self) -> bool {
-        let (layout, parts) = (T::LAYOUT, T::LAYOUT.parts());
+        let (map, parts) = (T::LANE_MAP, T::LANE_MAP.parts());
         let fold = if LEVELS == MAX_FOLD {
             self.words.len() / (2 * parts)
         } else {
             LEVELS
         };
         let (words, mut rest) = (&mut self.words[..2 * parts * fold], self.block);
-        let step = layout.inputs() * V::LEN;
+        let step = map.inputs() * V::LEN;
         let whole = rest.split_off(rest.x.len() / step * step);
         let last = if rest.x.is_empty() {
             None
@@ -42,7 +42,7 @@ impl<R: Float, T: Terms<R>, const LEVELS: usize> Kernel<R> for Short<'_, R, T, L
             Some(rest.partial_terms::<V>())
         };
 
-        let mut largest = Largest::new(layout);
+        let mut largest = Largest::new(map);
         feed(whole, last, &mut largest);
         let largest = largest.parts();
         let mut index = [1; 2];
@@ -61,7 +61,7 @@ impl<R: Float, T: Terms<R>, const LEVELS: usize> Kernel<R> for Short<'_, R, T, L
         }
 
         let mut levels = [[V::splat(R::ZERO); 2]; LEVELS];
-        let mut lanes = Primaries::<V, LEVELS>::new(&mut levels[..fold], layout, index, R::ONE);
+        let mut lanes = Primaries::<V, LEVELS>::new(&mut levels[..fold], map, index, R::ONE);
         feed(whole, last, &mut lanes);
         if lanes.has_nan() {
             return false;
@@ -83,8 +83,8 @@ fn feed<R: Float, V: Lanes<Lane = R>, T: Terms<R>>(
     last: Option<[V; 2]>,
     sink: &mut impl Sink<V>,
 ) {
-    let step = T::LAYOUT.inputs() * V::LEN;
-    for (x, y) in whole.x.chunks_exact(step).zip(whole.y.chunks_exact(step)) {
+    let step = T::LANE_MAP.inputs() * V::LEN;
+    for (x, y) in whole.chunks(step) {
         sink.take(Source { x, y, ..whole }.terms::<V, 1>());
     }
     if let Some(last) = last {

@@ -1,6 +1,7 @@
 //! How words become terms, and which part of the state each term belongs to.
 //!
-//! Kernels work on two *sets* of lanes at a time, so that neither waits for the other's additions.
+//! A kernel keeps two vectors of everything, called *sets*, so that one's additions can run while
+//! the other's are under way. A *part* is the real or the imaginary accumulator of a state.
 
 use crate::float::Float;
 use crate::simd::Lanes;
@@ -8,16 +9,16 @@ use crate::state::{State, bins, squares};
 
 /// Which part of a state the lanes of the two sets add to.
 #[derive(Clone, Copy)]
-pub(super) enum Layout {
-    /// There is only one part. The sets take input vectors in turn.
+pub(super) enum LaneMap {
+    /// There is only one part. Input vectors alternate between the sets.
     Real,
-    /// Even lanes are real and odd lanes imaginary. The sets take input vectors in turn.
+    /// Even lanes are real and odd lanes imaginary. Input vectors alternate between the sets.
     ByLane,
     /// Set 0 is real and set 1 imaginary. Both take their terms from the same input vector.
     BySet,
 }
 
-impl Layout {
+impl LaneMap {
     #[inline(always)]
     pub(super) const fn parts(self) -> usize {
         if matches!(self, Self::Real) { 1 } else { 2 }
@@ -50,7 +51,7 @@ impl Layout {
     }
 }
 
-/// Combines all lanes that are a multiple of `spacing`, 1 or 2, apart, and returns the first two lanes.
+/// Combines all the lanes if `spacing` is 1. If it is 2, combines the even and the odd ones apart.
 #[inline(always)]
 pub(super) fn across<V: Lanes, O: Combine>(mut v: V, spacing: usize) -> [V::Lane; 2] {
     // Not a loop: `swap` needs its distance known at any level of optimisation.
@@ -102,7 +103,7 @@ impl Combine for AddBits {
 
 /// How terms are made from the words of x and y. Those with one operand ignore y.
 pub(super) trait Terms<R: Float>: Copy {
-    const LAYOUT: Layout = Layout::Real;
+    const LANE_MAP: LaneMap = LaneMap::Real;
     const READS_Y: bool = false;
 
     fn make<V: Lanes<Lane = R>>(self, set: usize, x: V, y: V) -> V;
@@ -120,10 +121,10 @@ pub(super) trait Terms<R: Float>: Copy {
 pub(super) struct Plain<const COMPLEX: bool>;
 
 impl<R: Float, const COMPLEX: bool> Terms<R> for Plain<COMPLEX> {
-    const LAYOUT: Layout = if COMPLEX {
-        Layout::ByLane
+    const LANE_MAP: LaneMap = if COMPLEX {
+        LaneMap::ByLane
     } else {
-        Layout::Real
+        LaneMap::Real
     };
 
     #[inline(always)]
@@ -145,9 +146,9 @@ impl<R: Float> Terms<R> for Abs {
 
 /// x·y
 #[derive(Clone, Copy)]
-pub(super) struct Product;
+pub(super) struct RealProduct;
 
-impl<R: Float> Terms<R> for Product {
+impl<R: Float> Terms<R> for RealProduct {
     const READS_Y: bool = true;
 
     #[inline(always)]
@@ -160,8 +161,9 @@ impl<R: Float> Terms<R> for Product {
 #[derive(Clone, Copy)]
 pub(super) struct Square<R> {
     reciprocal: R,
-    /// Added to t where that is free, since a subnormal t or t·t is very slow on many CPUs.
-    lift: R,
+    /// A tiny number, or 0, that an FMA adds to t at no cost. It keeps t and t·t out of the
+    /// subnormals, which are very slow on many CPUs.
+    bias: R,
 }
 
 impl<R: Float> Square<R> {
@@ -175,14 +177,15 @@ impl<R: Float> Square<R> {
         } else {
             bins::index_of_term(known)
         };
-        // The lift's square is normal. It changes no t from 2^`reach` up, and leaves the others
-        // no larger than that. So if that square is under half the last unit, it changes no slice.
+        // The bias is just large enough that its square is not subnormal. Rounding absorbs it in
+        // any t of 2^`absorbed` or more, and a smaller t stays at most that. If such a t's square
+        // is under half the last level's unit, no level keeps any of it, with or without the bias.
         let exponent = 5 - R::EMAX / 2;
-        let reach = exponent + R::PRECISION as i32 + 2;
-        let harmless = 2 * reach + 1 < bins::unit_exponent::<R>(index + fold - 1);
+        let absorbed = exponent + R::PRECISION as i32 + 2;
+        let harmless = 2 * absorbed + 1 < bins::unit_exponent::<R>(index + fold - 1);
         Self {
             reciprocal: squares::reciprocal(words[0]),
-            lift: if harmless { R::pow2(exponent) } else { R::ZERO },
+            bias: if harmless { R::pow2(exponent) } else { R::ZERO },
         }
     }
 }
@@ -191,7 +194,7 @@ impl<R: Float> Terms<R> for Square<R> {
     #[inline(always)]
     fn make<V: Lanes<Lane = R>>(self, _: usize, x: V, _: V) -> V {
         let t = if V::FUSED {
-            x.times_plus(V::splat(self.reciprocal), V::splat(self.lift))
+            x.times_plus(V::splat(self.reciprocal), V::splat(self.bias))
         } else {
             x.times(V::splat(self.reciprocal))
         };
@@ -206,7 +209,7 @@ pub(super) struct ComplexProduct {
 }
 
 impl<R: Float> Terms<R> for ComplexProduct {
-    const LAYOUT: Layout = Layout::BySet;
+    const LANE_MAP: LaneMap = LaneMap::BySet;
     const READS_Y: bool = true;
 
     #[inline(always)]

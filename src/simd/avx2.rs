@@ -4,7 +4,7 @@ use core::arch::x86_64::*;
 use core::marker::PhantomData;
 
 use super::{Kernel, Lanes};
-use crate::float::{Float, Word};
+use crate::float::{Arithmetic, Float};
 
 #[derive(Clone, Copy)]
 struct Avx2<R>(__m256, PhantomData<R>);
@@ -22,32 +22,20 @@ impl<R> Avx2<R> {
     }
 }
 
-impl<R: Float> Word for Avx2<R> {
+impl<R: Float> Arithmetic for Avx2<R> {
     type Lane = R;
+
+    intrinsics! {
+        plus(other): _mm256_add_ps, _mm256_add_pd;
+        minus(other): _mm256_sub_ps, _mm256_sub_pd;
+        times(other): _mm256_mul_ps, _mm256_mul_pd;
+        and(other): _mm256_and_ps, _mm256_and_pd;
+        or(other): _mm256_or_ps, _mm256_or_pd;
+    }
 
     #[inline(always)]
     fn splat(x: R) -> Self {
         lanewise!(_mm256_set1_ps, _mm256_set1_pd; splat x)
-    }
-    #[inline(always)]
-    fn plus(self, other: Self) -> Self {
-        lanewise!(_mm256_add_ps, _mm256_add_pd; self, other)
-    }
-    #[inline(always)]
-    fn minus(self, other: Self) -> Self {
-        lanewise!(_mm256_sub_ps, _mm256_sub_pd; self, other)
-    }
-    #[inline(always)]
-    fn times(self, other: Self) -> Self {
-        lanewise!(_mm256_mul_ps, _mm256_mul_pd; self, other)
-    }
-    #[inline(always)]
-    fn and(self, other: Self) -> Self {
-        lanewise!(_mm256_and_ps, _mm256_and_pd; self, other)
-    }
-    #[inline(always)]
-    fn or(self, other: Self) -> Self {
-        lanewise!(_mm256_or_ps, _mm256_or_pd; self, other)
     }
     #[inline(always)]
     fn plus_fused(self, other: Self, one: Self) -> Self {
@@ -62,8 +50,15 @@ impl<R: Float> Word for Avx2<R> {
 impl<R: Float> Lanes for Avx2<R> {
     const LEN: usize = 32 / size_of::<R>();
     const FUSED: bool = true;
-    const MASKS: bool = true;
-    const SCREENS: bool = true;
+    const MASKED_LOADS: bool = true;
+    const FAST_I16: bool = true;
+
+    intrinsics! {
+        add_bits(other): _mm256_add_epi32, _mm256_add_epi64;
+        shift_down(): _mm256_srli_epi32::<23>, _mm256_srli_epi64::<52>;
+        shift_up(): _mm256_slli_epi32::<23>, _mm256_slli_epi64::<52>;
+        max_i16(other): _mm256_max_epi16, _mm256_max_epi16;
+    }
 
     #[inline(always)]
     fn load(words: &[R]) -> Self {
@@ -79,24 +74,13 @@ impl<R: Float> Lanes for Avx2<R> {
     }
     #[inline(always)]
     fn max_abs(self, x: Self) -> Self {
-        // Magnitudes order as integers do, and the integer maximum is quicker and has more pipes.
-        lanewise!(_mm256_max_epi32, _mm256_max_epi32; x.and(Self::splat_bits(R::SIGN - 1)), self)
+        // Magnitudes order as unsigned integers do, and the integer maximum is the quicker one.
+        // There is none for 64 bits, so each half of an `f64` gets its own.
+        lanewise!(_mm256_max_epu32, _mm256_max_epu32; x.and(Self::splat_bits(R::SIGN - 1)), self)
     }
     #[inline(always)]
     fn times_plus(self, factor: Self, addend: Self) -> Self {
         lanewise!(_mm256_fmadd_ps, _mm256_fmadd_pd; self, factor, addend)
-    }
-    #[inline(always)]
-    fn add_bits(self, other: Self) -> Self {
-        lanewise!(_mm256_add_epi32, _mm256_add_epi64; self, other)
-    }
-    #[inline(always)]
-    fn shift_down(self) -> Self {
-        lanewise!(_mm256_srli_epi32::<23>, _mm256_srli_epi64::<52>; self)
-    }
-    #[inline(always)]
-    fn shift_up(self) -> Self {
-        lanewise!(_mm256_slli_epi32::<23>, _mm256_slli_epi64::<52>; self)
     }
     #[inline(always)]
     fn all_below(self, other: Self) -> bool {
@@ -117,11 +101,7 @@ impl<R: Float> Lanes for Avx2<R> {
         })
     }
     #[inline(always)]
-    fn max_pieces(self, other: Self) -> Self {
-        lanewise!(_mm256_max_epi16, _mm256_max_epi16; self, other)
-    }
-    #[inline(always)]
-    fn no_piece_equal(self, other: Self) -> bool {
+    fn all_i16_differ(self, other: Self) -> bool {
         let equal = lanewise!(_mm256_cmpeq_epi16, _mm256_cmpeq_epi16; self, other);
         // SAFETY: the type exists only where this instruction does.
         unsafe { _mm256_movemask_epi8(_mm256_castps_si256(equal.0)) == 0 }

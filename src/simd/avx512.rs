@@ -4,7 +4,7 @@ use core::arch::x86_64::*;
 use core::marker::PhantomData;
 
 use super::{Kernel, Lanes};
-use crate::float::{Float, Word};
+use crate::float::{Arithmetic, Float};
 
 #[derive(Clone, Copy)]
 struct Avx512<R>(__m512, PhantomData<R>);
@@ -28,32 +28,20 @@ impl<R: Float> Avx512<R> {
     }
 }
 
-impl<R: Float> Word for Avx512<R> {
+impl<R: Float> Arithmetic for Avx512<R> {
     type Lane = R;
+
+    intrinsics! {
+        plus(other): _mm512_add_ps, _mm512_add_pd;
+        minus(other): _mm512_sub_ps, _mm512_sub_pd;
+        times(other): _mm512_mul_ps, _mm512_mul_pd;
+        and(other): _mm512_and_ps, _mm512_and_pd;
+        or(other): _mm512_or_ps, _mm512_or_pd;
+    }
 
     #[inline(always)]
     fn splat(x: R) -> Self {
         lanewise!(_mm512_set1_ps, _mm512_set1_pd; splat x)
-    }
-    #[inline(always)]
-    fn plus(self, other: Self) -> Self {
-        lanewise!(_mm512_add_ps, _mm512_add_pd; self, other)
-    }
-    #[inline(always)]
-    fn minus(self, other: Self) -> Self {
-        lanewise!(_mm512_sub_ps, _mm512_sub_pd; self, other)
-    }
-    #[inline(always)]
-    fn times(self, other: Self) -> Self {
-        lanewise!(_mm512_mul_ps, _mm512_mul_pd; self, other)
-    }
-    #[inline(always)]
-    fn and(self, other: Self) -> Self {
-        lanewise!(_mm512_and_ps, _mm512_and_pd; self, other)
-    }
-    #[inline(always)]
-    fn or(self, other: Self) -> Self {
-        lanewise!(_mm512_or_ps, _mm512_or_pd; self, other)
     }
     #[inline(always)]
     fn plus_fused(self, other: Self, one: Self) -> Self {
@@ -68,9 +56,16 @@ impl<R: Float> Word for Avx512<R> {
 impl<R: Float> Lanes for Avx512<R> {
     const LEN: usize = 64 / size_of::<R>();
     const FUSED: bool = true;
-    const MASKS: bool = true;
-    const SCREENS: bool = true;
+    const MASKED_LOADS: bool = true;
+    const FAST_I16: bool = true;
     const MANY_REGISTERS: bool = true;
+
+    intrinsics! {
+        add_bits(other): _mm512_add_epi32, _mm512_add_epi64;
+        shift_down(): _mm512_srli_epi32::<23>, _mm512_srli_epi64::<52>;
+        shift_up(): _mm512_slli_epi32::<23>, _mm512_slli_epi64::<52>;
+        max_i16(other): _mm512_max_epi16, _mm512_max_epi16;
+    }
 
     #[inline(always)]
     fn load(words: &[R]) -> Self {
@@ -92,18 +87,6 @@ impl<R: Float> Lanes for Avx512<R> {
     #[inline(always)]
     fn times_plus(self, factor: Self, addend: Self) -> Self {
         lanewise!(_mm512_fmadd_ps, _mm512_fmadd_pd; self, factor, addend)
-    }
-    #[inline(always)]
-    fn add_bits(self, other: Self) -> Self {
-        lanewise!(_mm512_add_epi32, _mm512_add_epi64; self, other)
-    }
-    #[inline(always)]
-    fn shift_down(self) -> Self {
-        lanewise!(_mm512_srli_epi32::<23>, _mm512_srli_epi64::<52>; self)
-    }
-    #[inline(always)]
-    fn shift_up(self) -> Self {
-        lanewise!(_mm512_slli_epi32::<23>, _mm512_slli_epi64::<52>; self)
     }
     #[inline(always)]
     fn all_below(self, other: Self) -> bool {
@@ -132,11 +115,7 @@ impl<R: Float> Lanes for Avx512<R> {
         })
     }
     #[inline(always)]
-    fn max_pieces(self, other: Self) -> Self {
-        lanewise!(_mm512_max_epi16, _mm512_max_epi16; self, other)
-    }
-    #[inline(always)]
-    fn no_piece_equal(self, other: Self) -> bool {
+    fn all_i16_differ(self, other: Self) -> bool {
         // SAFETY: the type exists only where this instruction does.
         unsafe {
             _mm512_cmpeq_epi16_mask(_mm512_castps_si512(self.0), _mm512_castps_si512(other.0)) == 0

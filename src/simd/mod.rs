@@ -35,6 +35,17 @@ macro_rules! lanewise {
     }};
 }
 
+/// Defines the methods that are one intrinsic each: `name(arguments): for f32, for f64;`.
+#[allow(unused_macros, reason = "targets with no SIMD back end")]
+macro_rules! intrinsics {
+    ($($name:ident($($other:ident)?): $single:expr, $double:expr;)+) => {$(
+        #[inline(always)]
+        fn $name(self $(, $other: Self)?) -> Self {
+            lanewise!($single, $double; self $(, $other)?)
+        }
+    )+};
+}
+
 #[cfg(all(target_arch = "x86_64", target_feature = "sse2"))]
 mod avx2;
 #[cfg(all(target_arch = "x86_64", target_feature = "sse2"))]
@@ -52,7 +63,7 @@ mod sse2;
 
 use core::slice;
 
-use crate::float::{Float, Word};
+use crate::float::{Arithmetic, Float};
 use level::Level;
 pub use level::{__cap_simd_level, simd_level};
 
@@ -60,12 +71,16 @@ pub use level::{__cap_simd_level, simd_level};
 pub(crate) const MAX_LANES: usize = 16;
 
 /// A vector of an even number of floats.
-pub(crate) trait Lanes: Word {
+///
+/// An operation gives the same bits at every level, except for the sign and payload of a NaN that
+/// arithmetic makes, and where its comment allows a choice. A caller must be right for every such
+/// choice. `tests/vectors/lanes.rs` holds each level to these comments.
+pub(crate) trait Lanes: Arithmetic {
     const LEN: usize;
     /// Whether `load_partial` is a masked load, and so quick at any length.
-    const MASKS: bool = false;
-    /// Whether `max_pieces` and `no_piece_equal` are implemented. It needs `FUSED`.
-    const SCREENS: bool = false;
+    const MASKED_LOADS: bool = false;
+    /// Whether `max_i16` and `all_i16_differ` are an instruction or two, and so worth using.
+    const FAST_I16: bool = false;
     /// Whether there are 32 vector registers, and not 16.
     const MANY_REGISTERS: bool = false;
     /// Whether [`times_plus`](Self::times_plus) rounds only once.
@@ -77,10 +92,15 @@ pub(crate) trait Lanes: Word {
     /// Overwrites the first `LEN` words. Panics if there are fewer.
     fn store(self, words: &mut [Self::Lane]);
 
-    /// A running maximum of magnitudes: `self` is the maximum so far, and not negative.
+    /// A running maximum of magnitudes: `self` is the maximum so far, with its sign bit clear.
     ///
-    /// Only the top 32 bits of each lane count. A NaN in `x` may be dropped, or may spoil the
-    /// lane; but an Inf always leaves it at Inf or above.
+    /// For `f32` it is exact. For `f64` it may be a little too large: its upper 32 bits are those
+    /// of the larger magnitude, and its lower 32 are those of either operand, but never less than
+    /// the larger's. So the maximum of any number of terms is at least the true one, and is in the
+    /// same binade, even among the subnormals. Compare it by its bits, since Inf may become NaN.
+    ///
+    /// A NaN in `x` leaves any bits in its lane, so callers must find NaNs another way. Even after
+    /// that, an Inf in `x` raises the lane's bits to those of Inf or above.
     fn max_abs(self, x: Self) -> Self;
 
     /// Adds the lanes' bit patterns as integers, wrapping.
@@ -98,20 +118,25 @@ pub(crate) trait Lanes: Word {
     /// Exchanges lane i with lane i ^ `distance`, a power of two below `LEN`.
     fn swap(self, distance: usize) -> Self;
 
-    /// `self * factor + addend`. Its bits depend on the instruction set, so no binned slice may.
+    /// `self * factor + addend`, rounded once if [`FUSED`](Self::FUSED) and otherwise twice.
     #[inline(always)]
     fn times_plus(self, factor: Self, addend: Self) -> Self {
         self.times(factor).plus(addend)
     }
 
     /// The larger of each pair of 16-bit pieces, as signed integers.
-    fn max_pieces(self, _other: Self) -> Self {
-        unreachable!("these lanes don't screen")
+    fn max_i16(self, other: Self) -> Self {
+        let mut lanes = [Self::Lane::ZERO; MAX_LANES];
+        for (lane, shift, a, b) in i16_pairs(self, other) {
+            let piece = u64::from(a.max(b) as u16) << shift;
+            lanes[lane] = Self::Lane::with_bits(lanes[lane].bits() | piece);
+        }
+        Self::load(&lanes)
     }
 
     /// Whether every 16-bit piece differs from its counterpart.
-    fn no_piece_equal(self, _other: Self) -> bool {
-        unreachable!("these lanes don't screen")
+    fn all_i16_differ(self, other: Self) -> bool {
+        i16_pairs(self, other).all(|(_, _, a, b)| a != b)
     }
 
     /// Up to `LEN` words, and +0 in the lanes past their end.
@@ -151,6 +176,16 @@ pub(crate) trait Lanes: Word {
     fn alternate(even: Self::Lane, odd: Self::Lane) -> Self {
         Self::load([[even, odd]; MAX_LANES / 2].as_flattened())
     }
+}
+
+/// The lane, the shift, and the values in `a` and `b`, of each 16-bit piece.
+fn i16_pairs<V: Lanes>(a: V, b: V) -> impl Iterator<Item = (usize, usize, i16, i16)> {
+    let (a, b, pieces) = (a.to_array(), b.to_array(), size_of::<V::Lane>() / 2);
+    (0..V::LEN * pieces).map(move |i| {
+        let (lane, shift) = (i / pieces, i % pieces * 16);
+        let piece = |x: V::Lane| (x.bits() >> shift) as i16;
+        (lane, shift, piece(a[lane]), piece(b[lane]))
+    })
 }
 
 /// Work that is written once for all lanes.

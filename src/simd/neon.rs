@@ -4,7 +4,7 @@ use core::arch::aarch64::*;
 use core::marker::PhantomData;
 
 use super::{Kernel, Lanes};
-use crate::float::{Float, Word};
+use crate::float::{Arithmetic, Float};
 
 #[derive(Clone, Copy)]
 struct Neon<R>(float32x4_t, PhantomData<R>);
@@ -21,32 +21,20 @@ impl<R> Neon<R> {
     }
 }
 
-impl<R: Float> Word for Neon<R> {
+impl<R: Float> Arithmetic for Neon<R> {
     type Lane = R;
+
+    intrinsics! {
+        plus(other): vaddq_f32, vaddq_f64;
+        minus(other): vsubq_f32, vsubq_f64;
+        times(other): vmulq_f32, vmulq_f64;
+        and(other): vandq_u32, vandq_u64;
+        or(other): vorrq_u32, vorrq_u64;
+    }
 
     #[inline(always)]
     fn splat(x: R) -> Self {
         lanewise!(vdupq_n_f32, vdupq_n_f64; splat x)
-    }
-    #[inline(always)]
-    fn plus(self, other: Self) -> Self {
-        lanewise!(vaddq_f32, vaddq_f64; self, other)
-    }
-    #[inline(always)]
-    fn minus(self, other: Self) -> Self {
-        lanewise!(vsubq_f32, vsubq_f64; self, other)
-    }
-    #[inline(always)]
-    fn times(self, other: Self) -> Self {
-        lanewise!(vmulq_f32, vmulq_f64; self, other)
-    }
-    #[inline(always)]
-    fn and(self, other: Self) -> Self {
-        lanewise!(vandq_u32, vandq_u64; self, other)
-    }
-    #[inline(always)]
-    fn or(self, other: Self) -> Self {
-        lanewise!(vorrq_u32, vorrq_u64; self, other)
     }
 }
 
@@ -54,6 +42,12 @@ impl<R: Float> Lanes for Neon<R> {
     const LEN: usize = 16 / size_of::<R>();
     const FUSED: bool = true;
     const MANY_REGISTERS: bool = true;
+
+    intrinsics! {
+        add_bits(other): vaddq_u32, vaddq_u64;
+        shift_down(): vshrq_n_u32::<23>, vshrq_n_u64::<52>;
+        shift_up(): vshlq_n_u32::<23>, vshlq_n_u64::<52>;
+    }
 
     #[inline(always)]
     fn load(words: &[R]) -> Self {
@@ -69,24 +63,12 @@ impl<R: Float> Lanes for Neon<R> {
     }
     #[inline(always)]
     fn max_abs(self, x: Self) -> Self {
-        // Magnitudes order as integers do.
+        // Magnitudes order as unsigned integers do. Each half of an `f64` gets its own maximum.
         lanewise!(vmaxq_u32, vmaxq_u32; x.and(Self::splat_bits(R::SIGN - 1)), self)
     }
     #[inline(always)]
     fn times_plus(self, factor: Self, addend: Self) -> Self {
         lanewise!(vfmaq_f32, vfmaq_f64; addend, self, factor)
-    }
-    #[inline(always)]
-    fn add_bits(self, other: Self) -> Self {
-        lanewise!(vaddq_u32, vaddq_u64; self, other)
-    }
-    #[inline(always)]
-    fn shift_down(self) -> Self {
-        lanewise!(vshrq_n_u32::<23>, vshrq_n_u64::<52>; self)
-    }
-    #[inline(always)]
-    fn shift_up(self) -> Self {
-        lanewise!(vshlq_n_u32::<23>, vshlq_n_u64::<52>; self)
     }
     #[inline(always)]
     fn all_below(self, other: Self) -> bool {

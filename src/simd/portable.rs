@@ -3,7 +3,7 @@
 use core::array;
 
 use super::{Kernel, Lanes};
-use crate::float::{Float, Word};
+use crate::float::{Arithmetic, Float};
 
 #[derive(Clone, Copy)]
 struct Portable<R, const N: usize>([R; N]);
@@ -27,7 +27,7 @@ impl<R: Float, const N: usize> Portable<R, N> {
     }
 }
 
-impl<R: Float, const N: usize> Word for Portable<R, N> {
+impl<R: Float, const N: usize> Arithmetic for Portable<R, N> {
     type Lane = R;
 
     #[inline(always)]

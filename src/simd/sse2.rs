@@ -4,7 +4,7 @@ use core::arch::x86_64::*;
 use core::marker::PhantomData;
 
 use super::{Kernel, Lanes};
-use crate::float::{Float, Word};
+use crate::float::{Arithmetic, Float};
 
 #[derive(Clone, Copy)]
 struct Sse2<R>(__m128, PhantomData<R>);
@@ -21,37 +21,31 @@ impl<R> Sse2<R> {
     }
 }
 
-impl<R: Float> Word for Sse2<R> {
+impl<R: Float> Arithmetic for Sse2<R> {
     type Lane = R;
+
+    intrinsics! {
+        plus(other): _mm_add_ps, _mm_add_pd;
+        minus(other): _mm_sub_ps, _mm_sub_pd;
+        times(other): _mm_mul_ps, _mm_mul_pd;
+        and(other): _mm_and_ps, _mm_and_pd;
+        or(other): _mm_or_ps, _mm_or_pd;
+    }
 
     #[inline(always)]
     fn splat(x: R) -> Self {
         lanewise!(_mm_set1_ps, _mm_set1_pd; splat x)
     }
-    #[inline(always)]
-    fn plus(self, other: Self) -> Self {
-        lanewise!(_mm_add_ps, _mm_add_pd; self, other)
-    }
-    #[inline(always)]
-    fn minus(self, other: Self) -> Self {
-        lanewise!(_mm_sub_ps, _mm_sub_pd; self, other)
-    }
-    #[inline(always)]
-    fn times(self, other: Self) -> Self {
-        lanewise!(_mm_mul_ps, _mm_mul_pd; self, other)
-    }
-    #[inline(always)]
-    fn and(self, other: Self) -> Self {
-        lanewise!(_mm_and_ps, _mm_and_pd; self, other)
-    }
-    #[inline(always)]
-    fn or(self, other: Self) -> Self {
-        lanewise!(_mm_or_ps, _mm_or_pd; self, other)
-    }
 }
 
 impl<R: Float> Lanes for Sse2<R> {
     const LEN: usize = 16 / size_of::<R>();
+
+    intrinsics! {
+        add_bits(other): _mm_add_epi32, _mm_add_epi64;
+        shift_down(): _mm_srli_epi32::<23>, _mm_srli_epi64::<52>;
+        shift_up(): _mm_slli_epi32::<23>, _mm_slli_epi64::<52>;
+    }
 
     #[inline(always)]
     fn load(words: &[R]) -> Self {
@@ -68,18 +62,6 @@ impl<R: Float> Lanes for Sse2<R> {
     #[inline(always)]
     fn max_abs(self, x: Self) -> Self {
         lanewise!(_mm_max_ps, _mm_max_pd; x.and(Self::splat_bits(R::SIGN - 1)), self)
-    }
-    #[inline(always)]
-    fn add_bits(self, other: Self) -> Self {
-        lanewise!(_mm_add_epi32, _mm_add_epi64; self, other)
-    }
-    #[inline(always)]
-    fn shift_down(self) -> Self {
-        lanewise!(_mm_srli_epi32::<23>, _mm_srli_epi64::<52>; self)
-    }
-    #[inline(always)]
-    fn shift_up(self) -> Self {
-        lanewise!(_mm_slli_epi32::<23>, _mm_slli_epi64::<52>; self)
     }
     #[inline(always)]
     fn all_below(self, other: Self) -> bool {

@@ -1,13 +1,13 @@
 //! The floating-point steps on one level, written once for single floats and for lanes.
 
 use super::bins;
-use crate::float::{Float, Word};
+use crate::float::{Arithmetic, Float};
 
 /// Adds the slice of `x` to `primary`, and returns what is left for the next level.
 ///
 /// Setting the last bit of `x` breaks ties away from zero, whatever the primary holds.
 #[inline(always)]
-pub(crate) fn deposit<W: Word>(primary: &mut W, x: W, one: W) -> W {
+pub(crate) fn deposit<W: Arithmetic>(primary: &mut W, x: W, one: W) -> W {
     let old = *primary;
     *primary = old.plus(x.or(W::splat_bits(1)));
     // One step in three goes to the multiply pipes. This one never sees a subnormal, which would
@@ -24,7 +24,7 @@ pub(crate) fn scales<R: Float>(bin: usize) -> [R; 2] {
 
 /// [`deposit`] for a level that may be in bin 0, whose primary is stored scaled down.
 #[inline(always)]
-pub(crate) fn deposit_scaled<W: Word>(primary: &mut W, x: W, [down, half_up]: [W; 2]) -> W {
+pub(crate) fn deposit_scaled<W: Arithmetic>(primary: &mut W, x: W, [down, half_up]: [W; 2]) -> W {
     let old = *primary;
     *primary = old.plus(x.times(down).or(W::splat_bits(1)));
     // The whole slice may be 2^emax, so it is taken off in two halves.
@@ -34,7 +34,7 @@ pub(crate) fn deposit_scaled<W: Word>(primary: &mut W, x: W, [down, half_up]: [W
 
 /// The offset of the bin that `primary` is in.
 #[inline(always)]
-pub(crate) fn offset_of<W: Word>(primary: W) -> W {
+pub(crate) fn offset_of<W: Arithmetic>(primary: W) -> W {
     let binade = primary.and(W::splat_bits(W::Lane::EXPONENT));
     binade.or(W::splat_bits(W::Lane::HALF))
 }
@@ -47,7 +47,7 @@ pub(crate) fn carry_bits<R: Float>() -> u64 {
 
 /// Moves the whole carries out of `primary`, and returns how many: −2, −1, +0 or 1.
 #[inline(always)]
-pub(crate) fn renorm<W: Word>(primary: &mut W) -> W {
+pub(crate) fn renorm<W: Arithmetic>(primary: &mut W) -> W {
     let carries = carry_bits::<W::Lane>();
     let four_to_seven = primary
         .and(W::splat_bits(carries))

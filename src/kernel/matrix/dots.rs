@@ -30,7 +30,7 @@ pub(super) fn run<T: Element>(product: &Product<'_, T>, mut output: Output<'_, T
         packed_rows * depth,
         packed_cols * depth,
     ];
-    with_scratch(lens, |[states, a_room, b_room]: [&mut [T]; 3]| {
+    with_scratch(lens, |[states, a_scratch, b_scratch]: [&mut [T]; 3]| {
         let states = T::flatten_mut(states);
         for cols in pieces(n, width) {
             let mut b_columns = None;
@@ -38,11 +38,13 @@ pub(super) fn run<T: Element>(product: &Product<'_, T>, mut output: Output<'_, T
                 for inner in pieces(k, depth) {
                     if rows.start == 0 || depth < k {
                         b_columns = match b {
-                            Some(b) => Some(b.block(inner.clone(), cols.clone()).columns(b_room)),
+                            Some(b) => {
+                                Some(b.block(inner.clone(), cols.clone()).columns(b_scratch))
+                            }
                             None => None,
                         };
                     }
-                    let a_rows = rows_of_a.block(inner, rows.clone()).columns(a_room);
+                    let a_rows = rows_of_a.block(inner, rows.clone()).columns(a_scratch);
                     for i in 0..rows.len() {
                         for j in 0..cols.len() {
                             let reduction = match b_columns {

@@ -1,12 +1,12 @@
 //! Finding the index of each lane of a tile.
 
-use super::rows::{MAX_WIDTH, Row, Terms, VECTORS, load, max_abs, scale, store};
+use super::vectors::{MAX_WIDTH, TileTerms, VECTORS, Vectors, load, max_abs, scale, store};
 use crate::float::Float;
 use crate::simd::Lanes;
 use crate::state::{State, bins};
 
-/// A survey looks at the bound again after this many terms, then four times as many, and so on.
-const FIRST_STRETCH: usize = 8;
+/// A prescan checks whether it can stop after this many terms, then four times as many, and so on.
+const FIRST_CHECK: usize = 8;
 
 /// The ratio of primary 0's binade to the limit on the terms.
 #[inline(always)]
@@ -16,7 +16,7 @@ fn headroom<R: Float>() -> R {
 
 /// Whether these magnitudes fit the levels whose first primaries are `tops`.
 #[inline(always)]
-pub(super) fn fit<V: Lanes>(magnitudes: Row<V>, tops: Row<V>) -> bool {
+pub(super) fn fit<V: Lanes>(magnitudes: Vectors<V>, tops: Vectors<V>) -> bool {
     let (needed, exponent) = (
         scale(magnitudes, headroom()),
         V::splat_bits(V::Lane::EXPONENT),
@@ -49,12 +49,14 @@ pub(super) fn offsets_for<R: Float, V: Lanes<Lane = R>>(magnitudes: V) -> V {
     exponent.shift_up().or(V::splat_bits(R::HALF))
 }
 
-/// Gives each lane the index of its largest term, these included, and says whether none had to move.
+/// The prescan: gives each lane the index of its largest term, these included, and says whether
+/// none had to move. `bound` is no less than any of the lane's terms. Once every lane's index
+/// covers it, the remaining terms can't move an index, and are not read.
 #[inline(always)]
-pub(super) fn admit<V: Lanes>(
+pub(super) fn update_indices<V: Lanes>(
     words: &mut [V::Lane],
-    terms: Terms<'_, V::Lane>,
-    bound: Option<Row<V>>,
+    terms: TileTerms<'_, V::Lane>,
+    bound: Option<Vectors<V>>,
     first: bool,
 ) -> bool {
     let (zero, depth) = ([V::splat(V::Lane::ZERO); VECTORS], terms.column.len());
@@ -67,11 +69,7 @@ pub(super) fn admit<V: Lanes>(
         _ => None,
     };
     let (mut largest, mut seen) = (zero, 0);
-    let mut end = if bound.is_some() {
-        FIRST_STRETCH
-    } else {
-        depth
-    };
+    let mut end = if bound.is_some() { FIRST_CHECK } else { depth };
     loop {
         for p in seen..end.min(depth) {
             largest = max_abs(largest, terms.at(p));
@@ -102,7 +100,7 @@ pub(super) fn admit<V: Lanes>(
 
 /// Sets every level to hold nothing, from these offsets down.
 #[inline(always)]
-fn start<R: Float, V: Lanes<Lane = R>>(words: &mut [R], mut offsets: Row<V>) {
+fn start<R: Float, V: Lanes<Lane = R>>(words: &mut [R], mut offsets: Vectors<V>) {
     let (primaries, carries) = words.split_at_mut(words.len() / 2);
     let floor = [V::splat(bins::offset(R::LAST_BIN - 1)); VECTORS];
     let width = VECTORS * V::LEN;
@@ -116,7 +114,7 @@ fn start<R: Float, V: Lanes<Lane = R>>(words: &mut [R], mut offsets: Row<V>) {
     }
 }
 
-/// Moves each lane's index for its largest term, or evicts it.
+/// Moves each lane's index for its largest term, or marks the lane for the fallback.
 #[inline(never)]
 fn update<R: Float>(words: &mut [R], largest: &[R]) {
     let (width, carries) = (largest.len(), words.len() / 2);
@@ -128,7 +126,8 @@ fn update<R: Float>(words: &mut [R], largest: &[R]) {
             State::part(&mut *words, width, lane).update(x);
             continue;
         }
-        // A primary 0 that is NaN stays so, and keeps the levels from moving.
+        // A primary 0 that is NaN stays so, and keeps the levels from moving. After a NaN term
+        // that is the right result. After any other, an Inf in carry 0 asks for the fallback.
         words[lane] = R::nan();
         if x.bits() < R::nan().bits() {
             words[carries + lane] = R::with_bits(R::EXPONENT);

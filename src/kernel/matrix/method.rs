@@ -3,14 +3,14 @@
 //! Costs are rough cycle counts at the default fold.
 
 use super::operand::Operand;
-use super::{Output, Product, dots, panels, rows, short, tile};
+use super::{Output, Product, dots, few_columns, panels, tile, vectors};
 use crate::float::{Element, Float};
 use crate::simd::Isa;
 
 /// One vector of terms, made and deposited.
 const DEPOSIT: f32 = 4.0;
-/// The same, while watching for the largest term.
-const WATCHED_DEPOSIT: f32 = 5.0;
+/// The same, while tracking the largest term.
+const CHECKED_DEPOSIT: f32 = 5.0;
 /// Starting and finishing a tile.
 const TILE: f32 = 100.0;
 /// Starting and finishing one part of a level-1 reduction.
@@ -26,24 +26,24 @@ pub(super) fn run<T: Element>(product: &Product<'_, T>, output: Output<'_, T>) {
         return;
     }
     let isa = Isa::current();
-    if short::suits(product) {
-        return short::run(isa, product, output);
+    if few_columns::suits(product) {
+        return few_columns::run(isa, product, output);
     }
-    // Tiles don't watch for carries that overflow.
+    // Tiles don't check for carries that overflow, so they must stay well inside the capacity.
     let capacity = T::Part::ENDURANCE as u64 * T::Part::FRACTION;
     if k == 0 || k as u64 > capacity / 4 {
         return dots::run(product, output);
     }
     // Tiles store their values down the output's columns, so that way wins a close contest.
     let bias = if output.leans_to_columns() { 1.1 } else { 0.9 };
-    let upright = by_panels(product, isa);
+    let as_given = by_panels(product, isa);
     let transposed = product.t();
-    let turned = transposed
+    let as_transposed = transposed
         .as_ref()
-        .map_or(f32::INFINITY, |turned| by_panels(turned, isa) * bias);
+        .map_or(f32::INFINITY, |product| by_panels(product, isa) * bias);
     match transposed {
-        _ if by_dots(product, isa) < upright.min(turned) => dots::run(product, output),
-        Some(transposed) if turned < upright => panels::run(isa, &transposed, output.t()),
+        _ if by_dots(product, isa) < as_given.min(as_transposed) => dots::run(product, output),
+        Some(transposed) if as_transposed < as_given => panels::run(isa, &transposed, output.t()),
         _ => panels::run(isa, product, output),
     }
 }
@@ -60,9 +60,9 @@ fn packing<T: Element>(operand: &Operand<'_, T>) -> f32 {
 fn by_panels<T: Element>(product: &Product<'_, T>, isa: Isa) -> f32 {
     let [m, n, k] = product.shape();
     let tiles = m.div_ceil(tile::width::<T::Part>(isa) / T::PARTS) as f32;
-    let vectors = k as f32 * (rows::VECTORS * product.terms()) as f32;
+    let vectors = k as f32 * (vectors::VECTORS * product.terms()) as f32;
     let deposit = if n < panels::REUSE {
-        WATCHED_DEPOSIT
+        CHECKED_DEPOSIT
     } else {
         DEPOSIT
     };
@@ -76,5 +76,5 @@ fn by_dots<T: Element>(product: &Product<'_, T>, isa: Isa) -> f32 {
     let [m, n, k] = product.shape().map(|len| len as f32);
     let vectors = k * product.terms() as f32 / isa.lanes::<T::Part>() as f32;
     let packing = packing(&product.a.t()) + product.b.as_ref().map_or(0.0, packing);
-    m * n * T::PARTS as f32 * (vectors * WATCHED_DEPOSIT + REDUCTION) + packing
+    m * n * T::PARTS as f32 * (vectors * CHECKED_DEPOSIT + REDUCTION) + packing
 }

@@ -3,20 +3,20 @@
 //! There are two methods. `panels` gives each lane an output of its own, and runs the kernels of
 //! `tile` and `values`. `dots` makes a level-1 reduction of each output, which is better for few
 //! outputs, or long rows that are read only once. `method` picks, and `threads` shares the work.
-//! `short` is `panels` in one step, for row sums of a few columns.
+//! `few_columns` is `panels` in one step, for row sums of a few columns.
 
 mod dots;
+mod few_columns;
 mod indices;
 mod method;
 mod operand;
 mod output;
 mod panels;
-mod rows;
-mod short;
 #[cfg(feature = "rayon")]
 mod threads;
 mod tile;
 mod values;
+mod vectors;
 
 use core::ops::Range;
 

@@ -83,9 +83,9 @@ impl<'a, T: Element> Operand<'a, T> {
         self.view.has_dense_columns() && !self.view.is_conjugated() && self.scale.is_none()
     }
 
-    /// The elements in dense columns: where they are, or else packed into `room`.
+    /// The elements in dense columns: where they are, or else packed into `scratch`.
     #[inline(always)]
-    pub(super) fn columns<'b>(&self, room: &'b mut [T]) -> Matrix<'b, T>
+    pub(super) fn columns<'b>(&self, scratch: &'b mut [T]) -> Matrix<'b, T>
     where
         'a: 'b,
     {
@@ -93,35 +93,35 @@ impl<'a, T: Element> Operand<'a, T> {
             return self.view;
         }
         let (rows, cols) = (self.view.rows(), self.view.cols());
-        self.pack(room, rows);
-        Matrix::col_major(room, rows, cols)
+        self.pack(scratch, rows);
+        Matrix::col_major(scratch, rows, cols)
     }
 
-    /// Writes the columns `spacing` apart in `room`, and leaves what is between them.
+    /// Writes the columns `spacing` apart in `scratch`, and leaves what is between them.
     #[inline(never)]
-    pub(super) fn pack(&self, room: &mut [T], spacing: usize) {
+    pub(super) fn pack(&self, scratch: &mut [T], spacing: usize) {
         let (view, rows) = (self.view, self.view.rows());
         for cols in pieces(view.cols(), COLUMNS_AT_ONCE) {
-            let room = &mut room[cols.start * spacing..cols.end * spacing];
-            copy(view.block(0..rows, cols), room, spacing);
+            let scratch = &mut scratch[cols.start * spacing..cols.end * spacing];
+            copy(view.block(0..rows, cols), scratch, spacing);
             if view.is_conjugated() {
-                change(room, rows, spacing, |x| {
+                change(scratch, rows, spacing, |x| {
                     T::from_parts(|part| if part == 0 { x.part(0) } else { -x.part(1) })
                 });
             }
             if let Some(scale) = self.scale {
-                change(room, rows, spacing, |x| times(x, scale));
+                change(scratch, rows, spacing, |x| times(x, scale));
             }
         }
     }
 }
 
 #[inline(always)]
-fn copy<T: Copy>(from: Matrix<'_, T>, room: &mut [T], spacing: usize) {
+fn copy<T: Copy>(from: Matrix<'_, T>, scratch: &mut [T], spacing: usize) {
     let (rows, cols) = (from.rows(), from.cols());
     if rows >= SHORT && (from.leans_to_columns() || cols < SHORT) {
         for j in 0..cols {
-            let (column, to) = (from.column(j), &mut room[j * spacing..][..rows]);
+            let (column, to) = (from.column(j), &mut scratch[j * spacing..][..rows]);
             match column.as_slice() {
                 Some(column) => {
                     // What lies below is likely to be packed next.
@@ -147,25 +147,25 @@ fn copy<T: Copy>(from: Matrix<'_, T>, room: &mut [T], spacing: usize) {
             let row = |below| from.t().dense_column(i + below);
             let (a, b, c, d) = (row(0), row(1), row(2), row(3));
             for j in 0..cols {
-                room[j * spacing + i..][..4].copy_from_slice(&[a[j], b[j], c[j], d[j]]);
+                scratch[j * spacing + i..][..4].copy_from_slice(&[a[j], b[j], c[j], d[j]]);
             }
         }
         for i in most..rows {
             for (j, x) in from.t().column(i).iter().enumerate() {
-                room[j * spacing + i] = *x;
+                scratch[j * spacing + i] = *x;
             }
         }
     }
 }
 
 #[inline(always)]
-fn change<T: Copy>(room: &mut [T], rows: usize, spacing: usize, to: impl Fn(T) -> T) {
+fn change<T: Copy>(scratch: &mut [T], rows: usize, spacing: usize, to: impl Fn(T) -> T) {
     let (run, spacing) = if rows == spacing {
-        (room.len(), room.len())
+        (scratch.len(), scratch.len())
     } else {
         (rows, spacing)
     };
-    for column in room.chunks_mut(spacing) {
+    for column in scratch.chunks_mut(spacing) {
         column[..run].iter_mut().for_each(|x| *x = to(*x));
     }
 }

@@ -1,12 +1,33 @@
-//! A product by blocks of tiles, with the lanes down the columns of the output.
+//! A product by blocks, with one output in each lane.
+//!
+//! This is the usual blocked gemm, except that an output is a binned state of 2·fold words, not a
+//! number. The lanes run down a column of the output, in *tiles* (see `tile`). A *panel* is the
+//! piece of A that the microkernel reads, small enough to stay in the first-level cache while it
+//! meets every column of a block. To *pack* is to copy into dense columns, scaled and conjugated.
+//!
+//! ```text
+//! for each `width` columns of C:
+//!     for each `height` rows of C:                        # a block, whose states are in scratch
+//!         for each `depth` of the inner dimension:        # add_terms
+//!             pack B[depth, width], and find the largest magnitude in each column
+//!             for each `strip` of the block's rows:
+//!                 pack the panel A[strip, depth]
+//!                 microkernel: states[strip, width] += the terms of panel * B
+//!         states += beta * C[height, width]               # finish
+//!         C[height, width] = the values of the states
+//! ```
+//!
+//! An operand that is already in dense columns is not packed, unless it is A and will be reused.
+//! The microkernel renormalises after the last terms, and before a primary's endurance runs out.
 //!
 //! A complex product is a real one of twice the height and depth. For x = a + bi and y = c + di,
-//! A gets the two columns (a, b) and (−b, a), and B the two rows c and d.
+//! A gets the two columns (a, b) and (−b, a), and B the two rows c and d. Row sums are a product
+//! with a column of ones.
 
 use core::ops::Range;
 
 use super::operand::{Operand, is_zero};
-use super::tile::{self, Pass};
+use super::tile::{self, Microkernel};
 use super::values::Values;
 use super::{Output, Product, dots, output, pieces};
 use crate::float::{Element, Float};
@@ -17,12 +38,14 @@ use crate::view::{Matrix, with_scratch};
 /// With this many columns of outputs, it pays to pack A and to bound the terms.
 pub(super) const REUSE: usize = 4;
 
-/// What a pass may read of A, which it reads again: half the first-level cache, or more if bounds
-/// spare it the survey.
+/// The size of a panel. It is half the first-level cache if a prescan may read it before the
+/// deposit does, and larger if bounds usually stop the prescan.
 const PANEL_BYTES: [usize; 2] = [1 << 14, 1 << 15];
 /// The most columns of a block. Each panel of A is packed once for this many.
 const BLOCK_COLUMNS: usize = 512;
-/// The states of a block, if each is visited once, for a few terms at a time, or for many.
+/// The size of a block's states. They fit the first-level cache if one panel has all their terms,
+/// and the second-level cache if A is streamed a few columns at a time. Otherwise they are visited
+/// so seldom that it matters more to pack B for many rows at once.
 const STATE_BYTES: [usize; 3] = [1 << 13, 1 << 17, 1 << 21];
 /// How many columns of A are streamed at a time when it is read once. The CPU prefetches so many.
 const STREAMS: usize = 8;
@@ -37,7 +60,7 @@ struct Blocking {
     /// The rows and columns of outputs that have states at one time.
     height: usize,
     width: usize,
-    /// The rows and columns of A in a pass.
+    /// The rows and columns of a panel.
     strip: usize,
     depth: usize,
     /// Whether whole tiles read A where it is.
@@ -82,7 +105,7 @@ impl Blocking {
 }
 
 /// The working memory.
-struct Room<'a, T: Element> {
+struct Scratch<'a, T: Element> {
     /// Column after column of tiles.
     tiles: &'a mut [T::Part],
     /// An element for each output of a block, in the same order.
@@ -125,7 +148,7 @@ pub(super) fn run<T: Element>(isa: Isa, product: &Product<'_, T>, mut output: Ou
             T::flatten_mut(b).fill(T::Part::ONE);
         }
         let (tiles, b_largest) = (T::flatten_mut(tiles), T::flatten_mut(b_largest));
-        let mut room = Room {
+        let mut scratch = Scratch {
             tiles,
             values,
             a,
@@ -135,11 +158,11 @@ pub(super) fn run<T: Element>(isa: Isa, product: &Product<'_, T>, mut output: Ou
         for cols in pieces(n, width) {
             for rows in pieces(m, height) {
                 let block = product.outer(rows.clone(), cols.clone());
-                add_terms(&blocking, &block, &mut room, rows.start > 0);
+                add_terms(&blocking, &block, &mut scratch, rows.start > 0);
                 finish(
                     &blocking,
                     &block,
-                    &mut room,
+                    &mut scratch,
                     output.block(rows, cols.clone()),
                 );
             }
@@ -151,7 +174,7 @@ pub(super) fn run<T: Element>(isa: Isa, product: &Product<'_, T>, mut output: Ou
 fn add_terms<T: Element>(
     blocking: &Blocking,
     block: &Product<'_, T>,
-    room: &mut Room<'_, T>,
+    scratch: &mut Scratch<'_, T>,
     same_b: bool,
 ) {
     let Blocking {
@@ -170,11 +193,11 @@ fn add_terms<T: Element>(
     for inner in pieces(k, depth) {
         let len = inner.len() * terms;
         let b = match block.b.map(|b| b.block(inner.clone(), 0..n)) {
-            Some(b) if b.is_ready() || !b_is_kept => b.columns(room.b).flatten(),
-            _ => Matrix::col_major(T::flatten(room.b), len, n),
+            Some(b) if b.is_ready() || !b_is_kept => b.columns(scratch.b).flatten(),
+            _ => Matrix::col_major(T::flatten(scratch.b), len, n),
         };
         if bounded && !b_is_kept {
-            for (j, largest) in room.b_largest[..n].iter_mut().enumerate() {
+            for (j, largest) in scratch.b_largest[..n].iter_mut().enumerate() {
                 // The columns are short and far apart, so the CPU wouldn't fetch ahead by itself.
                 let ahead = b.dense_column((j + 2).min(n - 1));
                 for line in (0..size_of_val(ahead)).step_by(64) {
@@ -193,14 +216,14 @@ fn add_terms<T: Element>(
             let a = block.a.block(rows.clone(), inner.clone());
             let a = match in_place && rows.end <= whole {
                 true => a.view.flatten(),
-                false => pack(&a, room.a, rows.len().next_multiple_of(tile), terms),
+                false => pack(&a, scratch.a, rows.len().next_multiple_of(tile), terms),
             };
-            Pass {
+            Microkernel {
                 fold,
                 a,
                 b,
-                b_largest: bounded.then_some(&*room.b_largest),
-                tiles: &mut room.tiles[rows.start * words..],
+                b_largest: bounded.then_some(&*scratch.b_largest),
+                tiles: &mut scratch.tiles[rows.start * words..],
                 spacing: m.next_multiple_of(tile) * words,
                 first: inner.start == 0,
                 renorm,
@@ -234,32 +257,32 @@ fn largest_in<R: Float>(words: &[R]) -> R {
 #[inline(never)]
 fn pack<'a, T: Element>(
     a: &Operand<'_, T>,
-    room: &'a mut [T],
+    scratch: &'a mut [T],
     height: usize,
     terms: usize,
 ) -> Matrix<'a, T::Part> {
     let cols = a.view.cols() * terms;
-    let room = &mut room[..height * cols];
+    let scratch = &mut scratch[..height * cols];
     if a.view.rows() < height {
-        room.fill(T::ORIGIN);
+        scratch.fill(T::ORIGIN);
     }
-    a.pack(room, height * terms);
+    a.pack(scratch, height * terms);
     if T::PARTS == 2 && terms == 2 {
-        for pair in room.chunks_exact_mut(2 * height) {
+        for pair in scratch.chunks_exact_mut(2 * height) {
             let (column, rotated) = pair.split_at_mut(height);
             for (x, rotated) in column.iter().zip(rotated) {
                 *rotated = T::from_parts(|part| if part == 0 { -x.part(1) } else { x.part(0) });
             }
         }
     }
-    Matrix::col_major(T::flatten(room), height * T::PARTS, cols)
+    Matrix::col_major(T::flatten(scratch), height * T::PARTS, cols)
 }
 
 /// Takes a block's outputs from the tiles.
 fn finish<T: Element>(
     blocking: &Blocking,
     block: &Product<'_, T>,
-    room: &mut Room<'_, T>,
+    scratch: &mut Scratch<'_, T>,
     mut output: Output<'_, T>,
 ) {
     let Blocking {
@@ -267,18 +290,18 @@ fn finish<T: Element>(
     } = *blocking;
     let [m, n, _] = block.shape();
     let height = m.next_multiple_of(tile);
-    let values = &mut room.values[..height * n];
+    let values = &mut scratch.values[..height * n];
     let mut ordinary = false;
     if let Output::Values { beta, c } = &mut output {
         if !is_zero(*beta) {
-            // β·c is one more term, and all the block's tiles are one column to it.
+            // β·c is one more term, and the block's tiles lie as one long column would.
             pack(&Operand::scaled(c.shared(), *beta), values, height, 1);
-            Pass {
+            Microkernel {
                 fold,
                 a: Matrix::col_major(T::flatten(values), height * n * T::PARTS, 1),
                 b: Matrix::col_major(&[T::Part::ONE], 1, 1),
                 b_largest: None,
-                tiles: room.tiles,
+                tiles: scratch.tiles,
                 spacing: 0,
                 first: false,
                 renorm: true,
@@ -287,7 +310,7 @@ fn finish<T: Element>(
         }
         ordinary = isa.run(Values {
             fold,
-            tiles: room.tiles,
+            tiles: scratch.tiles,
             values: T::flatten_mut(values),
         });
     }
@@ -296,7 +319,7 @@ fn finish<T: Element>(
         match &mut output {
             Output::Values { c, .. } if ordinary => c.set_column(j, values),
             _ => {
-                let tiles = &room.tiles[j * height * block.words()..];
+                let tiles = &scratch.tiles[j * height * block.words()..];
                 for rows in pieces(m, tile) {
                     let words = &tiles[rows.start * block.words()..][..tile * block.words()];
                     finish_lanes(block, words, &values[rows.clone()], &mut output, rows, j);
@@ -322,7 +345,7 @@ fn finish_lanes<T: Element>(
             Output::Values { c, .. } if (0..T::PARTS).all(|part| value.part(part).finite()) => {
                 *c.at(i, j) = value
             }
-            _ if (0..T::PARTS).any(|part| tile::is_evicted(state(part))) => {
+            _ if (0..T::PARTS).any(|part| tile::needs_fallback(state(part))) => {
                 dots::run(
                     &block.outer(i..i + 1, j..j + 1),
                     output.block(i..i + 1, j..j + 1),

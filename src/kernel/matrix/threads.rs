@@ -14,7 +14,7 @@ use crate::view::States;
 const PIECES_A_THREAD: usize = 4;
 
 /// Pieces are whole tiles at every instruction set.
-const GRAIN: usize = super::rows::MAX_WIDTH;
+const GRAIN: usize = super::vectors::MAX_WIDTH;
 
 /// The inner dimension is cut only if each thread's own states take no more than this.
 const STATE_BYTES: usize = 1 << 20;

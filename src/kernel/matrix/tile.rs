@@ -1,20 +1,29 @@
-//! The microkernel: a tile of outputs down one column, with one output in each lane.
+//! The microkernel: adds the terms of a panel of A and some columns of B to their tiles.
 //!
-//! A tile's words are the states of its lanes, interleaved as the parts of a complex state are, so
-//! the scalar code can work on any lane in place. Each lane has its own index.
+//! A *tile* is two vectors' worth of outputs, one below the other in a column, with one output in
+//! each lane. Its words are the states of its lanes, interleaved as the parts of a complex state
+//! are, so the scalar code can work on any lane in place. Each lane has its own index.
 //!
-//! A pass first surveys its terms and moves the indices, and then deposits with no checks. Given
-//! a bound on the terms, the survey ends as soon as every lane's index is known to cover the
-//! bound. For most data that is at once, which is what makes a product cheaper than its dots.
-//! With no bound, a pass bets that the indices will stay, and does both in one loop.
+//! ```text
+//! for each tile of rows i, and each column j:
+//!     bound = max |A[i, :]| * max |B[:, j]|                   # in each lane
+//!     for p in 0..depth, until each lane's index covers the bound:    # the prescan
+//!         move each lane's index for the term A[i, p] * B[p, j]
+//!     for p in 0..depth:
+//!         deposit A[i, p] * B[p, j], with no checks
+//! ```
 //!
-//! A lane that meets Inf, or a term of the top bin, is *evicted*: its words then only tell the
-//! caller to compute that output another way.
+//! For most data the prescan stops at once, which is what makes a product cheaper than its dots.
+//! With few columns a bound would cost as much as it saves. The kernel then speculates that no
+//! index moves, deposits while it tracks the largest term, and prescans only if that was wrong.
+//!
+//! A lane can't hold Inf, or a term of the top bin. It is then marked, and the caller falls back to
+//! a level-1 dot for that output.
 
 use core::hint::black_box;
 
-use super::indices::{admit, fit};
-use super::rows::{Row, Terms, VECTORS, largest_in_rows, load, max_abs, scale, store};
+use super::indices::{fit, update_indices};
+use super::vectors::{TileTerms, VECTORS, Vectors, largest_in_rows, load, max_abs, scale, store};
 use crate::float::Float;
 use crate::simd::{Isa, Kernel, Lanes};
 use crate::state::{State, steps};
@@ -26,12 +35,13 @@ pub(super) fn width<R: Float>(isa: Isa) -> usize {
     VECTORS * isa.lanes::<R>()
 }
 
-pub(super) fn is_evicted<R: Float>(lane: State<&[R]>) -> bool {
+/// Whether the lane has met a term that it can't hold.
+pub(super) fn needs_fallback<R: Float>(lane: State<&[R]>) -> bool {
     !lane.carry(0).finite()
 }
 
 /// Adds the terms of A·B to tiles. No lane's endurance may run out before a renormalisation.
-pub(super) struct Pass<'a, R> {
+pub(super) struct Microkernel<'a, R> {
     pub(super) fold: usize,
     /// Whole tiles of rows, in dense columns.
     pub(super) a: Matrix<'a, R>,
@@ -47,7 +57,7 @@ pub(super) struct Pass<'a, R> {
     pub(super) renorm: bool,
 }
 
-impl<R: Float> Pass<'_, R> {
+impl<R: Float> Microkernel<'_, R> {
     #[inline(never)]
     pub(super) fn run(&mut self, isa: Isa) {
         match self.fold {
@@ -58,14 +68,14 @@ impl<R: Float> Pass<'_, R> {
 }
 
 /// `FOLD` is the fold where the code is unrolled for it, and otherwise 0.
-struct AtFold<'a, 'b, R, const FOLD: usize>(&'a mut Pass<'b, R>);
+struct AtFold<'a, 'b, R, const FOLD: usize>(&'a mut Microkernel<'b, R>);
 
 impl<R: Float, const FOLD: usize> Kernel<R> for AtFold<'_, '_, R, FOLD> {
     type Output = ();
 
     #[inline(always)]
     fn run<V: Lanes<Lane = R>>(self) {
-        let Pass {
+        let Microkernel {
             a,
             b,
             b_largest,
@@ -79,7 +89,7 @@ impl<R: Float, const FOLD: usize> Kernel<R> for AtFold<'_, '_, R, FOLD> {
         let size = 2 * fold * width;
         let one = V::splat(black_box(R::ONE));
         assert!(a.has_dense_columns() && b.has_dense_columns() && b.rows() == depth && depth > 0);
-        let mut settled = true;
+        let mut indices_stayed = true;
         for t in 0..a.rows() / width {
             let panel = a.block(t * width..(t + 1) * width, 0..depth);
             let a_largest = match b_largest {
@@ -88,15 +98,16 @@ impl<R: Float, const FOLD: usize> Kernel<R> for AtFold<'_, '_, R, FOLD> {
             };
             for j in 0..b.cols() {
                 let words = &mut self.0.tiles[j * spacing + t * size..][..size];
-                let terms = Terms {
+                let terms = TileTerms {
                     panel,
                     column: &b.dense_column(j)[..depth],
                 };
                 let bound = scale(a_largest, b_largest.map_or(R::ONE, |largest| largest[j]));
                 let bound = b_largest.and(Some(bound));
-                let hopeful = settled && !first && bound.is_none();
-                if !(const { FOLD != 0 } && hopeful && try_deposit::<V, FOLD>(words, terms, one)) {
-                    settled = admit::<V>(words, terms, bound, first);
+                let speculate = indices_stayed && !first && bound.is_none();
+                if !(const { FOLD != 0 } && speculate && try_deposit::<V, FOLD>(words, terms, one))
+                {
+                    indices_stayed = update_indices::<V>(words, terms, bound, first);
                     deposit::<V, FOLD>(&mut words[..fold * width], terms, one);
                 }
                 let (primaries, carries) = words.split_at_mut(fold * width);
@@ -111,23 +122,23 @@ impl<R: Float, const FOLD: usize> Kernel<R> for AtFold<'_, '_, R, FOLD> {
 #[inline(always)]
 fn deposit<V: Lanes, const FOLD: usize>(
     primaries: &mut [V::Lane],
-    terms: Terms<'_, V::Lane>,
+    terms: TileTerms<'_, V::Lane>,
     one: V,
 ) {
     let (width, depth) = (VECTORS * V::LEN, terms.column.len());
     let zero = [V::splat(V::Lane::ZERO); VECTORS];
     if const { FOLD == 0 } {
         for p in (0..depth).step_by(4) {
-            let mut rows = [zero; 4];
-            for (i, row) in rows.iter_mut().enumerate() {
+            let mut four = [zero; 4];
+            for (i, x) in four.iter_mut().enumerate() {
                 if p + i < depth {
-                    *row = terms.at(p + i);
+                    *x = terms.at(p + i);
                 }
             }
             for words in primaries.chunks_exact_mut(width) {
                 let mut level = load(words);
-                for row in &mut rows {
-                    *row = deposit_row(&mut level, *row, one);
+                for x in &mut four {
+                    *x = deposit_level(&mut level, *x, one);
                 }
                 store(level, words);
             }
@@ -151,11 +162,11 @@ fn deposit<V: Lanes, const FOLD: usize>(
     store_levels(levels, primaries);
 }
 
-/// Surveys and deposits in one loop. If a term doesn't fit, it says so and changes nothing.
+/// Deposits while it tracks the largest term. If a term doesn't fit, it says so and changes nothing.
 #[inline(always)]
 fn try_deposit<V: Lanes, const FOLD: usize>(
     primaries: &mut [V::Lane],
-    terms: Terms<'_, V::Lane>,
+    terms: TileTerms<'_, V::Lane>,
     one: V,
 ) -> bool {
     let mut levels = load_levels::<V, FOLD>(primaries);
@@ -165,7 +176,7 @@ fn try_deposit<V: Lanes, const FOLD: usize>(
         let mut rest = terms.at(p);
         largest = max_abs(largest, rest);
         for level in &mut levels {
-            rest = deposit_row(level, rest, one);
+            rest = deposit_level(level, rest, one);
         }
     }
     let fits = fit(largest, load(primaries));
@@ -176,7 +187,7 @@ fn try_deposit<V: Lanes, const FOLD: usize>(
 }
 
 /// Calls `step` on `0..len`. A deposit leaves its primary in another register, so with two steps
-/// a turn the loop needs no copies to get it back.
+/// an iteration the loop needs no copies to get it back.
 #[inline(always)]
 fn in_pairs(len: usize, mut step: impl FnMut(usize)) {
     let mut p = 0;
@@ -191,7 +202,7 @@ fn in_pairs(len: usize, mut step: impl FnMut(usize)) {
 }
 
 #[inline(always)]
-fn load_levels<V: Lanes, const FOLD: usize>(primaries: &[V::Lane]) -> [Row<V>; FOLD] {
+fn load_levels<V: Lanes, const FOLD: usize>(primaries: &[V::Lane]) -> [Vectors<V>; FOLD] {
     let mut levels = [[V::splat(V::Lane::ZERO); VECTORS]; FOLD];
     for (k, level) in levels.iter_mut().enumerate() {
         *level = load(&primaries[k * VECTORS * V::LEN..]);
@@ -200,7 +211,10 @@ fn load_levels<V: Lanes, const FOLD: usize>(primaries: &[V::Lane]) -> [Row<V>; F
 }
 
 #[inline(always)]
-fn store_levels<V: Lanes, const FOLD: usize>(levels: [Row<V>; FOLD], primaries: &mut [V::Lane]) {
+fn store_levels<V: Lanes, const FOLD: usize>(
+    levels: [Vectors<V>; FOLD],
+    primaries: &mut [V::Lane],
+) {
     for (k, &level) in levels.iter().enumerate() {
         store(level, &mut primaries[k * VECTORS * V::LEN..]);
     }
@@ -209,13 +223,13 @@ fn store_levels<V: Lanes, const FOLD: usize>(levels: [Row<V>; FOLD], primaries: 
 /// Deposits what waits at each level from `from` on, and leaves the rest waiting at the next.
 #[inline(always)]
 fn advance<V: Lanes, const FOLD: usize>(
-    levels: &mut [Row<V>; FOLD],
-    waiting: &mut [Row<V>; FOLD],
+    levels: &mut [Vectors<V>; FOLD],
+    waiting: &mut [Vectors<V>; FOLD],
     from: usize,
     one: V,
 ) {
     for k in (from..FOLD).rev() {
-        let rest = deposit_row(&mut levels[k], waiting[k], one);
+        let rest = deposit_level(&mut levels[k], waiting[k], one);
         if k + 1 < FOLD {
             waiting[k + 1] = rest;
         }
@@ -223,10 +237,10 @@ fn advance<V: Lanes, const FOLD: usize>(
 }
 
 #[inline(always)]
-fn deposit_row<V: Lanes>(level: &mut Row<V>, row: Row<V>, one: V) -> Row<V> {
+fn deposit_level<V: Lanes>(level: &mut Vectors<V>, x: Vectors<V>, one: V) -> Vectors<V> {
     [
-        steps::deposit(&mut level[0], row[0], one),
-        steps::deposit(&mut level[1], row[1], one),
+        steps::deposit(&mut level[0], x[0], one),
+        steps::deposit(&mut level[1], x[1], one),
     ]
 }
 

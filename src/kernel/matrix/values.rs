@@ -1,6 +1,6 @@
 //! The values of all the lanes of tiles at once.
 
-use super::rows::{MAX_WIDTH, VECTORS};
+use super::vectors::{MAX_WIDTH, VECTORS};
 use crate::float::Float;
 use crate::simd::{Kernel, Lanes};
 use crate::state::{bins, value};

@@ -15,49 +15,49 @@ pub(super) const MAX_WIDTH: usize = VECTORS * MAX_LANES;
 const AHEAD: usize = 4;
 
 /// One word of each lane of a tile.
-pub(super) type Row<V> = [V; VECTORS];
+pub(super) type Vectors<V> = [V; VECTORS];
 
 #[inline(always)]
-pub(super) fn load<V: Lanes>(words: &[V::Lane]) -> Row<V> {
+pub(super) fn load<V: Lanes>(words: &[V::Lane]) -> Vectors<V> {
     [V::load(words), V::load(&words[V::LEN..])]
 }
 
 #[inline(always)]
-pub(super) fn store<V: Lanes>(row: Row<V>, words: &mut [V::Lane]) {
-    row[0].store(words);
-    row[1].store(&mut words[V::LEN..]);
+pub(super) fn store<V: Lanes>(x: Vectors<V>, words: &mut [V::Lane]) {
+    x[0].store(words);
+    x[1].store(&mut words[V::LEN..]);
 }
 
 #[inline(always)]
-pub(super) fn scale<V: Lanes>(row: Row<V>, factor: V::Lane) -> Row<V> {
+pub(super) fn scale<V: Lanes>(x: Vectors<V>, factor: V::Lane) -> Vectors<V> {
     let factor = V::splat(factor);
-    [row[0].times(factor), row[1].times(factor)]
+    [x[0].times(factor), x[1].times(factor)]
 }
 
 #[inline(always)]
-pub(super) fn max_abs<V: Lanes>(largest: Row<V>, row: Row<V>) -> Row<V> {
-    [largest[0].max_abs(row[0]), largest[1].max_abs(row[1])]
+pub(super) fn max_abs<V: Lanes>(largest: Vectors<V>, x: Vectors<V>) -> Vectors<V> {
+    [largest[0].max_abs(x[0]), largest[1].max_abs(x[1])]
 }
 
-/// The terms of one tile.
+/// The terms of one tile: term `p` of lane `i` is `panel[i, p] * column[p]`.
 #[derive(Clone, Copy)]
-pub(super) struct Terms<'a, R> {
+pub(super) struct TileTerms<'a, R> {
     pub(super) panel: Matrix<'a, R>,
     pub(super) column: &'a [R],
 }
 
-impl<R: Float> Terms<'_, R> {
+impl<R: Float> TileTerms<'_, R> {
     #[inline(always)]
-    pub(super) fn at<V: Lanes<Lane = R>>(self, p: usize) -> Row<V> {
+    pub(super) fn at<V: Lanes<Lane = R>>(self, p: usize) -> Vectors<V> {
         scale(load(self.panel.dense_column(p)), self.column[p])
     }
 
     #[inline(always)]
     pub(super) fn prefetch<V>(self, p: usize) {
-        for line in (0..size_of::<Row<V>>()).step_by(64) {
+        for line in (0..size_of::<Vectors<V>>()).step_by(64) {
             prefetch(
                 self.panel.dense_column(p),
-                AHEAD * size_of::<Row<V>>() + line,
+                AHEAD * size_of::<Vectors<V>>() + line,
             );
         }
     }
@@ -65,12 +65,10 @@ impl<R: Float> Terms<'_, R> {
 
 /// No less than any magnitude in each row.
 #[inline(always)]
-pub(super) fn largest_in_rows<V: Lanes>(panel: Matrix<'_, V::Lane>) -> Row<V> {
+pub(super) fn largest_in_rows<V: Lanes>(panel: Matrix<'_, V::Lane>) -> Vectors<V> {
     let mut largest = [V::splat(V::Lane::ZERO); VECTORS];
     for p in 0..panel.cols() {
         largest = max_abs(largest, load(panel.dense_column(p)));
     }
-    // The maximum keeps only the top 32 bits.
-    let rest = V::splat_bits((1 << (V::Lane::BITS - 32)) - 1);
-    [largest[0].or(rest), largest[1].or(rest)]
+    largest
 }

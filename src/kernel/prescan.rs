@@ -1,36 +1,41 @@
-//! Looking over terms without adding them, to learn how the state must change first.
+//! Finding the largest term, and any Inf or NaN. They tell how a state must change before it can
+//! take a block.
 
-use super::sweep::{SHORT_CUT, Sink, Source, Turns};
-use super::terms::{Layout, Max, Plus, Terms};
+use super::chunks::{Chunks, FAST_UNROLL, Sink, Source};
+use super::terms::{LaneMap, Max, Plus, Terms};
 use crate::float::Float;
 use crate::simd::{Kernel, Lanes};
 
-/// The largest magnitude in each lane. It may miss a NaN.
+/// The largest magnitude in each lane, as [`Lanes::max_abs`] finds it. It may miss a NaN.
 pub(super) struct Largest<V> {
     pub(super) sets: [V; 2],
-    layout: Layout,
+    map: LaneMap,
 }
 
 impl<V: Lanes> Largest<V> {
     #[inline(always)]
-    pub(super) fn new(layout: Layout) -> Self {
+    pub(super) fn new(map: LaneMap) -> Self {
         Self {
             sets: [V::splat(V::Lane::ZERO); 2],
-            layout,
+            map,
         }
     }
 
-    /// Takes the terms, and says whether none has all the bits of `low` set.
+    /// Takes the terms, and says whether none has all the bits of `low` set. From then on only the
+    /// top 16 bits of a maximum are right, which is enough to compare it with any bin's limit.
     #[inline(always)]
-    pub(super) fn screen(&mut self, terms: [[V; 2]; SHORT_CUT], low: u64) -> bool {
+    pub(super) fn max_and_test(&mut self, terms: [[V; 2]; FAST_UNROLL], low: u64) -> bool {
         let [first, second] = self.sets;
-        if let Layout::BySet = self.layout {
+        if let LaneMap::BySet = self.map {
             let [[a, p], [b, q], [c, r], [d, s]] = terms;
-            let (re, im) = (screen(&[a, b, c, d], low), screen(&[p, q, r, s], low));
+            let (re, im) = (
+                max_and_test(&[a, b, c, d], low),
+                max_and_test(&[p, q, r, s], low),
+            );
             self.sets = [first.max_abs(re.0), second.max_abs(im.0)];
             re.1 && im.1
         } else {
-            let (most, clear) = screen(terms.as_flattened(), low);
+            let (most, clear) = max_and_test(terms.as_flattened(), low);
             self.sets = [first.max_abs(most), second];
             clear
         }
@@ -39,29 +44,31 @@ impl<V: Lanes> Largest<V> {
     /// The largest magnitude in each part.
     #[inline(always)]
     pub(super) fn parts(&self) -> [V::Lane; 2] {
-        self.layout.collect::<V, Max>(self.sets)
+        self.map.collect::<V, Max>(self.sets)
     }
 }
 
 /// The largest magnitude in each lane of `terms`, and whether no term has all the bits of `low`
 /// set. Only the top 16 bits of a magnitude count, and `low` lies in the bottom 16.
 #[inline(always)]
-fn screen<V: Lanes>(terms: &[V], low: u64) -> (V, bool) {
-    // One maximum of 16-bit pieces answers both questions. The pieces between stay zero.
+fn max_and_test<V: Lanes>(terms: &[V], low: u64) -> (V, bool) {
+    // One maximum of 16-bit pieces answers both questions. The top piece finds the magnitude. The
+    // bottom one, masked to `low`, reaches `low` only if some term has all those bits. The others
+    // are masked to zero, and so never equal the ones that they are compared with.
     let top = (V::Lane::SIGN - 1) & (u64::MAX << (V::Lane::BITS - 16));
     let mask = V::splat_bits(top | low);
     let mut most = terms[0].and(mask);
     for term in &terms[1..] {
-        most = most.max_pieces(term.and(mask));
+        most = most.max_i16(term.and(mask));
     }
-    (most, most.no_piece_equal(V::splat_bits(!0xffff | low)))
+    (most, most.all_i16_differ(V::splat_bits(!0xffff | low)))
 }
 
 impl<V: Lanes> Sink<V> for Largest<V> {
     #[inline(always)]
     fn take<const N: usize>(&mut self, terms: [[V; 2]; N]) {
         // Sets that add to the same part can share a maximum, which frees a register.
-        let shared = !V::MANY_REGISTERS && !matches!(self.layout, Layout::BySet);
+        let shared = !V::MANY_REGISTERS && !matches!(self.map, LaneMap::BySet);
         for [a, b] in terms {
             let [first, second] = self.sets;
             self.sets = if shared {
@@ -95,26 +102,26 @@ impl<V: Lanes> Sink<V> for Findings<V> {
 }
 
 /// Finds for each part the IEEE sum of its Inf and NaN terms or, if there are none, a magnitude
-/// that has the same index and scale as its largest term.
-pub(super) struct Survey<'a, 'b, R, T>(pub(super) &'a Source<'b, R, T>);
+/// in the binade of its largest term.
+pub(super) struct Prescan<'a, 'b, R, T>(pub(super) &'a Source<'b, R, T>);
 
-impl<R: Float, T: Terms<R>> Kernel<R> for Survey<'_, '_, R, T> {
+impl<R: Float, T: Terms<R>> Kernel<R> for Prescan<'_, '_, R, T> {
     type Output = [R; 2];
 
     #[inline(always)]
     fn run<V: Lanes<Lane = R>>(self) -> [R; 2] {
         let mut found = Findings {
-            largest: Largest::new(T::LAYOUT),
+            largest: Largest::new(T::LANE_MAP),
             exceptional: [V::splat(R::ZERO); 2],
         };
         let mut padding = None;
-        let mut turns = Turns::<V, T, 2>::new(*self.0, &mut padding);
-        while turns.sweep(usize::MAX, &mut found) {}
+        let mut chunks = Chunks::<V, T, 2>::new(*self.0, &mut padding);
+        while chunks.feed(usize::MAX, &mut found) {}
         let mut sums = found.exceptional;
         if let Some(signs) = self.0.terms.signs::<V>() {
             sums = [sums[0].times(signs[0]), sums[1].times(signs[1])];
         }
-        let sums = T::LAYOUT.collect::<V, Plus>(sums);
+        let sums = T::LANE_MAP.collect::<V, Plus>(sums);
         let largest = found.largest.parts();
         [0, 1].map(|part| {
             if sums[part].finite() {

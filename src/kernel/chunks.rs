@@ -1,7 +1,21 @@
-//! The one loop over terms.
+//! The loop that reads a block, makes its terms, and hands them to a [`Sink`]. The deposit and the
+//! prescan are both this loop, with different sinks.
+//!
+//! One iteration reads a *chunk*: the words that make `N` vectors of terms for each of the two sets.
+//!
+//! ```text
+//! for each chunk:                  # the last one is padded with zeros
+//!     prefetch the words 8 KiB ahead
+//!     sink.take(terms of the chunk)
+//! ```
+//!
+//! A sink may have a fast path that is right only for some terms. It is then offered the terms
+//! first, `FAST_UNROLL` vectors a set at a time. When it declines, `take` gets those terms and as
+//! many again, and then the fast path is tried once more.
 
-use core::marker::PhantomData;
+use core::iter::Zip;
 use core::mem;
+use core::slice::ChunksExact;
 
 use super::terms::Terms;
 use crate::float::Float;
@@ -11,20 +25,20 @@ use crate::simd::{Lanes, prefetch};
 const AHEAD_BYTES: usize = 8192;
 const LINE_BYTES: usize = 64;
 
-/// The vectors for each set in a turn of the short cut.
-pub(super) const SHORT_CUT: usize = 4;
+/// The vectors for each set in an iteration of the fast path.
+pub(super) const FAST_UNROLL: usize = 4;
 
 /// What the terms go into.
 pub(super) trait Sink<V: Lanes> {
     /// Takes `N` vectors of terms for each of the two sets. Zeros may be padding.
     fn take<const N: usize>(&mut self, terms: [[V; 2]; N]);
 
-    /// Whether to offer the terms to `try_take` first.
-    const HAS_SHORT_CUT: bool = false;
+    /// Whether to offer the terms to `try_fast_path` first.
+    const HAS_FAST_PATH: bool = false;
 
-    /// Takes the terms more quickly than `take`, or declines them.
+    /// Takes the terms more quickly than `take`, or returns false, and must be given them again.
     #[inline(always)]
-    fn try_take(&mut self, _terms: [[V; 2]; SHORT_CUT]) -> bool {
+    fn try_fast_path(&mut self, _terms: [[V; 2]; FAST_UNROLL]) -> bool {
         false
     }
 }
@@ -35,7 +49,7 @@ pub(super) struct Source<'a, R, T> {
     pub(super) terms: T,
     pub(super) x: &'a [R],
     pub(super) y: &'a [R],
-    /// The address past the slice that `x` was cut from.
+    /// The address past the slice that `x` was cut from, where prefetching stops.
     pub(super) end: usize,
 }
 
@@ -66,11 +80,17 @@ impl<'a, R: Float, T: Terms<R>> Source<'a, R, T> {
         Self { x, y, ..*self }
     }
 
+    /// Each whole run of `len` words of x and of y.
+    #[inline(always)]
+    pub(super) fn chunks(self, len: usize) -> Zip<ChunksExact<'a, R>, ChunksExact<'a, R>> {
+        self.x.chunks_exact(len).zip(self.y.chunks_exact(len))
+    }
+
     /// The first `N` vectors of terms for each set.
     #[inline(always)]
     pub(super) fn terms<V: Lanes<Lane = R>, const N: usize>(self) -> [[V; 2]; N] {
         let mut terms = [[V::splat(R::ZERO); 2]; N];
-        let (Self { x, y, .. }, inputs) = (self, T::LAYOUT.inputs());
+        let (Self { x, y, .. }, inputs) = (self, T::LANE_MAP.inputs());
         for (i, sets) in terms.iter_mut().enumerate() {
             let (a, b) = (i * inputs * V::LEN, (i * inputs + inputs - 1) * V::LEN);
             *sets = [
@@ -85,7 +105,11 @@ impl<'a, R: Float, T: Terms<R>> Source<'a, R, T> {
     #[inline(always)]
     pub(super) fn partial_terms<V: Lanes<Lane = R>>(mut self) -> [V; 2] {
         let first = self.split_off(V::LEN);
-        let second = if T::LAYOUT.inputs() == 2 { self } else { first };
+        let second = if T::LANE_MAP.inputs() == 2 {
+            self
+        } else {
+            first
+        };
         [
             self.terms
                 .make(0, V::load_partial(first.x), V::load_partial(first.y)),
@@ -95,21 +119,20 @@ impl<'a, R: Float, T: Terms<R>> Source<'a, R, T> {
     }
 }
 
-/// Room for one turn of x and of y.
+/// Space for one chunk of x and one of y.
 pub(super) type Padding<V, const N: usize> = Option<[[[V; 2]; N]; 2]>;
 
-/// A source cut into turns of the loop, each giving `N` vectors of terms to each set.
+/// A source cut into chunks, each giving `N` vectors of terms to each set.
 ///
-/// Words left over are copied and padded with zeros to a whole turn. So no kernel needs a
+/// Words left over are copied and padded with zeros to a whole chunk. So no kernel needs a
 /// copy of its loop for them, which keeps the crate quick to compile.
-pub(super) struct Turns<'a, V: Lanes, T, const N: usize> {
+pub(super) struct Chunks<'a, V: Lanes, T, const N: usize> {
     rest: Source<'a, V::Lane, T>,
     last: [&'a [V::Lane]; 2],
-    lanes: PhantomData<V>,
 }
 
-impl<'a, R: Float, V: Lanes<Lane = R>, T: Terms<R>, const N: usize> Turns<'a, V, T, N> {
-    const WORDS: usize = N * T::LAYOUT.inputs() * V::LEN;
+impl<'a, R: Float, V: Lanes<Lane = R>, T: Terms<R>, const N: usize> Chunks<'a, V, T, N> {
+    const WORDS: usize = N * T::LANE_MAP.inputs() * V::LEN;
 
     /// `source` must not be empty.
     #[inline(always)]
@@ -119,40 +142,32 @@ impl<'a, R: Float, V: Lanes<Lane = R>, T: Terms<R>, const N: usize> Turns<'a, V,
         if !source.x.is_empty() {
             let [x, y] = padding.insert([[[V::splat(R::ZERO); 2]; N]; 2]);
             let x = Self::pad(source.x, x);
-            last = [
-                x,
-                if T::READS_Y {
-                    Self::pad(source.y, y)
-                } else {
-                    x
-                },
-            ];
+            last = [x; 2];
+            if T::READS_Y {
+                last[1] = Self::pad(source.y, y);
+            }
             if rest.x.is_empty() {
                 [rest.x, rest.y] = mem::take(&mut last);
             }
         }
-        Self {
-            rest,
-            last,
-            lanes: PhantomData,
-        }
+        Self { rest, last }
     }
 
     #[inline(always)]
-    fn pad(words: &[R], room: &'a mut [[V; 2]; N]) -> &'a [R] {
-        let room = V::flatten(room.as_flattened_mut());
-        if V::MASKS {
+    fn pad(words: &[R], buffer: &'a mut [[V; 2]; N]) -> &'a [R] {
+        let buffer = V::flatten(buffer.as_flattened_mut());
+        if V::MASKED_LOADS {
             // Whole vectors, because a vector load stalls on several smaller stores.
-            for (words, room) in words.chunks(V::LEN).zip(room.chunks_exact_mut(V::LEN)) {
-                V::load_partial(words).store(room);
+            for (words, buffer) in words.chunks(V::LEN).zip(buffer.chunks_exact_mut(V::LEN)) {
+                V::load_partial(words).store(buffer);
             }
         } else {
-            room[..words.len()].copy_from_slice(words);
+            buffer[..words.len()].copy_from_slice(words);
         }
-        &room[..Self::WORDS]
+        &buffer[..Self::WORDS]
     }
 
-    /// Feeds `sink` the first and the last whole turn, without using them up.
+    /// Feeds `sink` the first and the last whole chunk, without using them up.
     #[inline(always)]
     pub(super) fn sample(&self, sink: &mut impl Sink<V>) {
         let Source { x, y, .. } = self.rest;
@@ -166,32 +181,27 @@ impl<'a, R: Float, V: Lanes<Lane = R>, T: Terms<R>, const N: usize> Turns<'a, V,
         }
     }
 
-    /// Feeds `sink` up to `words` words, a whole number of turns, and says whether any are left.
+    /// Feeds `sink` up to `words` words, a whole number of chunks, and says whether any are left.
     #[inline(always)]
-    pub(super) fn sweep<S: Sink<V>>(&mut self, words: usize, sink: &mut S) -> bool {
-        let long_turn = Self::WORDS / N * SHORT_CUT;
-        let mut stretch = self.rest.split_off(words);
-        while !stretch.x.is_empty() {
+    pub(super) fn feed<S: Sink<V>>(&mut self, words: usize, sink: &mut S) -> bool {
+        let fast_chunk = Self::WORDS / N * FAST_UNROLL;
+        let mut todo = self.rest.split_off(words);
+        while !todo.x.is_empty() {
             let mut declined = usize::MAX;
-            if S::HAS_SHORT_CUT {
+            if S::HAS_FAST_PATH {
                 let mut taken = 0;
-                for (x, y) in stretch
-                    .x
-                    .chunks_exact(long_turn)
-                    .zip(stretch.y.chunks_exact(long_turn))
-                {
+                for (x, y) in todo.chunks(fast_chunk) {
                     self.prefetch(x, y);
-                    if !sink.try_take(self.terms(x, y)) {
+                    if !sink.try_fast_path(self.terms(x, y)) {
                         break;
                     }
-                    taken += long_turn;
+                    taken += fast_chunk;
                 }
-                stretch.split_off(taken);
-                // Two turns, so that data that is always declined isn't always screened.
-                declined = 2 * long_turn;
+                todo.split_off(taken);
+                // Twice what was declined, so that data that always is pays for half the tests.
+                declined = 2 * fast_chunk;
             }
-            let Source { x, y, .. } = stretch.split_off(declined);
-            for (x, y) in x.chunks_exact(Self::WORDS).zip(y.chunks_exact(Self::WORDS)) {
+            for (x, y) in todo.split_off(declined).chunks(Self::WORDS) {
                 self.prefetch(x, y);
                 sink.take(self.terms::<N>(x, y));
             }

@@ -1,7 +1,7 @@
-//! Row sums of a few columns of doubles, such as one number from each of a few ranks.
+//! Vectors sums of a few columns of doubles, such as one number from each of a few ranks.
 //!
 //! With so few terms, the time goes on starting and finishing the states. Here they stay in
-//! registers from their offsets to their values. A stretch of rows with a huge or exceptional term
+//! registers from their offsets to their values. A block of rows with a huge or exceptional term
 //! is left to `panels`.
 
 use core::hint::black_box;
@@ -16,8 +16,8 @@ use crate::view::Matrix;
 
 const FOLD: usize = 3;
 const MAX_COLUMNS: usize = 8;
-/// The words in a stretch.
-const STRETCH: usize = 256;
+/// The words in a block.
+const BLOCK: usize = 256;
 
 pub(super) fn suits<T: Element>(product: &Product<'_, T>) -> bool {
     let [m, _, k] = product.shape();
@@ -28,13 +28,13 @@ pub(super) fn suits<T: Element>(product: &Product<'_, T>) -> bool {
 }
 
 pub(super) fn run<T: Element>(isa: Isa, product: &Product<'_, T>, mut output: Output<'_, T>) {
-    let (mut tops, mut sums) = ([T::Part::ZERO; STRETCH], [T::ORIGIN; STRETCH]);
-    for rows in pieces(product.shape()[0], STRETCH / T::PARTS) {
+    let (mut tops, mut sums) = ([T::Part::ZERO; BLOCK], [T::ORIGIN; BLOCK]);
+    for rows in pieces(product.shape()[0], BLOCK / T::PARTS) {
         let (block, sums) = (product.outer(rows.clone(), 0..1), &mut sums[..rows.len()]);
         let mut output = output.block(rows, 0..1);
         if let Output::Values { beta, c } = &mut output
             && is_zero(*beta)
-            && isa.run(Sums {
+            && isa.run(RowSums {
                 terms: block.a.view.flatten(),
                 tops: &mut tops,
                 sums: T::flatten_mut(sums),
@@ -48,14 +48,14 @@ pub(super) fn run<T: Element>(isa: Isa, product: &Product<'_, T>, mut output: Ou
 }
 
 /// Writes the value of each row, and says whether they can be trusted.
-struct Sums<'a, R> {
+struct RowSums<'a, R> {
     terms: Matrix<'a, R>,
-    /// Room for the first offset of each row.
-    tops: &'a mut [R; STRETCH],
+    /// Space for the first offset of each row.
+    tops: &'a mut [R; BLOCK],
     sums: &'a mut [R],
 }
 
-impl<R: Float> Kernel<R> for Sums<'_, R> {
+impl<R: Float> Kernel<R> for RowSums<'_, R> {
     type Output = bool;
 
     #[inline(always)]
@@ -73,7 +73,7 @@ impl<R: Float> Kernel<R> for Sums<'_, R> {
             *column = terms.dense_column(j);
         }
 
-        // Two loops, since one would be too long a chain for the CPU to overlap its turns.
+        // Two loops, since one would be too long a chain for the CPU to overlap its iterations.
         let mut overall = zero;
         for at in vectors() {
             let mut largest = zero;
