@@ -63,6 +63,8 @@ pub use blas::*;
 pub use error::Error;
 pub use exact::accumulator::Exact;
 pub use num_complex::Complex;
+#[doc(hidden)]
+pub use simd::overrides as __overrides;
 pub use simd::{__cap_simd_level, simd_level};
 pub use view::{AsMatrix, AsMatrixMut, Matrix, MatrixMut};
 pub use view::{AsVector, AsVectorMut, NdView, Vector, VectorMut};

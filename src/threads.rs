@@ -2,6 +2,8 @@
 
 use core::ops::Range;
 
+use crate::simd::overrides::{Overrides, Split};
+
 /// Waking threads and waiting for them can take as long as summing half this many bytes of terms.
 const LEAST_SHARED_BYTES: usize = 1 << 22;
 
@@ -14,7 +16,13 @@ const BYTES_A_CLAIM: usize = 1 << 17;
 /// Whether `len` items that each cost as much as summing `bytes` bytes are too few to share.
 #[inline(always)]
 pub(crate) fn is_short(len: usize, bytes: usize) -> bool {
-    len.saturating_mul(bytes) < LEAST_SHARED_BYTES || len < 2
+    (len.saturating_mul(bytes) < LEAST_SHARED_BYTES && !is_forced()) || len < 2
+}
+
+/// Whether a test has asked for work of any size to be shared.
+#[inline(always)]
+fn is_forced() -> bool {
+    Overrides::current().split != Split::Auto
 }
 
 /// How many threads there are to share work among.
@@ -34,6 +42,8 @@ pub(crate) struct Plan {
     len: usize,
     claim: usize,
     threads: usize,
+    /// The most claims that one thread may make.
+    quota: usize,
 }
 
 impl Plan {
@@ -44,15 +54,22 @@ impl Plan {
         if !parallel || is_short(len, bytes) {
             return None;
         }
-        let threads = (len.saturating_mul(bytes) / BYTES_A_THREAD)
-            .min(len)
-            .min(available());
-        // Longer claims for long inputs keep the threads off the shared counter.
-        let claim = BYTES_A_CLAIM.div_ceil(bytes).max(len / (64 * threads));
+        let (threads, claim, quota);
+        if is_forced() {
+            // Without a quota, the caller would do all of a small job before the others woke.
+            (threads, quota) = (available().clamp(2, len), 3);
+            claim = len.div_ceil(threads * quota);
+        } else {
+            let useful = (len.saturating_mul(bytes) / BYTES_A_THREAD).min(len);
+            (threads, quota) = (useful.min(available()), usize::MAX);
+            // Longer claims for long inputs keep the threads off the shared counter.
+            claim = BYTES_A_CLAIM.div_ceil(bytes).max(len / (64 * threads));
+        }
         (threads > 1).then_some(Self {
             len,
             claim,
             threads,
+            quota,
         })
     }
 
@@ -85,9 +102,10 @@ impl Plan {
             let start = next.fetch_add(1, Relaxed).checked_mul(self.claim)?;
             (start < self.len).then(|| start..start + self.claim.min(self.len - start))
         };
+        let overrides = Overrides::current();
+        let work = || overrides.run(|| work(&mut core::iter::from_fn(claim).take(self.quota)));
         // A worker inherits its floating-point mode from whichever thread started the pool.
-        let join_in =
-            || crate::float::with_default_float_env(|| work(&mut core::iter::from_fn(claim)));
+        let join_in = || crate::float::with_default_float_env(work);
         // The caller starts at once, so the time that the others take to wake is not lost.
         rayon::in_place_scope(|scope| {
             for _ in 1..self.threads {

@@ -18,7 +18,7 @@ pub(crate) fn from_words<A: Accumulator>(words: &[A::Word]) -> Result<A, Error> 
         return Err(Error::WordCount { expected, found });
     }
     accumulator.words_mut().copy_from_slice(words);
-    accumulator.adopt()?;
+    accumulator.validate()?;
     Ok(accumulator)
 }
 

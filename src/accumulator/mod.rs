@@ -29,7 +29,7 @@ pub(crate) trait Stored: Sized {
     }
 
     /// Checks words that came from outside, and makes them canonical.
-    fn adopt(&mut self) -> Result<(), Error>;
+    fn validate(&mut self) -> Result<(), Error>;
 }
 
 /// A state that can be merged, stored and sent: [`Binned`](crate::Binned),

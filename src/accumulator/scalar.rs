@@ -73,10 +73,11 @@ impl Real for f64 {}
 #[inline(always)]
 pub(crate) fn for_parts<T: Scalar>(
     words: &mut [T::Real],
+    fold: usize,
     mut change: impl FnMut(State<&mut [T::Real]>, usize),
 ) {
     for part in 0..T::PARTS {
-        change(State::part(&mut *words, T::PARTS, part), part);
+        change(State::part(&mut *words, fold, T::PARTS, part), part);
     }
 }
 
@@ -84,43 +85,46 @@ pub(crate) fn for_parts<T: Scalar>(
 #[inline(always)]
 pub(crate) fn map_parts<T: Scalar>(
     words: &[T::Real],
+    fold: usize,
     read: impl Fn(State<&[T::Real]>) -> T::Real,
 ) -> T {
     T::from_parts(
         #[inline(always)]
-        |part| read(State::part(words, T::PARTS, part)),
+        |part| read(State::part(words, fold, T::PARTS, part)),
     )
 }
 
 #[inline(always)]
-pub(crate) fn merge<T: Scalar>(words: &mut [T::Real], other: &[T::Real]) {
+pub(crate) fn merge<T: Scalar>(words: &mut [T::Real], fold: usize, other: &[T::Real]) {
     for_parts::<T>(
         words,
+        fold,
         #[inline(always)]
-        |mut state, part| state.merge(State::part(other, T::PARTS, part)),
+        |mut state, part| state.merge(State::part(other, fold, T::PARTS, part)),
     );
 }
 
 #[inline(always)]
-pub(crate) fn negate<T: Scalar>(words: &mut [T::Real]) {
-    for_parts::<T>(words, |mut state, _| state.negate());
+pub(crate) fn negate<T: Scalar>(words: &mut [T::Real], fold: usize) {
+    for_parts::<T>(words, fold, |mut state, _| state.negate());
 }
 
 #[inline(always)]
-pub(crate) fn value<T: Scalar>(words: &[T::Real]) -> T {
+pub(crate) fn value<T: Scalar>(words: &[T::Real], fold: usize) -> T {
     map_parts(
         words,
+        fold,
         #[inline(always)]
         |state| state.value(),
     )
 }
 
-pub(crate) fn value_nearest<T: Scalar>(words: &[T::Real]) -> T {
-    map_parts(words, |state| state.value_nearest())
+pub(crate) fn value_nearest<T: Scalar>(words: &[T::Real], fold: usize) -> T {
+    map_parts(words, fold, |state| state.value_nearest())
 }
 
-pub(crate) fn adopt<T: Scalar>(words: &mut [T::Real]) -> Result<(), Error> {
-    (0..T::PARTS).try_for_each(|part| State::part(&mut *words, T::PARTS, part).adopt())
+pub(crate) fn validate<T: Scalar>(words: &mut [T::Real], fold: usize) -> Result<(), Error> {
+    (0..T::PARTS).try_for_each(|part| State::part(&mut *words, fold, T::PARTS, part).validate())
 }
 
 /// A bound on the distance from `value` to the true sum, with `n` terms in each part.

@@ -76,7 +76,7 @@ impl<T: Scalar, const K: usize> Binned<T, K> {
     #[inline]
     #[must_use]
     pub fn value(&self) -> T {
-        scalar::value(self.as_words())
+        scalar::value(self.as_words(), K)
     }
 
     /// The exact total of what the accumulator kept, rounded once, ties to even.
@@ -88,7 +88,7 @@ impl<T: Scalar, const K: usize> Binned<T, K> {
     /// ```
     #[must_use]
     pub fn value_nearest(&self) -> T {
-        scalar::value_nearest(self.as_words())
+        scalar::value_nearest(self.as_words(), K)
     }
 
     /// A bound on the distance from [`value`](Self::value) to the true sum of the terms, given
@@ -170,15 +170,15 @@ impl<T: Scalar, const K: usize> Stored for Binned<T, K> {
         T::flatten_mut(self.levels.as_flattened_mut())
     }
 
-    fn adopt(&mut self) -> Result<(), Error> {
-        scalar::adopt::<T>(self.words_mut())
+    fn validate(&mut self) -> Result<(), Error> {
+        scalar::validate::<T>(self.words_mut(), K)
     }
 }
 
 impl<T: Scalar, const K: usize> AddAssign<T> for Binned<T, K> {
     #[inline(always)]
     fn add_assign(&mut self, x: T) {
-        kernel::add(self.words_mut(), x);
+        kernel::add(self.words_mut(), K, x);
     }
 }
 
@@ -194,7 +194,7 @@ impl<T: Scalar, const K: usize> Neg for Binned<T, K> {
 
     #[inline]
     fn neg(mut self) -> Self {
-        scalar::negate::<T>(self.words_mut());
+        scalar::negate::<T>(self.words_mut(), K);
         self
     }
 }

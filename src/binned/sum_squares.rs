@@ -50,7 +50,7 @@ impl<R: Real, const K: usize> SumSquares<R, K> {
     #[inline]
     pub fn add_square<T: Scalar<Real = R> + MadeOf<R>>(&mut self, x: T) {
         for part in 0..T::PARTS {
-            squares::add(self.words_mut(), x.part(part));
+            squares::add(self.words_mut(), K, x.part(part));
         }
     }
 
@@ -78,7 +78,7 @@ impl<R: Real, const K: usize> SumSquares<R, K> {
     #[inline]
     #[must_use]
     pub fn norm(&self) -> R {
-        squares::norm(self.as_words())
+        squares::norm(self.as_words(), K)
     }
 
     /// The state, laid out as in C ReproBLAS: the scale, `K` primaries, then `K` carries.
@@ -134,15 +134,15 @@ impl<R: Real, const K: usize> Stored for SumSquares<R, K> {
         unsafe { slice::from_raw_parts_mut(ptr::from_mut(self).cast(), 1 + 2 * K) }
     }
 
-    fn adopt(&mut self) -> Result<(), Error> {
-        squares::adopt(self.words_mut())
+    fn validate(&mut self) -> Result<(), Error> {
+        squares::validate(self.words_mut(), K)
     }
 }
 
 impl<R: Real, const K: usize> AddAssign<&Self> for SumSquares<R, K> {
     #[inline]
     fn add_assign(&mut self, other: &Self) {
-        squares::merge(self.words_mut(), other.as_words());
+        squares::merge(self.words_mut(), K, other.as_words());
     }
 }
 

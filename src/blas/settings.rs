@@ -93,7 +93,7 @@ impl<T: Scalar> Blas<T> {
                 Reduction::unary(Operation::Squares, x.as_vector()),
                 self.parallel,
             );
-            squares::norm(words)
+            squares::norm(words, self.fold)
         })
     }
 
@@ -147,7 +147,7 @@ impl<T: Scalar> Blas<T> {
                 |words| {
                     let form = Form::of(Kind::Binned, S::TYPE, fold);
                     StateMut { form, words }.add::<T>(reduction, self.parallel);
-                    scalar::value(words)
+                    scalar::value(words, self.fold)
                 },
             )
         };

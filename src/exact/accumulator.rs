@@ -190,7 +190,7 @@ impl<R: Real> Stored for Exact<R> {
         self.words.as_mut()
     }
 
-    fn adopt(&mut self) -> Result<(), Error> {
+    fn validate(&mut self) -> Result<(), Error> {
         digits::check(self.as_words())
     }
 }

@@ -13,7 +13,7 @@
 use super::chunks::Source;
 use super::deposit::{ANY_FOLD, Deposit, Guard, Outcome};
 use super::prescan::Prescan;
-use super::short::{self, Short};
+use super::short::{MAX_FOLD, MAX_WORDS, Short};
 use super::terms::{Abs, Square, Terms};
 use crate::float::Float;
 use crate::simd::{Isa, dispatch};
@@ -29,22 +29,19 @@ fn block_len<R: Float, T: Terms<R>>(isa: Isa) -> usize {
     endurance.min(BLOCK_BYTES / size_of::<R>())
 }
 
+/// One pass, by the kernel for the fold.
 #[inline(always)]
 fn deposit<R: Float, T: Terms<R>>(
     isa: Isa,
     words: &mut [R],
+    fold: usize,
     block: &Source<'_, R, T>,
     guard: Guard<R>,
 ) -> Outcome<R> {
-    let parts = T::LANE_MAP.parts();
-    if words.len() == 2 * parts * 3 && !in_top_bin(words, parts) {
-        isa.run(Deposit::<R, T, 3, 2> {
-            words,
-            block,
-            guard,
-        })
+    if fold == 3 && !in_top_bin(words, T::LANE_MAP.parts()) {
+        isa.run(Deposit::<R, T, 3, 2>(words, fold, block, guard))
     } else {
-        deposit_otherwise(isa, words, block, guard)
+        deposit_otherwise(isa, words, fold, block, guard)
     }
 }
 
@@ -52,31 +49,17 @@ fn deposit<R: Float, T: Terms<R>>(
 fn deposit_otherwise<R: Float, T: Terms<R>>(
     isa: Isa,
     words: &mut [R],
+    fold: usize,
     block: &Source<'_, R, T>,
     guard: Guard<R>,
 ) -> Outcome<R> {
-    let parts = T::LANE_MAP.parts();
     // With more levels a term takes longer to pass through, so twice as many go at a time.
-    let unrolled = match (words.len() / (2 * parts), in_top_bin(words, parts)) {
-        (2, false) => isa.try_run(Deposit::<R, T, 2, 2> {
-            words,
-            block,
-            guard,
-        }),
-        (4, false) => isa.try_run(Deposit::<R, T, 4, 4> {
-            words,
-            block,
-            guard,
-        }),
+    let unrolled = match (fold, in_top_bin(words, T::LANE_MAP.parts())) {
+        (2, false) => isa.try_run(Deposit::<R, T, 2, 2>(words, fold, block, guard)),
+        (4, false) => isa.try_run(Deposit::<R, T, 4, 4>(words, fold, block, guard)),
         _ => None,
     };
-    unrolled.unwrap_or_else(|| {
-        isa.run(Deposit::<R, T, ANY_FOLD, 4> {
-            words,
-            block,
-            guard,
-        })
-    })
+    unrolled.unwrap_or_else(|| isa.run(Deposit::<R, T, ANY_FOLD, 4>(words, fold, block, guard)))
 }
 
 #[inline(always)]
@@ -87,40 +70,38 @@ fn in_top_bin<R: Float>(words: &[R], parts: usize) -> bool {
 
 /// Adds the terms made from `x` and `y`, which have equal lengths, to a binned state.
 #[inline(always)]
-pub(super) fn add<R: Float, T: Terms<R>>(words: &mut [R], terms: T, x: &[R], y: &[R]) {
-    if !add_short(words, Source::new(terms, x, y), R::with_bits(R::EXPONENT)) {
-        add_blocks(words, terms, x, y);
+pub(super) fn add<R: Float, T: Terms<R>>(words: &mut [R], fold: usize, terms: T, x: &[R], y: &[R]) {
+    let infinity = R::with_bits(R::EXPONENT);
+    if !add_short(words, fold, Source::new(terms, x, y), infinity) {
+        add_blocks(words, fold, terms, x, y);
     }
 }
 
 #[inline(always)]
-fn add_short<R: Float, T: Terms<R>>(words: &mut [R], block: Source<'_, R, T>, ceiling: R) -> bool {
-    if !(1..=short::MAX_WORDS).contains(&block.x.len()) {
+fn add_short<R: Float, T: Terms<R>>(
+    words: &mut [R],
+    fold: usize,
+    block: Source<'_, R, T>,
+    ceiling: R,
+) -> bool {
+    if !(1..=MAX_WORDS).contains(&block.x.len()) {
         return false;
     }
-    let added = match words.len() / (2 * T::LANE_MAP.parts()) {
-        3 => Isa::current().try_run(Short::<R, T, 3> {
-            words,
-            block,
-            ceiling,
-        }),
-        ..=short::MAX_FOLD => Isa::current().try_run(Short::<R, T, { short::MAX_FOLD }> {
-            words,
-            block,
-            ceiling,
-        }),
+    let added = match fold {
+        3 => Isa::current().try_run(Short::<R, T, 3>(words, fold, block, ceiling)),
+        ..=MAX_FOLD => Isa::current().try_run(Short::<R, T, MAX_FOLD>(words, fold, block, ceiling)),
         _ => None,
     };
     added.unwrap_or(false)
 }
 
 #[inline(never)]
-fn add_blocks<R: Float, T: Terms<R>>(words: &mut [R], terms: T, x: &[R], y: &[R]) {
+fn add_blocks<R: Float, T: Terms<R>>(words: &mut [R], fold: usize, terms: T, x: &[R], y: &[R]) {
     let (isa, mut rest) = (Isa::current(), Source::new(terms, x, y));
     while !rest.x.is_empty() {
         let block = rest.split_off(block_len::<R, T>(isa));
-        if let Err(seen) = deposit(isa, words, &block, Guard::finite()) {
-            add_refused(isa, words, &block, seen);
+        if let Err(seen) = deposit(isa, words, fold, &block, Guard::finite()) {
+            add_refused(isa, words, fold, &block, seen);
         }
     }
 }
@@ -130,6 +111,7 @@ fn add_blocks<R: Float, T: Terms<R>>(words: &mut [R], terms: T, x: &[R], y: &[R]
 fn add_refused<R: Float, T: Terms<R>>(
     isa: Isa,
     words: &mut [R],
+    fold: usize,
     block: &Source<'_, R, T>,
     seen: [R; 2],
 ) {
@@ -141,16 +123,16 @@ fn add_refused<R: Float, T: Terms<R>>(
     // Usually the terms seen so far give the block's index, and no prescan is needed.
     if seen.iter().all(|seen| seen.finite()) {
         for (part, &seen) in seen[..parts].iter().enumerate() {
-            State::part(&mut *words, parts, part).update(seen);
+            State::part(&mut *words, fold, parts, part).update(seen);
         }
-        if deposit(isa, words, block, Guard::finite()).is_ok() {
+        if deposit(isa, words, fold, block, Guard::finite()).is_ok() {
             return;
         }
     }
     let found = dispatch(Prescan(block));
     let mut any_finite = false;
     for (part, &found) in found[..parts].iter().enumerate() {
-        let mut state = State::part(&mut *words, parts, part);
+        let mut state = State::part(&mut *words, fold, parts, part);
         if !found.finite() || state.is_exceptional() {
             state.add_exceptional(found);
         } else {
@@ -159,13 +141,13 @@ fn add_refused<R: Float, T: Terms<R>>(
         }
     }
     if any_finite {
-        assert!(deposit(isa, words, block, Guard::Prescanned).is_ok());
+        assert!(deposit(isa, words, fold, block, Guard::Prescanned).is_ok());
     }
 }
 
 /// Adds the squares of `x` to a scaled sum of squares.
 #[inline(never)]
-pub(super) fn add_squares<R: Float>(words: &mut [R], x: &[R]) {
+pub(super) fn add_squares<R: Float>(words: &mut [R], fold: usize, x: &[R]) {
     let (isa, mut rest) = (Isa::current(), Source::new(Abs, x, x));
     while !rest.x.is_empty() {
         let elements = rest.split_off(block_len::<R, Square<R>>(isa));
@@ -176,30 +158,35 @@ pub(super) fn add_squares<R: Float>(words: &mut [R], x: &[R]) {
             let samples = [x[0], x[x.len() / 2], x[x.len() - 1]];
             let bits = samples.map(|x| if x.finite() { x.magnitude().bits() } else { 0 });
             let largest = R::with_bits(bits[0].max(bits[1]).max(bits[2]));
-            known = squares::admit(words, largest);
+            known = squares::rescale_for(words, fold, largest);
         }
-        let block = elements.with_terms(Square::of(words, known));
+        let block = elements.with_terms(Square::of(words, fold, known));
         let ceiling = squares::ceiling(words[0]);
-        if !add_short(&mut words[1..], block, ceiling)
-            && deposit(isa, &mut words[1..], &block, Guard::Below(ceiling)).is_err()
+        if !add_short(&mut words[1..], fold, block, ceiling)
+            && deposit(isa, &mut words[1..], fold, &block, Guard::Below(ceiling)).is_err()
         {
-            add_refused_squares(isa, words, &elements);
+            add_refused_squares(isa, words, fold, &elements);
         }
-        squares::settle(words);
+        squares::normalise_scale(words);
     }
 }
 
 #[cold]
 #[inline(never)]
-fn add_refused_squares<R: Float>(isa: Isa, words: &mut [R], elements: &Source<'_, R, Abs>) {
+fn add_refused_squares<R: Float>(
+    isa: Isa,
+    words: &mut [R],
+    fold: usize,
+    elements: &Source<'_, R, Abs>,
+) {
     let [found, _] = dispatch(Prescan(elements));
-    if !found.finite() || State::real(&words[1..]).is_exceptional() {
-        return squares::add(words, found);
+    if !found.finite() || State::real(&words[1..], fold).is_exceptional() {
+        return squares::add(words, fold, found);
     }
     // In f64 only the binade of `found` is sure. That fixes the scale, and also the bin of its
     // square, since the limits of f64's bins are even powers of two.
-    let largest = squares::admit(words, found);
-    State::real(&mut words[1..]).update(largest);
-    let block = elements.with_terms(Square::of(words, largest));
-    assert!(deposit(isa, &mut words[1..], &block, Guard::Prescanned).is_ok());
+    let largest = squares::rescale_for(words, fold, found);
+    State::real(&mut words[1..], fold).update(largest);
+    let block = elements.with_terms(Square::of(words, fold, largest));
+    assert!(deposit(isa, &mut words[1..], fold, &block, Guard::Prescanned).is_ok());
 }

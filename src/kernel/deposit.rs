@@ -189,24 +189,22 @@ impl<'a, R: Float, V: Lanes<Lane = R>, const LEVELS: usize> Primaries<'a, V, LEV
         &self,
         words: &mut [R],
         terms: T,
-        index: [usize; 2],
+        [re, im]: [usize; 2],
         skip: [bool; 2],
     ) {
         let (parts, signs) = (T::LANE_MAP.parts(), terms.signs::<V>());
-        for level in 0..self.levels.len() {
-            let offsets = [
-                bins::offset(index[0] + level),
-                bins::offset(index[1] + level),
-            ];
+        let fold = self.levels.len();
+        for level in 0..fold {
+            let offsets = [bins::offset(re + level), bins::offset(im + level)];
             let units = self.units(T::LANE_MAP, level, signs, offsets);
             for part in 0..parts {
                 if !skip[part] {
-                    State::part(&mut *words, parts, part).add_units(level, units[part]);
+                    State::part(&mut *words, fold, parts, part).add_units(level, units[part]);
                 }
             }
         }
         for part in 0..parts {
-            State::part(&mut *words, parts, part).check_carries();
+            State::part(&mut *words, fold, parts, part).check_carries();
         }
     }
 
@@ -259,15 +257,16 @@ impl<R: Float> Guard<R> {
 /// For a refused block, the largest magnitude that was seen in each part, with a NaN as Inf.
 pub(super) type Outcome<R> = Result<(), [R; 2]>;
 
-/// Adds a block, `N` vectors a set at a time, or refuses it. The block must not be empty, nor pass
-/// any lane's endurance.
+/// `Deposit(words, fold, block, guard)` adds a block, `N` vectors a set at a time, or refuses it.
+/// The block must not be empty, nor pass any lane's endurance.
 ///
 /// A refused block leaves the state's terms as they were, though it may start an empty state.
-pub(super) struct Deposit<'a, 'b, R, T, const LEVELS: usize, const N: usize> {
-    pub(super) words: &'a mut [R],
-    pub(super) block: &'a Source<'b, R, T>,
-    pub(super) guard: Guard<R>,
-}
+pub(super) struct Deposit<'a, 'b, R, T, const LEVELS: usize, const N: usize>(
+    pub(super) &'a mut [R],
+    pub(super) usize,
+    pub(super) &'a Source<'b, R, T>,
+    pub(super) Guard<R>,
+);
 
 impl<R: Float, T: Terms<R>, const LEVELS: usize, const N: usize> Kernel<R>
     for Deposit<'_, '_, R, T, LEVELS, N>
@@ -277,14 +276,11 @@ impl<R: Float, T: Terms<R>, const LEVELS: usize, const N: usize> Kernel<R>
     #[inline(always)]
     fn run<V: Lanes<Lane = R>>(self) -> Outcome<R> {
         let (map, parts) = (T::LANE_MAP, T::LANE_MAP.parts());
-        let fold = if const { LEVELS == ANY_FOLD } {
-            self.words.len() / (2 * parts)
-        } else {
-            LEVELS
-        };
-        let words = &mut self.words[..2 * parts * fold];
+        let Self(words, fold, block, guard) = self;
+        let fold = if LEVELS == ANY_FOLD { fold } else { LEVELS };
+        let words = &mut words[..2 * parts * fold];
         let mut padding = None;
-        let mut chunks = Chunks::<V, T, N>::new(*self.block, &mut padding);
+        let mut chunks = Chunks::<V, T, N>::new(*block, &mut padding);
 
         let mut guess = [R::ZERO; 2];
         if words[0] == R::ZERO || words[parts - 1] == R::ZERO {
@@ -295,7 +291,7 @@ impl<R: Float, T: Terms<R>, const LEVELS: usize, const N: usize> Kernel<R>
         // A part that is skipped gets an ordinary index, and its lanes are thrown away.
         let (mut index, mut limit, mut skip) = ([1; 2], [u64::MAX; 2], [false; 2]);
         for part in 0..parts {
-            let mut state = State::part(&mut *words, parts, part);
+            let mut state = State::part(&mut *words, fold, parts, part);
             if state.is_empty() {
                 index[part] = bins::index_of_term(guess[part]);
                 state.start_levels(fold, index[part]);
@@ -304,7 +300,7 @@ impl<R: Float, T: Terms<R>, const LEVELS: usize, const N: usize> Kernel<R>
             } else {
                 skip[part] = true;
             }
-            if let Guard::Below(ceiling) = self.guard {
+            if let Guard::Below(ceiling) = guard {
                 if skip[part] || (LEVELS != ANY_FOLD && index[part] == 0) {
                     return Err(guess);
                 }
@@ -336,7 +332,7 @@ impl<R: Float, T: Terms<R>, const LEVELS: usize, const N: usize> Kernel<R>
             until_check *= 4;
         }
 
-        lanes.add_to(words, self.block.terms, index, skip);
+        lanes.add_to(words, block.terms, index, skip);
         Ok(())
     }
 }

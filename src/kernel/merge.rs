@@ -1,57 +1,35 @@
 //! Merging arrays of renormalised states, with the levels of each state across the lanes.
 
-use core::marker::PhantomData;
-
 use super::terms::{Max, across};
 use crate::float::{Element, Float};
 use crate::simd::{Kernel, Lanes, baseline, dispatch_narrow};
 use crate::state::{State, bins, squares, steps};
 
-pub(super) fn merge_all<T: Element>(into: &mut [T::Part], from: &[T::Part], fold: usize) {
-    merge_any::<T, false>(into, from, fold);
-}
-
-pub(super) fn merge_all_squares<R: Float>(into: &mut [R], from: &[R], fold: usize) {
-    merge_any::<R, true>(into, from, fold);
-}
-
 /// Merges one binned state of fold `K`, inline.
 #[inline(always)]
 pub(crate) fn merge<T: Element, const K: usize>(into: &mut [T::Part], from: &[T::Part]) {
-    baseline(MergeAll::<T, false, K> {
-        into,
-        from,
-        fold: K,
-        element: PhantomData,
-    });
+    baseline(MergeAll::<T, false, K>(into, from, K));
 }
 
-fn merge_any<T: Element, const SCALED: bool>(into: &mut [T::Part], from: &[T::Part], fold: usize) {
+/// Merges binned states or, if `SCALED`, sums of squares.
+pub(super) fn merge_all<T: Element, const SCALED: bool>(
+    into: &mut [T::Part],
+    from: &[T::Part],
+    fold: usize,
+) {
     assert_eq!(into.len(), from.len());
-    let element = PhantomData::<T>;
     match fold {
-        3 => dispatch_narrow(MergeAll::<T, SCALED, 3> {
-            into,
-            from,
-            fold,
-            element,
-        }),
-        _ => dispatch_narrow(MergeAll::<T, SCALED, 0> {
-            into,
-            from,
-            fold,
-            element,
-        }),
+        3 => dispatch_narrow(MergeAll::<T, SCALED, 3>(into, from, fold)),
+        _ => dispatch_narrow(MergeAll::<T, SCALED, 0>(into, from, fold)),
     }
 }
 
-/// `FOLD` is the fold where the loop is unrolled for it, and otherwise 0.
-struct MergeAll<'a, T: Element, const SCALED: bool, const FOLD: usize> {
-    into: &'a mut [T::Part],
-    from: &'a [T::Part],
-    fold: usize,
-    element: PhantomData<T>,
-}
+/// The arguments of [`merge_all`]. `FOLD` is the fold where the loop is unrolled for it, or else 0.
+struct MergeAll<'a, T: Element, const SCALED: bool, const FOLD: usize>(
+    &'a mut [T::Part],
+    &'a [T::Part],
+    usize,
+);
 
 impl<R: Float, T: Element<Part = R>, const SCALED: bool, const FOLD: usize> Kernel<R>
     for MergeAll<'_, T, SCALED, FOLD>
@@ -60,22 +38,20 @@ impl<R: Float, T: Element<Part = R>, const SCALED: bool, const FOLD: usize> Kern
 
     #[inline(always)]
     fn run<V: Lanes<Lane = R>>(self) {
-        let half = T::PARTS * if FOLD == 0 { self.fold } else { FOLD };
+        let Self(into, from, fold) = self;
+        let fold = if FOLD == 0 { fold } else { FOLD };
+        let half = T::PARTS * fold;
         let scale_words = usize::from(SCALED);
         let size = scale_words + 2 * half;
         let mut largest = V::splat(R::ZERO);
-        for (ours, theirs) in self
-            .into
-            .chunks_exact_mut(size)
-            .zip(self.from.chunks_exact(size))
-        {
+        for (ours, theirs) in into.chunks_exact_mut(size).zip(from.chunks_exact(size)) {
             let same_index = |at: usize| {
                 bins::has_levels(ours[at])
                     && ours[at].biased_exponent() == theirs[at].biased_exponent()
             };
             let same_scale = !SCALED || ours[0].bits() == theirs[0].bits();
             if !(same_scale && (scale_words..scale_words + T::PARTS).all(same_index)) {
-                merge_one::<T, SCALED, FOLD>(ours, theirs);
+                merge_one::<T, SCALED, FOLD>(ours, theirs, fold);
                 continue;
             }
             let (primaries, carries) = ours[scale_words..].split_at_mut(half);
@@ -93,7 +69,7 @@ impl<R: Float, T: Element<Part = R>, const SCALED: bool, const FOLD: usize> Kern
             }
         }
         if across::<V, Max>(largest, 1)[0].bits() >= bins::carry_limit::<R>().bits() {
-            check_carries::<T, SCALED>(self.into, size);
+            check_carries::<T, SCALED>(into, fold);
         }
     }
 }
@@ -103,29 +79,32 @@ impl<R: Float, T: Element<Part = R>, const SCALED: bool, const FOLD: usize> Kern
 fn merge_one<T: Element, const SCALED: bool, const FOLD: usize>(
     ours: &mut [T::Part],
     theirs: &[T::Part],
+    fold: usize,
 ) {
-    let len = if FOLD == 0 {
-        ours.len()
-    } else {
-        usize::from(SCALED) + 2 * T::PARTS * FOLD
-    };
+    let fold = if FOLD == 0 { fold } else { FOLD };
+    let len = usize::from(SCALED) + 2 * T::PARTS * fold;
     let (ours, theirs) = (&mut ours[..len], &theirs[..len]);
     if SCALED {
-        return squares::merge(ours, theirs);
+        return squares::merge(ours, fold, theirs);
     }
     for part in 0..T::PARTS {
-        State::part(&mut *ours, T::PARTS, part).merge(State::part(theirs, T::PARTS, part));
+        State::part(&mut *ours, fold, T::PARTS, part).merge(State::part(
+            theirs,
+            fold,
+            T::PARTS,
+            part,
+        ));
     }
 }
 
 #[cold]
-fn check_carries<T: Element, const SCALED: bool>(states: &mut [T::Part], size: usize) {
-    for words in states.chunks_exact_mut(size) {
+fn check_carries<T: Element, const SCALED: bool>(states: &mut [T::Part], fold: usize) {
+    for words in states.chunks_exact_mut(usize::from(SCALED) + 2 * T::PARTS * fold) {
         for part in 0..T::PARTS {
-            State::part(&mut words[usize::from(SCALED)..], T::PARTS, part).check_carries();
+            State::part(&mut words[usize::from(SCALED)..], fold, T::PARTS, part).check_carries();
         }
         if SCALED {
-            squares::settle(words);
+            squares::normalise_scale(words);
         }
     }
 }

@@ -4,7 +4,7 @@
 
 use num_complex::Complex;
 
-use super::merge::{merge_all, merge_all_squares};
+use super::merge::merge_all;
 use crate::float::{Element, Type};
 use crate::state::digits;
 use crate::state::form::{Form, Kind, StoredWord};
@@ -34,9 +34,11 @@ impl Form {
         assert_eq!(into.len(), from.len());
         let fold = self.fold.into();
         match self.kind {
-            Kind::Binned => as_words(into, from, |into, from| merge_all::<T>(into, from, fold)),
+            Kind::Binned => as_words(into, from, |into, from| {
+                merge_all::<T, false>(into, from, fold)
+            }),
             Kind::SumSquares => as_words(into, from, |into, from| {
-                merge_all_squares::<T::Part>(into, from, fold)
+                merge_all::<T::Part, true>(into, from, fold)
             }),
             Kind::Exact => {
                 for (into, from) in into

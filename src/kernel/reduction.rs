@@ -94,20 +94,25 @@ fn add_walk<T: Element>(
 }
 
 fn add_slices<T: Element>(
-    _form: Form,
+    form: Form,
     words: &mut Words<T>,
     operation: Operation,
     x: &[T],
     y: &[T],
 ) {
     let (x, y) = (T::flatten(x), T::flatten(y));
+    let fold = form.fold.into();
     let conjugate = operation == Operation::Dotc;
     match operation {
-        Operation::Sum if T::PARTS == 1 => blocks::add(words, Plain::<false>, x, x),
-        Operation::Sum => blocks::add(words, Plain::<true>, x, x),
-        Operation::Asum => blocks::add(words, Abs, x, x),
-        Operation::Squares => blocks::add_squares(words, x),
-        Operation::Dot | Operation::Dotc if T::PARTS == 1 => blocks::add(words, RealProduct, x, y),
-        Operation::Dot | Operation::Dotc => blocks::add(words, ComplexProduct { conjugate }, x, y),
+        Operation::Sum if T::PARTS == 1 => blocks::add(words, fold, Plain::<false>, x, x),
+        Operation::Sum => blocks::add(words, fold, Plain::<true>, x, x),
+        Operation::Asum => blocks::add(words, fold, Abs, x, x),
+        Operation::Squares => blocks::add_squares(words, fold, x),
+        Operation::Dot | Operation::Dotc if T::PARTS == 1 => {
+            blocks::add(words, fold, RealProduct, x, y)
+        }
+        Operation::Dot | Operation::Dotc => {
+            blocks::add(words, fold, ComplexProduct { conjugate }, x, y)
+        }
     }
 }

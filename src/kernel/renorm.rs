@@ -9,17 +9,17 @@ use crate::state::{State, bins, steps};
 
 /// Renormalises a state, after negating it if `NEGATE`.
 #[inline(always)]
-pub(crate) fn renorm<T: Element, const NEGATE: bool>(words: &mut [T::Part]) {
+pub(crate) fn renorm<T: Element, const NEGATE: bool>(words: &mut [T::Part], fold: usize) {
     if !(bins::has_levels(words[0]) && bins::has_levels(words[T::PARTS - 1])) {
-        renorm_parts::<T, NEGATE>(words);
-    } else if !baseline(Renorm::<T, NEGATE>(words)) {
+        renorm_parts::<T, NEGATE>(words, fold);
+    } else if !baseline(Renorm::<T, NEGATE>(words, fold)) {
         // This finds the carry that is too large.
-        renorm_parts::<T, false>(words);
+        renorm_parts::<T, false>(words, fold);
     }
 }
 
 /// Its output says whether the carries are still in range.
-struct Renorm<'a, T: Element, const NEGATE: bool>(&'a mut [T::Part]);
+struct Renorm<'a, T: Element, const NEGATE: bool>(&'a mut [T::Part], usize);
 
 impl<R: Float, T: Element<Part = R>, const NEGATE: bool> Kernel<R> for Renorm<'_, T, NEGATE> {
     type Output = bool;
@@ -29,8 +29,8 @@ impl<R: Float, T: Element<Part = R>, const NEGATE: bool> Kernel<R> for Renorm<'_
         // The offset of a spare lane's zero would be subnormal, and C callers may trap on that.
         let mut spare = [R::ONE; MAX_LANES];
         spare[..T::PARTS].fill(R::ZERO);
-        let fold = self.0.len() / (2 * T::PARTS);
-        let (primaries, carries) = self.0.split_at_mut(fold * T::PARTS);
+        let Self(words, fold) = self;
+        let (primaries, carries) = words.split_at_mut(fold * T::PARTS);
         let mut largest = V::splat(R::ZERO);
         for level in 0..fold {
             let primaries = &mut primaries[level * T::PARTS..][..T::PARTS];
@@ -53,9 +53,9 @@ impl<R: Float, T: Element<Part = R>, const NEGATE: bool> Kernel<R> for Renorm<'_
 }
 
 #[inline(never)]
-fn renorm_parts<T: Element, const NEGATE: bool>(words: &mut [T::Part]) {
+fn renorm_parts<T: Element, const NEGATE: bool>(words: &mut [T::Part], fold: usize) {
     for part in 0..T::PARTS {
-        let mut state = State::part(&mut *words, T::PARTS, part);
+        let mut state = State::part(&mut *words, fold, T::PARTS, part);
         if NEGATE {
             state.negate();
         } else {

@@ -14,13 +14,14 @@ use crate::state::{State, bins};
 pub(super) const MAX_FOLD: usize = 8;
 pub(super) const MAX_WORDS: usize = 96;
 
-/// Adds a block that is not empty, and says whether it did. It refuses any that needs more than
-/// deposits in an empty or ordinary state, or has a term that is not below `ceiling`.
-pub(super) struct Short<'a, R, T, const LEVELS: usize> {
-    pub(super) words: &'a mut [R],
-    pub(super) block: Source<'a, R, T>,
-    pub(super) ceiling: R,
-}
+/// `Short(words, fold, block, ceiling)` adds a block that is not empty, and says whether it did. It
+/// refuses one that would move the index, reaches bin 0, or has a term that is not below `ceiling`.
+pub(super) struct Short<'a, R, T, const LEVELS: usize>(
+    pub(super) &'a mut [R],
+    pub(super) usize,
+    pub(super) Source<'a, R, T>,
+    pub(super) R,
+);
 
 impl<R: Float, T: Terms<R>, const LEVELS: usize> Kernel<R> for Short<'_, R, T, LEVELS> {
     type Output = bool;
@@ -28,12 +29,9 @@ impl<R: Float, T: Terms<R>, const LEVELS: usize> Kernel<R> for Short<'_, R, T, L
     #[inline(always)]
     fn run<V: Lanes<Lane = R>>(self) -> bool {
         let (map, parts) = (T::LANE_MAP, T::LANE_MAP.parts());
-        let fold = if LEVELS == MAX_FOLD {
-            self.words.len() / (2 * parts)
-        } else {
-            LEVELS
-        };
-        let (words, mut rest) = (&mut self.words[..2 * parts * fold], self.block);
+        let Self(words, fold, block, ceiling) = self;
+        let fold = if LEVELS == MAX_FOLD { fold } else { LEVELS };
+        let (words, mut rest) = (&mut words[..2 * parts * fold], block);
         let step = map.inputs() * V::LEN;
         let whole = rest.split_off(rest.x.len() / step * step);
         let last = if rest.x.is_empty() {
@@ -55,7 +53,7 @@ impl<R: Float, T: Terms<R>, const LEVELS: usize> Kernel<R> for Short<'_, R, T, L
                 index[part] = bins::index_of_primary(primary);
                 !bins::fits_below_top(largest[part], primary)
             };
-            if refused || largest[part].bits() >= self.ceiling.bits() {
+            if refused || largest[part].bits() >= ceiling.bits() {
                 return false;
             }
         }
@@ -67,12 +65,12 @@ impl<R: Float, T: Terms<R>, const LEVELS: usize> Kernel<R> for Short<'_, R, T, L
             return false;
         }
         for (part, &index) in index[..parts].iter().enumerate() {
-            let mut state = State::part(&mut *words, parts, part);
+            let mut state = State::part(&mut *words, fold, parts, part);
             if state.is_empty() {
                 state.start_levels(fold, index);
             }
         }
-        lanes.add_to(words, self.block.terms, index, [false; 2]);
+        lanes.add_to(words, block.terms, index, [false; 2]);
         true
     }
 }

@@ -8,12 +8,12 @@ use crate::state::{State, bins, steps};
 
 /// Adds `x`, and leaves the state renormalised.
 #[inline(always)]
-pub(crate) fn add<R: Float, T: Element<Part = R>>(words: &mut [R], x: T) {
+pub(crate) fn add<R: Float, T: Element<Part = R>>(words: &mut [R], fold: usize, x: T) {
     let fits = |part: usize| bins::fits_below_top(x.part(part), words[part]);
     if !(fits(0) && fits(T::PARTS - 1)) {
-        return add_with_update(words, x);
+        return add_with_update(words, fold, x);
     }
-    let (fold, mut strayed) = (words.len() / (2 * T::PARTS), 0);
+    let mut changed_bits = 0;
     for part in 0..T::PARTS {
         let mut rest = x.part(part);
         for level in 0..fold {
@@ -22,26 +22,27 @@ pub(crate) fn add<R: Float, T: Element<Part = R>>(words: &mut [R], x: T) {
             compiler_fence(SeqCst);
             let primary = &mut words[level * T::PARTS + part];
             rest = steps::deposit(primary, rest, R::ONE);
-            strayed |= primary.bits() ^ R::HALF;
+            changed_bits |= primary.bits() ^ R::HALF;
         }
     }
-    // Carries seldom move, except while a level's total hovers around zero.
-    if strayed & steps::carry_bits::<R>() != 0 {
-        renorm::<T>(words);
+    // A primary needs renormalising only if its carry bits differ from the offset's. That is rare,
+    // except while a level's total keeps crossing zero.
+    if changed_bits & steps::carry_bits::<R>() != 0 {
+        renorm::<T>(words, fold);
     }
 }
 
 #[cold]
 #[inline(never)]
-fn add_with_update<T: Element>(words: &mut [T::Part], x: T) {
+fn add_with_update<T: Element>(words: &mut [T::Part], fold: usize, x: T) {
     for part in 0..T::PARTS {
-        State::part(&mut *words, T::PARTS, part).add(x.part(part));
+        State::part(&mut *words, fold, T::PARTS, part).add(x.part(part));
     }
 }
 
 #[inline(never)]
-fn renorm<T: Element>(words: &mut [T::Part]) {
+fn renorm<T: Element>(words: &mut [T::Part], fold: usize) {
     for part in 0..T::PARTS {
-        State::part(&mut *words, T::PARTS, part).renorm();
+        State::part(&mut *words, fold, T::PARTS, part).renorm();
     }
 }

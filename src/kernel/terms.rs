@@ -170,8 +170,8 @@ impl<R: Float> Square<R> {
     /// The terms for a scaled sum of squares as it stands. If it is empty, one of the terms to
     /// come must be at least `known`.
     #[inline(always)]
-    pub(super) fn of(words: &[R], known: R) -> Self {
-        let (state, fold) = (State::real(&words[1..]), words.len() / 2);
+    pub(super) fn of(words: &[R], fold: usize, known: R) -> Self {
+        let state = State::real(&words[1..], fold);
         let index = if state.has_levels() {
             state.index()
         } else {

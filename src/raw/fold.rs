@@ -74,15 +74,24 @@ impl<T: Scalar> Fold<T> {
         }
     }
 
-    /// Checks the length, and runs `step` where the compiler knows it for the default fold.
+    /// Checks the length, and runs `step` on it and the fold. The compiler knows both at the
+    /// default fold.
     #[inline(always)]
     #[track_caller]
-    pub(super) fn unrolled<O>(self, kind: Kind, len: usize, mut step: impl FnMut(usize) -> O) -> O {
+    pub(super) fn unrolled<O>(
+        self,
+        kind: Kind,
+        len: usize,
+        mut step: impl FnMut(usize, usize) -> O,
+    ) -> O {
         self.check(kind, len);
         if self.fold == DEFAULT_FOLD {
-            step(usize::from(kind == Kind::SumSquares) + 2 * T::PARTS * DEFAULT_FOLD)
+            step(
+                usize::from(kind == Kind::SumSquares) + 2 * T::PARTS * DEFAULT_FOLD,
+                DEFAULT_FOLD,
+            )
         } else {
-            step(len)
+            step(len, self.fold)
         }
     }
 }

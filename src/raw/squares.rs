@@ -24,7 +24,7 @@ pub fn rescale<R: Real>(fold: Fold<R>, squares: &mut [R], scale: R) {
         Kind::SumSquares,
         squares.len(),
         #[inline(always)]
-        |len| squares::rescale(&mut squares[..len], scale),
+        |len, fold| squares::rescale(&mut squares[..len], fold, scale),
     );
 }
 
@@ -37,7 +37,7 @@ pub fn merge_squares<R: Real>(fold: Fold<R>, squares: &mut [R], other: &[R]) {
         Kind::SumSquares,
         squares.len(),
         #[inline(always)]
-        |len| squares::merge(&mut squares[..len], &other[..len]),
+        |len, fold| squares::merge(&mut squares[..len], fold, &other[..len]),
     );
 }
 
@@ -50,6 +50,6 @@ pub fn norm<R: Real>(fold: Fold<R>, squares: &[R]) -> R {
         Kind::SumSquares,
         squares.len(),
         #[inline(always)]
-        |len| squares::norm(&squares[..len]),
+        |len, fold| squares::norm(&squares[..len], fold),
     )
 }

@@ -14,9 +14,10 @@ pub fn update<T: Scalar>(fold: Fold<T>, state: &mut [T::Real], max_abs: T) {
         Kind::Binned,
         state.len(),
         #[inline(always)]
-        |len| {
+        |len, fold| {
             for_parts::<T>(
                 &mut state[..len],
+                fold,
                 #[inline(always)]
                 |mut state, part| state.update(max_abs.part(part)),
             );
@@ -32,9 +33,10 @@ pub fn deposit<T: Scalar>(fold: Fold<T>, state: &mut [T::Real], x: T) {
         Kind::Binned,
         state.len(),
         #[inline(always)]
-        |len| {
+        |len, fold| {
             for_parts::<T>(
                 &mut state[..len],
+                fold,
                 #[inline(always)]
                 |mut state, part| state.deposit(x.part(part)),
             );
@@ -51,7 +53,7 @@ pub fn renorm<T: Scalar>(fold: Fold<T>, state: &mut [T::Real]) {
         Kind::Binned,
         state.len(),
         #[inline(always)]
-        |len| kernel::renorm::<T, false>(&mut state[..len]),
+        |len, fold| kernel::renorm::<T, false>(&mut state[..len], fold),
     );
 }
 
@@ -63,7 +65,7 @@ pub fn add<T: Scalar>(fold: Fold<T>, state: &mut [T::Real], x: T) {
         Kind::Binned,
         state.len(),
         #[inline(always)]
-        |len| kernel::add(&mut state[..len], x),
+        |len, fold| kernel::add(&mut state[..len], fold, x),
     );
 }
 
@@ -76,7 +78,7 @@ pub fn merge<T: Scalar>(fold: Fold<T>, state: &mut [T::Real], other: &[T::Real])
         Kind::Binned,
         state.len(),
         #[inline(always)]
-        |len| scalar::merge::<T>(&mut state[..len], &other[..len]),
+        |len, fold| scalar::merge::<T>(&mut state[..len], fold, &other[..len]),
     );
 }
 
@@ -88,7 +90,7 @@ pub fn negate<T: Scalar>(fold: Fold<T>, state: &mut [T::Real]) {
         Kind::Binned,
         state.len(),
         #[inline(always)]
-        |len| kernel::renorm::<T, true>(&mut state[..len]),
+        |len, fold| kernel::renorm::<T, true>(&mut state[..len], fold),
     );
 }
 
@@ -101,7 +103,7 @@ pub fn convert<T: Scalar>(fold: Fold<T>, state: &[T::Real]) -> T {
         Kind::Binned,
         state.len(),
         #[inline(always)]
-        |len| scalar::value(&state[..len]),
+        |len, fold| scalar::value(&state[..len], fold),
     )
 }
 
@@ -110,7 +112,7 @@ pub fn convert<T: Scalar>(fold: Fold<T>, state: &[T::Real]) -> T {
 #[track_caller]
 pub fn convert_nearest<T: Scalar>(fold: Fold<T>, state: &[T::Real]) -> T {
     fold.check(Kind::Binned, state.len());
-    scalar::value_nearest(state)
+    scalar::value_nearest(state, fold.get())
 }
 
 /// The [`error_bound`](crate::Binned::error_bound) of a state whose value is `value`.

@@ -2,6 +2,8 @@
 
 use core::sync::atomic::{AtomicU8, Ordering::Relaxed};
 
+use super::overrides::Overrides;
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Level {
     Scalar = 1,
@@ -76,13 +78,17 @@ impl Level {
         }
     }
 
-    /// Makes the best available level that is no wider than this one the current level.
-    fn install(self) -> Self {
+    /// The best available level that is no wider than this one.
+    fn best_within(self) -> Self {
         let allowed = |level: &Self| self != Self::Scalar && level.bytes() <= self.bytes();
         let best = Self::ALL
             .into_iter()
             .rfind(|level| allowed(level) && level.is_available());
-        let best = best.unwrap_or(Self::Scalar);
+        best.unwrap_or(Self::Scalar)
+    }
+
+    fn install(self) -> Self {
+        let best = self.best_within();
         CURRENT.store(best as u8, Relaxed);
         best
     }
@@ -90,7 +96,11 @@ impl Level {
 
 #[inline(always)]
 pub(super) fn current() -> Level {
-    match CURRENT.load(Relaxed) {
+    let level = match Overrides::current().level {
+        0 => CURRENT.load(Relaxed),
+        level => level,
+    };
+    match level {
         1 => Level::Scalar,
         2 => Level::Sse2,
         3 => Level::Neon,
@@ -125,7 +135,16 @@ pub fn simd_level() -> &'static str {
     current().name()
 }
 
-/// Not part of the API: lets this project's tests and benchmarks change the cap in one process.
+impl Overrides {
+    /// These, with the instruction set capped as `REPROBLAS_SIMD` would cap it.
+    #[must_use]
+    pub fn capped_at(self, name: &str) -> Self {
+        let level = Level::named(name).best_within() as u8;
+        Self { level, ..self }
+    }
+}
+
+/// Not part of the API: lets this project's benchmarks change the whole process's cap.
 #[doc(hidden)]
 pub fn __cap_simd_level(name: &str) -> &'static str {
     Level::named(name).install().name()

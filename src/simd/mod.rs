@@ -57,6 +57,7 @@ mod level;
     target_endian = "little"
 ))]
 mod neon;
+pub mod overrides;
 mod portable;
 #[cfg(all(target_arch = "x86_64", target_feature = "sse2"))]
 mod sse2;

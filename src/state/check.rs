@@ -17,7 +17,7 @@ pub(super) fn require(holds: bool, reason: &'static str) -> Result<(), Error> {
 impl<R: Float, W: DerefMut<Target = [R]>> State<W> {
     /// Checks words from outside, and makes them canonical. They may be as the C library leaves
     /// them: not renormalised, or Inf or NaN with anything in the other words.
-    pub(crate) fn adopt(&mut self) -> Result<(), Error> {
+    pub(crate) fn validate(&mut self) -> Result<(), Error> {
         if self.is_empty() {
             let zero = |level| self.primary(level) == R::ZERO && self.carry(level) == R::ZERO;
             require(

@@ -13,7 +13,7 @@ impl<R: Float, W: DerefMut<Target = [R]>> State<W> {
         if self.has_levels() && ours.biased_exponent() == theirs.biased_exponent() {
             self.add_levels(other, 0);
         } else {
-            State::part(&mut *self.words, self.parts, self.part).merge_apart(other);
+            State::part(&mut *self.words, self.fold, self.parts, self.part).merge_apart(other);
         }
     }
 

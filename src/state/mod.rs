@@ -28,14 +28,14 @@ pub(crate) struct State<W> {
 
 impl<R: Float, W: Deref<Target = [R]>> State<W> {
     #[inline(always)]
-    pub(crate) fn real(words: W) -> Self {
-        Self::part(words, 1, 0)
+    pub(crate) fn real(words: W, fold: usize) -> Self {
+        Self::part(words, fold, 1, 0)
     }
 
     /// Part `part` of a state whose words interleave `parts` accumulators.
     #[inline(always)]
-    pub(crate) fn part(words: W, parts: usize, part: usize) -> Self {
-        let fold = words.len() / (2 * parts);
+    pub(crate) fn part(words: W, fold: usize, parts: usize, part: usize) -> Self {
+        debug_assert!(words.len() == 2 * parts * fold);
         Self {
             words,
             fold,

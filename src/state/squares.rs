@@ -35,24 +35,24 @@ pub(crate) fn ceiling<R: Float>(scale: R) -> R {
     })
 }
 
-/// The index that `state` has once its scale has risen from `old` to `new`.
+/// The index of a state with this primary 0, once its scale has risen from `old` to `new`.
 #[inline(always)]
-fn rescaled_index<R: Float>(state: &[R], old: R, new: R) -> usize {
+fn rescaled_index<R: Float>(primary: R, old: R, new: R) -> usize {
     let steps = (log2(new) - log2(old)).max(0) as u32 / R::BIN_WIDTH;
-    (State::real(state).index() + 2 * steps as usize).min(R::LAST_BIN)
+    (bins::index_of_primary(primary) + 2 * steps as usize).min(R::LAST_BIN)
 }
 
 /// Raises the scale to `scale`, unless it is as high already or the state is exceptional.
 #[inline(always)]
-pub(crate) fn rescale<R: Float>(words: &mut [R], scale: R) {
+pub(crate) fn rescale<R: Float>(words: &mut [R], fold: usize, scale: R) {
     let (old, state) = (words[0], &mut words[1..]);
-    if scale <= old || State::real(&*state).is_exceptional() {
+    if scale <= old || State::real(&*state, fold).is_exceptional() {
         return;
     }
-    let index = rescaled_index(state, old, scale);
-    let mut state = State::real(state);
+    let index = rescaled_index(state[0], old, scale);
+    let mut state = State::real(state, fold);
     if !state.is_empty() {
-        for level in 0..state.fold {
+        for level in 0..fold {
             let binade = bins::offset::<R>(index + level).bits() & R::EXPONENT;
             let fraction = state.primary(level).bits() & R::FRACTION;
             *state.primary_mut(level) = R::with_bits(binade | fraction);
@@ -63,54 +63,54 @@ pub(crate) fn rescale<R: Float>(words: &mut [R], scale: R) {
 
 /// Rescales for finite elements up to `max_abs`, and returns the largest scaled square.
 #[inline(always)]
-pub(crate) fn admit<R: Float>(words: &mut [R], max_abs: R) -> R {
-    rescale(words, scale_for(max_abs));
+pub(crate) fn rescale_for<R: Float>(words: &mut [R], fold: usize, max_abs: R) -> R {
+    rescale(words, fold, scale_for(max_abs));
     let scaled = max_abs * reciprocal(words[0]);
     scaled * scaled
 }
 
 /// Adds the square of one element.
 #[inline(always)]
-pub(crate) fn add<R: Float>(words: &mut [R], x: R) {
+pub(crate) fn add<R: Float>(words: &mut [R], fold: usize, x: R) {
     let term = if x.finite() {
-        admit(words, x)
+        rescale_for(words, fold, x)
     } else {
         x.magnitude()
     };
-    State::real(&mut words[1..]).add(term);
-    settle(words);
+    State::real(&mut words[1..], fold).add(term);
+    normalise_scale(words);
 }
 
 /// Adds the elements of `other`, a sum of squares of the same fold.
 #[inline(always)]
-pub(crate) fn merge<R: Float>(words: &mut [R], other: &[R]) {
-    let theirs = State::real(&other[1..]);
+pub(crate) fn merge<R: Float>(words: &mut [R], fold: usize, other: &[R]) {
+    let theirs = State::real(&other[1..], fold);
     if theirs.has_levels() {
-        rescale(words, other[0]);
+        rescale(words, fold, other[0]);
     }
-    let index = rescaled_index(&other[1..], other[0], words[0]);
-    State::real(&mut words[1..]).merge_at(theirs, index);
-    settle(words);
+    let index = rescaled_index(other[1], other[0], words[0]);
+    State::real(&mut words[1..], fold).merge_at(theirs, index);
+    normalise_scale(words);
 }
 
 /// Gives an exceptional state its scale of 1.
 #[inline(always)]
-pub(crate) fn settle<R: Float>(words: &mut [R]) {
-    if State::real(&words[1..]).is_exceptional() {
+pub(crate) fn normalise_scale<R: Float>(words: &mut [R]) {
+    if !words[1].finite() {
         words[0] = R::ONE;
     }
 }
 
 #[inline(always)]
-pub(crate) fn norm<R: Float>(words: &[R]) -> R {
-    let root = libm::sqrt(State::real(&words[1..]).value().widen());
+pub(crate) fn norm<R: Float>(words: &[R], fold: usize) -> R {
+    let root = libm::sqrt(State::real(&words[1..], fold).value().widen());
     R::narrow(words[0].widen() * root).canonical()
 }
 
-/// Checks words from outside and makes them canonical, as [`State::adopt`] does.
-pub(crate) fn adopt<R: Float>(words: &mut [R]) -> Result<(), Error> {
-    let (scale, mut state) = (words[0], State::real(&mut words[1..]));
-    state.adopt()?;
+/// Checks words from outside and makes them canonical, as [`State::validate`] does.
+pub(crate) fn validate<R: Float>(words: &mut [R], fold: usize) -> Result<(), Error> {
+    let (scale, mut state) = (words[0], State::real(&mut words[1..], fold));
+    state.validate()?;
     let value = state.value();
     require(
         value >= R::ZERO || value.bits() == R::nan().bits(),
@@ -129,6 +129,6 @@ pub(crate) fn adopt<R: Float>(words: &mut [R]) -> Result<(), Error> {
             "the squares are too large for the scale",
         )?;
     }
-    settle(words);
+    normalise_scale(words);
     Ok(())
 }

@@ -107,7 +107,7 @@ impl<R: Float, W: DerefMut<Target = [R]>> State<W> {
             largest = if largest > carry { largest } else { carry };
         }
         if largest >= bins::carry_limit() {
-            State::part(&mut *self.words, self.parts, self.part).overflow();
+            State::part(&mut *self.words, self.fold, self.parts, self.part).overflow();
         }
     }
 }

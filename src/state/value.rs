@@ -41,7 +41,7 @@ impl<R: Float, W: Deref<Target = [R]>> State<W> {
 
     #[inline(always)]
     fn borrow(&self) -> State<&[R]> {
-        State::part(&*self.words, self.parts, self.part)
+        State::part(&*self.words, self.fold, self.parts, self.part)
     }
 
     /// The exact total of the levels, rounded once.

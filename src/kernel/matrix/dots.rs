@@ -61,7 +61,7 @@ pub(super) fn run<T: Element>(product: &Product<'_, T>, mut output: Output<'_, T
                 for i in 0..rows.len() {
                     for j in 0..cols.len() {
                         let state = &mut states[(i * width + j) * words..][..words];
-                        output.finish(rows.start + i, cols.start + j, state);
+                        output.finish(rows.start + i, cols.start + j, state, product.fold);
                         state.fill(<T::Part>::ORIGIN);
                     }
                 }

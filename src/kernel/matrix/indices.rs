@@ -55,6 +55,7 @@ pub(super) fn offsets_for<R: Float, V: Lanes<Lane = R>>(magnitudes: V) -> V {
 #[inline(always)]
 pub(super) fn update_indices<V: Lanes>(
     words: &mut [V::Lane],
+    fold: usize,
     terms: TileTerms<'_, V::Lane>,
     bound: Option<Vectors<V>>,
     first: bool,
@@ -87,21 +88,25 @@ pub(super) fn update_indices<V: Lanes>(
         (seen, end) = (end, 4 * end);
     }
     if first {
-        start(words, [offsets_for(largest[0]), offsets_for(largest[1])]);
+        start(
+            words,
+            fold,
+            [offsets_for(largest[0]), offsets_for(largest[1])],
+        );
     }
     let fits = fit(largest, if first { highest } else { tops });
     if !fits {
         let mut lanes = [V::Lane::ZERO; MAX_WIDTH];
         store(largest, &mut lanes);
-        update(words, &lanes[..VECTORS * V::LEN]);
+        update(words, fold, &lanes[..VECTORS * V::LEN]);
     }
     fits
 }
 
 /// Sets every level to hold nothing, from these offsets down.
 #[inline(always)]
-fn start<R: Float, V: Lanes<Lane = R>>(words: &mut [R], mut offsets: Vectors<V>) {
-    let (primaries, carries) = words.split_at_mut(words.len() / 2);
+fn start<R: Float, V: Lanes<Lane = R>>(words: &mut [R], fold: usize, mut offsets: Vectors<V>) {
+    let (primaries, carries) = words.split_at_mut(fold * VECTORS * V::LEN);
     let floor = [V::splat(bins::offset(R::LAST_BIN - 1)); VECTORS];
     let width = VECTORS * V::LEN;
     for (primary, carry) in primaries
@@ -116,14 +121,14 @@ fn start<R: Float, V: Lanes<Lane = R>>(words: &mut [R], mut offsets: Vectors<V>)
 
 /// Moves each lane's index for its largest term, or marks the lane for the fallback.
 #[inline(never)]
-fn update<R: Float>(words: &mut [R], largest: &[R]) {
-    let (width, carries) = (largest.len(), words.len() / 2);
+fn update<R: Float>(words: &mut [R], fold: usize, largest: &[R]) {
+    let (width, carries) = (largest.len(), fold * largest.len());
     for (lane, &x) in largest.iter().enumerate() {
         if bins::fits_below_top(x, words[lane]) {
             continue;
         }
         if x < bins::limit(1) {
-            State::part(&mut *words, width, lane).update(x);
+            State::part(&mut *words, fold, width, lane).update(x);
             continue;
         }
         // A primary 0 that is NaN stays so, and keeps the levels from moving. After a NaN term

@@ -6,6 +6,7 @@ use super::operand::Operand;
 use super::{Output, Product, dots, few_columns, panels, tile, vectors};
 use crate::float::{Element, Float};
 use crate::simd::Isa;
+use crate::simd::overrides::{Method, Overrides};
 
 /// One vector of terms, made and deposited.
 const DEPOSIT: f32 = 4.0;
@@ -25,26 +26,42 @@ pub(super) fn run<T: Element>(product: &Product<'_, T>, output: Output<'_, T>) {
     if m == 0 || n == 0 {
         return;
     }
-    let isa = Isa::current();
-    if few_columns::suits(product) {
+    let (isa, forced) = (Isa::current(), Overrides::current().method);
+    if forced == Method::Auto && few_columns::suits(product) {
         return few_columns::run(isa, product, output);
     }
     // Tiles don't check for carries that overflow, so they must stay well inside the capacity.
     let capacity = T::Part::ENDURANCE as u64 * T::Part::FRACTION;
-    if k == 0 || k as u64 > capacity / 4 {
-        return dots::run(product, output);
-    }
-    // Tiles store their values down the output's columns, so that way wins a close contest.
-    let bias = if output.leans_to_columns() { 1.1 } else { 0.9 };
-    let as_given = by_panels(product, isa);
     let transposed = product.t();
-    let as_transposed = transposed
-        .as_ref()
-        .map_or(f32::INFINITY, |product| by_panels(product, isa) * bias);
-    match transposed {
-        _ if by_dots(product, isa) < as_given.min(as_transposed) => dots::run(product, output),
-        Some(transposed) if as_transposed < as_given => panels::run(isa, &transposed, output.t()),
+    let method = match forced {
+        _ if k == 0 || k as u64 > capacity / 4 => Method::Dots,
+        Method::Auto => cheapest(isa, product, transposed.as_ref(), &output),
+        forced => forced,
+    };
+    match (method, transposed) {
+        (Method::Dots, _) => dots::run(product, output),
+        (Method::TransposedPanels, Some(transposed)) => panels::run(isa, &transposed, output.t()),
         _ => panels::run(isa, product, output),
+    }
+}
+
+#[inline(always)]
+fn cheapest<T: Element>(
+    isa: Isa,
+    product: &Product<'_, T>,
+    transposed: Option<&Product<'_, T>>,
+    output: &Output<'_, T>,
+) -> Method {
+    // Tiles store their values down the output's columns, so that way wins a close contest.
+    let penalty = if output.leans_to_columns() { 1.1 } else { 0.9 };
+    let as_given = by_panels(product, isa);
+    let transposed = transposed.map_or(f32::INFINITY, |other| by_panels(other, isa) * penalty);
+    if by_dots(product, isa) < as_given.min(transposed) {
+        Method::Dots
+    } else if transposed < as_given {
+        Method::TransposedPanels
+    } else {
+        Method::Panels
     }
 }
 

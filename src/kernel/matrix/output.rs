@@ -56,17 +56,17 @@ impl<'a, T: Element> Output<'a, T> {
 
     /// Finishes one element, given the state of all its terms from the product.
     #[inline(never)]
-    pub(super) fn finish(&mut self, i: usize, j: usize, words: &mut [T::Part]) {
+    pub(super) fn finish(&mut self, i: usize, j: usize, words: &mut [T::Part], fold: usize) {
         // A constant fold unrolls the scalar code, which short rows notice.
-        if words.len() == 6 * T::PARTS {
-            self.finish_inline(i, j, &mut words[..6 * T::PARTS]);
+        if fold == 3 {
+            self.finish_inline(i, j, &mut words[..6 * T::PARTS], 3);
         } else {
-            self.finish_inline(i, j, words);
+            self.finish_inline(i, j, words, fold);
         }
     }
 
     #[inline(always)]
-    fn finish_inline(&mut self, i: usize, j: usize, words: &mut [T::Part]) {
+    fn finish_inline(&mut self, i: usize, j: usize, words: &mut [T::Part], fold: usize) {
         match self {
             Self::Values { beta, c } => {
                 let c = c.at(i, j);
@@ -75,7 +75,7 @@ impl<'a, T: Element> Output<'a, T> {
                 *c = T::from_parts(
                     #[inline(always)]
                     |part| {
-                        let mut state = State::part(&mut *words, T::PARTS, part);
+                        let mut state = State::part(&mut *words, fold, T::PARTS, part);
                         if let Some(old) = old {
                             state.add(old.part(part));
                         }
@@ -83,7 +83,7 @@ impl<'a, T: Element> Output<'a, T> {
                     },
                 );
             }
-            Self::States(states) => merge::<T>(states.at(i, j), words, T::PARTS, 0),
+            Self::States(states) => merge::<T>(states.at(i, j), words, fold, T::PARTS, 0),
         }
     }
 }
@@ -93,10 +93,16 @@ impl<'a, T: Element> Output<'a, T> {
 pub(super) fn merge<T: Element>(
     words: &mut [T::Part],
     others: &[T::Part],
+    fold: usize,
     count: usize,
     first: usize,
 ) {
     for part in 0..T::PARTS {
-        State::part(&mut *words, T::PARTS, part).merge(State::part(others, count, first + part));
+        State::part(&mut *words, fold, T::PARTS, part).merge(State::part(
+            others,
+            fold,
+            count,
+            first + part,
+        ));
     }
 }

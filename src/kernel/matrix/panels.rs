@@ -322,7 +322,15 @@ fn finish<T: Element>(
                 let tiles = &scratch.tiles[j * height * block.words()..];
                 for rows in pieces(m, tile) {
                     let words = &tiles[rows.start * block.words()..][..tile * block.words()];
-                    finish_lanes(block, words, &values[rows.clone()], &mut output, rows, j);
+                    finish_lanes(
+                        blocking,
+                        block,
+                        words,
+                        &values[rows.clone()],
+                        &mut output,
+                        rows,
+                        j,
+                    );
                 }
             }
         }
@@ -331,6 +339,7 @@ fn finish<T: Element>(
 
 /// Takes the outputs of one tile singly. `values` are those from the kernel, if any are wanted.
 fn finish_lanes<T: Element>(
+    blocking: &Blocking,
     block: &Product<'_, T>,
     words: &[T::Part],
     values: &[T],
@@ -338,9 +347,9 @@ fn finish_lanes<T: Element>(
     rows: Range<usize>,
     j: usize,
 ) {
-    let width = words.len() / (2 * block.fold);
+    let (fold, width) = (block.fold, blocking.tile * T::PARTS);
     for (lane, (i, &value)) in rows.zip(values).enumerate() {
-        let state = |part| State::part(words, width, lane * T::PARTS + part);
+        let state = |part| State::part(words, fold, width, lane * T::PARTS + part);
         match output {
             Output::Values { c, .. } if (0..T::PARTS).all(|part| value.part(part).finite()) => {
                 *c.at(i, j) = value
@@ -353,7 +362,7 @@ fn finish_lanes<T: Element>(
             }
             Output::Values { c, .. } => *c.at(i, j) = T::from_parts(|part| state(part).value()),
             Output::States(states) => {
-                output::merge::<T>(states.at(i, j), words, width, lane * T::PARTS)
+                output::merge::<T>(states.at(i, j), words, fold, width, lane * T::PARTS)
             }
         }
     }

@@ -5,6 +5,7 @@ use std::sync::Mutex;
 
 use super::{Output, Product, method};
 use crate::float::Element;
+use crate::simd::overrides::{Overrides, Split};
 use crate::state::form::{Form, Kind};
 use crate::threads::{self, Claims, Plan, is_short, lock};
 use crate::view::States;
@@ -33,9 +34,12 @@ pub(super) fn run<T: Element>(product: &Product<'_, T>, output: Output<'_, T>) {
     let reused = m.min(n) >= super::panels::REUSE;
     let pieces = threads::available() * if reused { PIECES_A_THREAD } else { 1 };
     let few_outputs = outputs <= STATE_BYTES / (product.words() * size_of::<T::Part>());
-    let by_inner = few_outputs && k / 8 > m.max(n);
+    let (by_inner, grain) = match Overrides::current().split {
+        Split::Auto => (few_outputs && k / 8 > m.max(n), GRAIN),
+        forced => (forced == Split::Terms && k > 0, 1),
+    };
     let len = if by_inner { k } else { m.max(n) };
-    let size = len.div_ceil(pieces).next_multiple_of(GRAIN);
+    let size = len.div_ceil(pieces).next_multiple_of(grain);
     let count = len.div_ceil(size);
     let Some(plan) = Plan::new(true, count, bytes / count) else {
         return method::run(product, output);
@@ -84,6 +88,6 @@ fn cut_inner<T: Element>(
     let form = Form::of(Kind::Binned, T::TYPE, product.fold);
     plan.fold(work, |own| form.merge_words(&mut total, &own));
     for (at, state) in total.chunks_exact_mut(words).enumerate() {
-        output.finish(at % m, at / m, state);
+        output.finish(at % m, at / m, state, product.fold);
     }
 }

@@ -107,7 +107,7 @@ impl<R: Float, const FOLD: usize> Kernel<R> for AtFold<'_, '_, R, FOLD> {
                 let speculate = indices_stayed && !first && bound.is_none();
                 if !(const { FOLD != 0 } && speculate && try_deposit::<V, FOLD>(words, terms, one))
                 {
-                    indices_stayed = update_indices::<V>(words, terms, bound, first);
+                    indices_stayed = update_indices::<V>(words, fold, terms, bound, first);
                     deposit::<V, FOLD>(&mut words[..fold * width], terms, one);
                 }
                 let (primaries, carries) = words.split_at_mut(fold * width);

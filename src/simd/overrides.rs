@@ -1,0 +1,111 @@
+//! Not part of the API: lets this project's tests take a path whatever the CPU and the sizes.
+
+use core::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+/// Choices for one thread, and for the workers that it starts. Without `std`, they are the
+/// process's.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct Overrides {
+    /// A `Level` that the CPU has, or 0.
+    pub(super) level: u8,
+    /// How a parallel call shares its work.
+    pub split: Split,
+    /// How a matrix product is computed.
+    pub method: Method,
+}
+
+/// Any choice but `Auto` shares work of any size among threads.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[repr(u8)]
+pub enum Split {
+    /// By the sizes.
+    Auto,
+    /// A product gives each thread some of the outputs.
+    Outputs,
+    /// A product gives each thread some of the terms of every output.
+    Terms,
+}
+
+/// A method of `kernel::matrix`. A product that it can't compute goes to another.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[repr(u8)]
+pub enum Method {
+    /// By the sizes and strides.
+    Auto,
+    /// A level-1 reduction for each output.
+    Dots,
+    /// Panels, with the lanes down the output's columns.
+    Panels,
+    /// Panels, with the lanes along the output's rows.
+    TransposedPanels,
+}
+
+/// Whether any thread has ever had overrides. Until then this is all that they cost.
+static IN_USE: AtomicBool = AtomicBool::new(false);
+
+impl Overrides {
+    const NONE: Self = Self {
+        level: 0,
+        split: Split::Auto,
+        method: Method::Auto,
+    };
+
+    /// Those of the calling thread.
+    #[inline(always)]
+    pub fn current() -> Self {
+        if IN_USE.load(Relaxed) {
+            get()
+        } else {
+            Self::NONE
+        }
+    }
+
+    /// Runs `work` with these as the calling thread's.
+    pub fn run<O>(self, work: impl FnOnce() -> O) -> O {
+        struct Restore(Overrides);
+        impl Drop for Restore {
+            fn drop(&mut self) {
+                set(self.0);
+            }
+        }
+        if self.level != 0 || self.split != Split::Auto || self.method != Method::Auto {
+            IN_USE.store(true, Relaxed);
+        }
+        let _restore = Restore(get());
+        set(self);
+        work()
+    }
+}
+
+#[cfg(feature = "std")]
+std::thread_local!(static SLOT: core::cell::Cell<Overrides> = const { core::cell::Cell::new(Overrides::NONE) });
+
+#[cfg(not(feature = "std"))]
+static SLOT: [core::sync::atomic::AtomicU8; 3] =
+    [const { core::sync::atomic::AtomicU8::new(0) }; 3];
+
+#[cold]
+#[inline(never)]
+fn get() -> Overrides {
+    #[cfg(feature = "std")]
+    return SLOT.get();
+    #[cfg(not(feature = "std"))]
+    {
+        let bytes = SLOT.each_ref().map(|byte| byte.load(Relaxed));
+        // SAFETY: each byte is 0 or was stored by `set`, and so is valid for its field.
+        unsafe { core::mem::transmute::<[u8; 3], Overrides>(bytes) }
+    }
+}
+
+fn set(new: Overrides) {
+    #[cfg(feature = "std")]
+    SLOT.set(new);
+    #[cfg(not(feature = "std"))]
+    for (byte, new) in SLOT
+        .iter()
+        .zip([new.level, new.split as u8, new.method as u8])
+    {
+        byte.store(new, Relaxed);
+    }
+}
