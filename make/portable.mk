@@ -1,7 +1,9 @@
-# Other CPUs and toolchains, installing, and fuzzing. docs/testing.md describes the targets.
+# Other CPUs and toolchains, installing, adversarial inputs and fuzzing.
+# docs/testing.md describes the targets.
 
 .PHONY: test-portable test-aarch64 test-wasm test-older-x86 test-avx512 test-avx512-core
-.PHONY: check-features test-install test-install-all test-valgrind fuzz need-oldest-rust
+.PHONY: check-features test-install test-install-all test-valgrind fuzz check-fuzz
+.PHONY: test-adversarial test-adversarial-aarch64 need-oldest-rust need-aarch64
 
 OLDEST_RUST := 1.89.0
 AARCH64 := aarch64-unknown-linux-gnu
@@ -22,18 +24,35 @@ tests/portable/Cargo.lock fuzz/Cargo.lock: Cargo.lock
 
 test-portable: test-aarch64 test-wasm test-older-x86
 
-# Optimised, since the emulator would spend longer on unoptimised code than the compiler saves.
-test-aarch64: need-oldest-rust tests/portable/Cargo.lock
+need-aarch64: need-oldest-rust tests/portable/Cargo.lock
 	@scripts/need-packages qemu-user gcc-aarch64-linux-gnu libc6-dev-arm64-cross
-	$(call at_level,neon,$(cross_test) --target $(AARCH64) --features std \
-		--config profile.dev.opt-level=2 \
-		--config 'target.$(AARCH64).linker="aarch64-linux-gnu-gcc"' \
-		--config 'target.$(AARCH64).runner="qemu-aarch64 -L /usr/aarch64-linux-gnu"' --)
+
+# Optimised, since the emulator would spend longer on unoptimised code than the compiler saves.
+on_aarch64 = $(cross_test) --test $(1) --target $(AARCH64) --features std \
+	--config profile.dev.opt-level=2 \
+	--config 'target.$(AARCH64).linker="aarch64-linux-gnu-gcc"' \
+	--config 'target.$(AARCH64).runner="qemu-aarch64 -L /usr/aarch64-linux-gnu"' --
+
+test-aarch64: need-aarch64
+	$(call at_level,neon,$(call on_aarch64,vectors))
+
+# Not SECONDS, which some shells keep for themselves.
+DURATION ?= 60
+SEED ?= 1
+adversarial_env = export REPROBLAS_TEST_SECONDS=$(DURATION) REPROBLAS_TEST_SEED=$(SEED)
+
+test-adversarial: need-openmpi
+	$(adversarial_env) && $(call cargo_test,openmpi) --test adversarial -- --ignored --nocapture
+
+# The sweep of the binades too, which `make test` runs only on this CPU.
+test-adversarial-aarch64: need-aarch64
+	$(adversarial_env) REPROBLAS_TEST_LEVEL=neon && \
+		$(call on_aarch64,adversarial) --include-ignored --nocapture
 
 # The crate is built without `std` here.
 test-wasm: need-oldest-rust tests/portable/Cargo.lock
 	@command -v node >/dev/null || scripts/need-packages nodejs
-	$(cross_test) --target $(WASM) --config 'target.$(WASM).runner="node run-wasm.mjs"'
+	$(cross_test) --test vectors --target $(WASM) --config 'target.$(WASM).runner="node run-wasm.mjs"'
 
 on_x86 = $(call cargo_test,openmpi) --test vectors \
 	--config 'target."cfg(all())".runner="qemu-x86_64 -cpu $(1),check=off"' --
@@ -73,6 +92,12 @@ test-valgrind:
 
 FUZZ_TARGETS ?= stored mpi_merge level1 matrix exact
 FUZZ_SECONDS ?= 120
+
+# On stable Rust, and without building libFuzzer.
+check-fuzz: need-openmpi fuzz/Cargo.lock
+	cargo fmt --manifest-path fuzz/Cargo.toml --check
+	$(call mpi_env,openmpi) cargo clippy --manifest-path fuzz/Cargo.toml --no-default-features \
+		-- -D warnings
 
 # Leaks are not looked for, since MPI stays initialised.
 fuzz: need-openmpi fuzz/Cargo.lock

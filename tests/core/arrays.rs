@@ -39,10 +39,10 @@ fn no_axes_and_broadcast_axes_work() {
 
 #[cfg(feature = "rayon")]
 #[test]
-fn threads_share_a_large_view() {
-    let data = Random(1).hard_words::<f64>(3 * 500 * 400);
-    let field = Array::from_shape_vec((3, 500, 400), data).unwrap();
-    let interior = field.slice(s![.., 1..499, 1..399]);
+fn threads_share_a_view() {
+    let data = Random(1).hard_words::<f64>(3 * 50 * 40);
+    let field = Array::from_shape_vec((3, 50, 40), data).unwrap();
+    let interior = field.slice(s![.., 1..49, 1..39]);
     let expected: Binned<f64> = interior.iter().sum();
     crate::threads::on_pools(|| {
         let mut total = Binned::ZERO;

@@ -8,35 +8,9 @@ use proptest::prelude::*;
 use reproblas::raw::{self, Fold};
 use reproblas::{Binned, Complex, Exact, SumSquares, Vector};
 
-use crate::support::oracle::{self, exact};
+use crate::support::oracle::{self, exact, interleave, parts, products};
 use crate::support::{Item, Random, Word, bits, each_level, items};
 use crate::{for_each_type, seeded};
-
-/// The terms of each part of a dot product, as the specification lists them.
-fn products<T: Item>(x: &[T], y: &[T], conjugate: bool) -> Vec<Vec<T::Real>> {
-    let mut parts = vec![Vec::new(); T::WORDS];
-    for (x, y) in x.iter().zip(y) {
-        match (&x.to_words()[..], &y.to_words()[..]) {
-            (&[a, b], &[c, d]) => {
-                let b = if conjugate { -b } else { b };
-                parts[0].extend([a * c, -(b * d)]);
-                parts[1].extend([b * c, a * d]);
-            }
-            (x, y) => parts[0].push(x[0] * y[0]),
-        }
-    }
-    parts
-}
-
-fn parts<T: Item>(x: &[T]) -> Vec<Vec<T::Real>> {
-    let part = |part: usize| x.iter().map(|x| x.to_words()[part]).collect();
-    (0..T::WORDS).map(part).collect()
-}
-
-fn interleave<R: Word>(parts: &[Vec<R>]) -> Vec<u64> {
-    let word = |i: usize| parts.iter().map(move |part| part[i].raw());
-    (0..parts[0].len()).flat_map(word).collect()
-}
 
 /// The state that the scalar code reaches one term at a time.
 fn one_by_one<R: Word>(fold: usize, parts: &[Vec<R>]) -> Vec<u64> {
@@ -323,7 +297,7 @@ fn no_lane_outlasts_its_endurance() {
 }
 
 /// Terms on a tie of some level or a few last bits from it, each alone among harmless ones, so that
-/// a kernel's screen for them must be exactly wide enough.
+/// the fast path's test for them must be exactly wide enough.
 #[test]
 fn lone_terms_near_ties_round_as_in_the_scalar_code() {
     fn check<T: Item>() {

@@ -62,6 +62,18 @@ impl<R: Word> Problem<R> {
         }
     }
 
+    /// The right result for any data.
+    #[allow(dead_code, reason = "for tests/adversarial")]
+    pub fn result(&self) -> R {
+        let factors = self.factors().map(|(x, y)| (x.to_f64(), y.to_f64()));
+        let exceptional = factors.filter(|(x, y)| !x.is_finite() || !y.is_finite());
+        match exceptional.map(|(x, y)| x * y).reduce(|a, b| a + b) {
+            Some(sum) if sum.is_nan() => R::from_raw(R::of(f64::INFINITY).raw() | 1 << (R::P - 2)),
+            Some(sum) => R::of(sum),
+            None => self.rounded(&self.total()),
+        }
+    }
+
     fn push(&mut self, x: R, factor: R) {
         self.x.push(x);
         self.y.iter_mut().for_each(|y| y.push(factor));

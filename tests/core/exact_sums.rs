@@ -258,7 +258,7 @@ fn strides_change_nothing() {
 #[cfg(feature = "rayon")]
 #[test]
 fn threads_change_nothing() {
-    let n = 600_001;
+    let n = 20_001;
     let (plain, y) = (ordinary::<f64>(5, n), ordinary::<f64>(6, n));
     let with = |changes: &[(usize, f64)]| {
         let mut x = plain.clone();
@@ -272,24 +272,21 @@ fn threads_change_nothing() {
         with(&[(n - 1, f64::NAN)]),
         vec![-0.0; n],
     ];
-    for threads in [1, 2, 3] {
-        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build();
-        pool.unwrap().install(|| {
-            for x in &cases {
-                assert_eq!(exact::par_sum(x).to_bits(), exact::sum(x).to_bits());
-                assert_eq!(exact::par_dot(x, &y).to_bits(), exact::dot(x, &y).to_bits());
-                let [mut serial, mut shared] = [Exact::from(-0.0); 2];
-                serial.add_sum(x);
-                shared.par_add_sum(x);
-                assert_eq!(shared, serial);
-                serial.add_dot(x, &y);
-                serial.add_asum(x);
-                shared.par_add_dot(x, &y);
-                shared.par_add_asum(x);
-                assert_eq!(shared, serial);
-            }
-        });
-    }
+    crate::threads::on_pools(|| {
+        for x in &cases {
+            assert_eq!(exact::par_sum(x).to_bits(), exact::sum(x).to_bits());
+            assert_eq!(exact::par_dot(x, &y).to_bits(), exact::dot(x, &y).to_bits());
+            let [mut serial, mut shared] = [Exact::from(-0.0); 2];
+            serial.add_sum(x);
+            shared.par_add_sum(x);
+            assert_eq!(shared, serial);
+            serial.add_dot(x, &y);
+            serial.add_asum(x);
+            shared.par_add_dot(x, &y);
+            shared.par_add_asum(x);
+            assert_eq!(shared, serial);
+        }
+    });
 }
 
 #[test]

@@ -33,14 +33,3 @@ fn seeded(cases: u32) -> Config {
         ..Config::default()
     }
 }
-
-/// Calls a generic function for each of the four scalar types.
-#[macro_export]
-macro_rules! for_each_type {
-    ($function:ident($($argument:expr),*)) => {{
-        $function::<f32>($($argument),*);
-        $function::<f64>($($argument),*);
-        $function::<reproblas::Complex<f32>>($($argument),*);
-        $function::<reproblas::Complex<f64>>($($argument),*);
-    }};
-}

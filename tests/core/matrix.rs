@@ -1,12 +1,13 @@
 //! Matrix products and row sums against level-1 reductions, state for state.
 
 use proptest::prelude::*;
+use reproblas::__overrides::{Method, Split};
 use reproblas::raw::{self, Fold};
 use reproblas::{Blas, Complex};
 
 use crate::seeded;
 use crate::support::layouts::{LAYOUTS, Laid, scaled};
-use crate::support::{Item, Random, Word, bits, each_level, items};
+use crate::support::{Item, METHODS, Random, Word, bits, each_level, forced, items};
 
 #[derive(Clone, Copy, Debug)]
 enum Data {
@@ -145,7 +146,7 @@ impl<T: Item> Problem<T> {
         states
     }
 
-    fn check(mut self, parallel: bool) {
+    fn check(mut self, split: Split, methods: &[Method]) {
         let ([m, n, k], fold, alpha, beta) = (self.shape, self.fold, self.alpha, self.beta);
         let times_alpha = |x: &[T]| x.iter().map(|&x| scaled(alpha, x)).collect::<Vec<T>>();
         let blas = Blas::<T>::with_fold(fold.get()).unwrap();
@@ -153,9 +154,8 @@ impl<T: Item> Problem<T> {
         let gemm = self.by_dots(&times_alpha(&self.a), &self.b, n);
         let x = &self.b[..k * n.min(1)];
         let gemv = (n > 0).then(|| self.by_dots(&self.a, &times_alpha(x), 1));
-        assert!(!parallel || cfg!(feature = "rayon"));
         #[cfg(feature = "rayon")]
-        let blas = blas.parallel(parallel);
+        let blas = blas.parallel(split != Split::Auto);
 
         // The plain layouts have most of the special paths.
         let layouts = [0; 3].map(|_| {
@@ -168,8 +168,11 @@ impl<T: Item> Problem<T> {
         );
         let (a, b) = (a.view(), b.view().t());
         let old = self.old_states(m * n);
-        each_level(|level| {
-            let at = format!("{}, layouts {layouts:?}, at {level}", self.label);
+        let check = |level, method| {
+            let at = format!(
+                "{}, layouts {layouts:?}, {split:?}, {method:?} at {level}",
+                self.label
+            );
             let mut c = Laid::new(&self.c, [m, n], layouts[2] % LAYOUTS);
             blas.gemm(alpha, &a, &b, beta, &mut c.view_mut());
             assert!(bits(&c.into_items()) == gemm.1, "gemm, {at}");
@@ -191,16 +194,19 @@ impl<T: Item> Problem<T> {
                 raw::add_gemv(fold, alpha, &a, x, &mut states, 1);
                 assert!(bits(&states) == gemv.0, "add_gemv, {at}");
             }
-        });
+        };
+        for &method in methods {
+            forced(split, method, || each_level(|level| check(level, method)));
+        }
     }
 }
 
-fn check(ty: usize, shape: [usize; 3], data: Data, seed: u64, parallel: bool) {
+fn check(ty: usize, shape: [usize; 3], data: Data, seed: u64, split: Split, methods: &[Method]) {
     match ty % 4 {
-        0 => Problem::<f32>::new(shape, data, seed).check(parallel),
-        1 => Problem::<f64>::new(shape, data, seed).check(parallel),
-        2 => Problem::<Complex<f32>>::new(shape, data, seed).check(parallel),
-        _ => Problem::<Complex<f64>>::new(shape, data, seed).check(parallel),
+        0 => Problem::<f32>::new(shape, data, seed).check(split, methods),
+        1 => Problem::<f64>::new(shape, data, seed).check(split, methods),
+        2 => Problem::<Complex<f32>>::new(shape, data, seed).check(split, methods),
+        _ => Problem::<Complex<f64>>::new(shape, data, seed).check(split, methods),
     }
 }
 
@@ -210,7 +216,7 @@ fn near_an_edge(most: u32) -> impl Strategy<Value = usize> {
 }
 
 proptest! {
-    #![proptest_config(seeded(1200))]
+    #![proptest_config(seeded(600))]
 
     #[test]
     fn small_products_match_dots(
@@ -219,7 +225,7 @@ proptest! {
         data in prop::sample::select(&DATA[..]),
         seed: u64,
     ) {
-        check(ty, shape.into(), data, seed, false);
+        check(ty, shape.into(), data, seed, Split::Auto, &METHODS);
     }
 }
 
@@ -229,8 +235,22 @@ fn long_inner_dimensions_pass_the_endurance() {
     for (seed, k) in lengths.into_iter().enumerate() {
         for ty in 0..4 {
             let (seed, other) = (4 * seed + ty, DATA[(seed + ty) % DATA.len()]);
-            check(ty, [16, 4, k], Wearing, seed as u64, false);
-            check(ty, [17, 5, k], other, seed as u64, false);
+            check(
+                ty,
+                [16, 4, k],
+                Wearing,
+                seed as u64,
+                Split::Auto,
+                &METHODS[1..],
+            );
+            check(
+                ty,
+                [17, 5, k],
+                other,
+                seed as u64,
+                Split::Auto,
+                &METHODS[1..],
+            );
         }
     }
 }
@@ -240,6 +260,7 @@ fn large_outputs_span_several_blocks() {
     let shapes = [
         [33, 513, 18],
         [513, 33, 3],
+        [33, 513, 3],
         [5500, 1, 17],
         [2731, 3, 9],
         [3, 2, 40_000],
@@ -252,41 +273,73 @@ fn large_outputs_span_several_blocks() {
                 shape,
                 DATA[(seed + 2 * ty) % DATA.len()],
                 (4 * seed + ty) as u64,
-                false,
+                Split::Auto,
+                &[Method::Dots, Method::Panels],
             );
         }
     }
     // Several blocks of rows, each with several passes.
-    check(3, [48, 513, 260], BadlyScaled, 1, false);
+    check(
+        3,
+        [48, 513, 260],
+        BadlyScaled,
+        1,
+        Split::Auto,
+        &[Method::Panels],
+    );
 }
 
 #[cfg(feature = "rayon")]
 #[test]
 fn threads_change_no_bits() {
-    // Each is large enough to be shared, even in `f32`.
     let shapes = [
-        [170, 48, 130],
-        [9, 760, 150],
-        [5, 3, 72_000],
-        [1, 1, 1_050_000],
-        [106_000, 1, 2],
-        [1100, 1, 1000],
+        [70, 9, 33],
+        [3, 41, 20],
+        [5, 3, 700],
+        [1, 1, 1000],
+        [300, 1, 2],
+        [2, 1, 1],
+        [4, 3, 0],
     ];
-    for (seed, shape) in shapes.into_iter().enumerate() {
-        for (ty, threads) in [(seed, 2), (seed + 1, 5)] {
-            let pool = rayon::ThreadPoolBuilder::new()
-                .num_threads(threads)
-                .build()
-                .unwrap();
-            pool.install(|| {
-                check(
-                    ty,
-                    shape,
-                    DATA[(seed + threads) % DATA.len()],
-                    ty as u64,
-                    true,
-                )
-            });
-        }
+    for threads in [2, 5] {
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build();
+        pool.unwrap().install(|| {
+            for (seed, shape) in shapes.into_iter().enumerate() {
+                for ty in 0..4 {
+                    let data = DATA[(seed + ty + threads) % DATA.len()];
+                    for split in [Split::Outputs, Split::Terms] {
+                        check(ty, shape, data, (4 * seed + ty) as u64, split, &METHODS);
+                    }
+                }
+            }
+        });
+    }
+}
+
+/// With nothing forced, and so with the pieces that real inputs get.
+#[cfg(feature = "rayon")]
+#[test]
+fn threads_change_no_bits_of_a_large_product() {
+    use reproblas::{Matrix, MatrixMut};
+
+    let data = vectors::<f64>(&mut Random(1), Sparse, 1, 1 << 20, false);
+    let pool = rayon::ThreadPoolBuilder::new()
+        .num_threads(3)
+        .build()
+        .unwrap();
+    for [m, n, k] in [[500, 70, 300], [9, 2000, 500], [7, 6, 140_000]] {
+        let (a, b) = (
+            Matrix::col_major(&data, m, k),
+            Matrix::row_major(&data, k, n),
+        );
+        let [serial, shared] = [false, true].map(|parallel| {
+            let (blas, mut c) = (
+                Blas::with_fold(3).unwrap().parallel(parallel),
+                vec![0.0; m * n],
+            );
+            pool.install(|| blas.gemm(1.0, &a, &b, 0.0, &mut MatrixMut::col_major(&mut c, m, n)));
+            bits(&c)
+        });
+        assert!(serial == shared, "{m}×{k} by {k}×{n}");
     }
 }

@@ -115,15 +115,14 @@ fn any_split_of_the_inner_dimension_gives_the_values_of_gemm() {
 fn par_functions_match_the_serial_ones() {
     use reproblas::par;
 
-    let (m, k) = (600, 900);
+    let (m, k) = (60, 90);
     let mut random = Random(9);
     let data: Vec<f64> = (0..m * k)
         .map(|_| random.word(900, 1100, 52, None))
         .collect();
     let (a, x) = (Matrix::col_major(&data, m, k), &data[..k]);
     let b = Matrix::row_major(&data, k, 2);
-    let pool = rayon::ThreadPoolBuilder::new().num_threads(3).build();
-    pool.unwrap().install(|| {
+    crate::threads::on_pools(|| {
         let (mut y, mut par_y) = (data[..m].to_vec(), data[..m].to_vec());
         gemv(0.3, &a, x, 0.7, &mut y);
         par::gemv(0.3, &a, x, 0.7, &mut par_y);

@@ -38,6 +38,8 @@ static ALLOCATOR: Counting = Counting;
 fn a_reduction_allocates_nothing() {
     let x = Random(1).hard_words::<f64>(30_000);
     let z = items::<Complex<f64>>(&x);
+    // The first look at the environment may allocate.
+    reproblas::simd_level();
     each_level(|_| {
         let before = ALLOCATIONS.get();
         assert!(before > 0);
@@ -59,6 +61,46 @@ fn a_reduction_allocates_nothing() {
         black_box(reproblas::par::sum(&x));
         assert_eq!(ALLOCATIONS.get(), before);
     });
+}
+
+/// The tests of threads rest on this. Handing work to another thread allocates.
+#[cfg(feature = "rayon")]
+#[test]
+fn a_forced_split_starts_workers_at_any_size() {
+    use reproblas::__overrides::{Method, Split};
+    use reproblas::{exact, par};
+
+    let x = [1.0; 2];
+    let calls: [&dyn Fn(); 3] = [
+        &|| assert_eq!(par::sum(&x), 2.0),
+        &|| assert_eq!(exact::par_sum(&x), 2.0),
+        &|| par::row_sums(&[x; 2], &mut [0.0; 2]),
+    ];
+    reproblas::simd_level();
+    for call in calls {
+        for split in [Split::Auto, Split::Outputs, Split::Terms] {
+            let before = ALLOCATIONS.get();
+            crate::support::forced(split, Method::Auto, call);
+            assert_eq!(
+                ALLOCATIONS.get() > before,
+                split != Split::Auto,
+                "{split:?}"
+            );
+        }
+    }
+}
+
+#[test]
+fn a_tests_level_is_its_own() {
+    let default = reproblas::simd_level();
+    each_level(|level| {
+        assert_eq!(reproblas::simd_level(), level);
+        assert_eq!(
+            std::thread::spawn(reproblas::simd_level).join().unwrap(),
+            default
+        );
+    });
+    assert_eq!(reproblas::simd_level(), default);
 }
 
 #[test]

@@ -1,33 +1,17 @@
 //! Properties of `SumSquares`.
 
-use num_bigint::BigInt;
 use proptest::prelude::*;
 use reproblas::raw::{self, Fold};
 use reproblas::{Blas, SumSquares};
 
 use crate::binned::{elements, length};
-use crate::support::oracle::{self, exact};
+use crate::support::oracle;
 use crate::support::{Item, Random, Word, bits, each_level};
 use crate::{for_each_type, seeded};
 
 /// The scale and the state, from the specification.
 fn specified<R: Word>(fold: usize, x: &[R]) -> Vec<R> {
-    let magnitudes: Vec<R> = x.iter().map(|x| R::of(x.to_f64().abs())).collect();
-    let (scale, terms) = if x.is_empty() {
-        (R::of(0.0), Vec::new())
-    } else if x.iter().any(|x| !x.to_f64().is_finite()) {
-        (R::of(1.0), magnitudes)
-    } else {
-        let top = magnitudes
-            .iter()
-            .map(|&x| exact(x).bits() as i32 - oracle::TINY - 1)
-            .max();
-        let exponent = top.unwrap().max(R::W as i32 + 1 - R::MAX_EXP) / R::W as i32 * R::W as i32;
-        let scale: R = oracle::nearest(&(BigInt::from(1) << (exponent + oracle::TINY)));
-        let scaled = x.iter().map(|x| R::of(x.to_f64() / scale.to_f64()));
-        (scale, scaled.map(|t| t * t).collect())
-    };
-    [vec![scale], oracle::binned(fold, &terms).state].concat()
+    oracle::squares(fold, x).state
 }
 
 fn every_way_agrees<T: Item>(random: &mut Random) {
@@ -91,6 +75,14 @@ proptest! {
     fn the_norm_is_the_same_at_every_fold_and_split(seed: u64) {
         for_each_type!(norms_agree_at_any_fold(&mut Random(seed)));
     }
+}
+
+/// The largest element's bits are all in the lower half of the word, and the highest of those is set.
+#[test]
+fn a_lone_subnormal_is_its_own_norm() {
+    let mut x = [0.0; 100];
+    x[40] = 2e-314;
+    each_level(|level| assert_eq!(reproblas::nrm2(&x), 2e-314, "at {level}"));
 }
 
 /// Kernels keep tiny elements' squares out of the subnormals, but only where no level can tell.

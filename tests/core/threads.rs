@@ -1,24 +1,26 @@
 //! Threads change nothing.
 
 use rayon::prelude::*;
+use reproblas::__overrides::{Method, Split};
 use reproblas::{Binned, Blas, SumSquares, Vector, par};
 
 use crate::binned::elements;
 use crate::for_each_type;
-use crate::support::{Item, Random, bits};
+use crate::support::{Item, Random, bits, each_level, forced};
 
+/// Runs `test` on pools of several sizes, where every parallel call shares its work.
 pub fn on_pools(test: impl Fn() + Sync) {
     for threads in [1, 2, 3, 7] {
         rayon::ThreadPoolBuilder::new()
             .num_threads(threads)
             .build()
             .unwrap()
-            .install(&test);
+            .install(|| forced(Split::Outputs, Method::Auto, &test));
     }
 }
 
 fn threads_give_the_serial_bits<T: Item>(random: &mut Random) {
-    for n in [0, 100, (4 << 20) / size_of::<T>() + 13] {
+    for n in [0, 1, 2, 5, 100, 1000, 40_013] {
         let (x, y) = (elements::<T>(random, n), elements::<T>(random, n));
         let y = Vector::new(&y).rev();
         let start = Binned::<T>::from(T::default());
@@ -34,7 +36,7 @@ fn threads_give_the_serial_bits<T: Item>(random: &mut Random) {
         expected.2.add_squares(&x);
         let wide = Blas::<T>::with_fold(6).unwrap();
         let wide_sum = wide.sum(&x);
-        on_pools(|| {
+        let check = |_| {
             let mut found = ([start; 3], Binned::ZERO, SumSquares::ZERO);
             found.0[0].par_add_sum(&x);
             found.0[1].par_add_dot(&x, &y);
@@ -50,7 +52,8 @@ fn threads_give_the_serial_bits<T: Item>(random: &mut Random) {
                 bits(&[expected.1.value(), expected.2.norm()])
             );
             assert_eq!(bits(&[wide.parallel(true).sum(&x)]), bits(&[wide_sum]));
-        });
+        };
+        on_pools(|| each_level(check));
     }
 }
 
@@ -59,6 +62,16 @@ fn any_thread_count_gives_the_serial_bits() {
     for seed in 0..3 {
         for_each_type!(threads_give_the_serial_bits(&mut Random(seed)));
     }
+}
+
+/// With nothing forced, and so with the claims that real inputs get.
+#[test]
+fn a_long_input_gives_the_serial_bits() {
+    let x = Random(1).hard_words::<f64>(100_003).repeat(50);
+    let expected = bits(&[reproblas::sum(&x), reproblas::nrm2(&x)]);
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(3).build();
+    let found = pool.unwrap().install(|| [par::sum(&x), par::nrm2(&x)]);
+    assert_eq!(bits(&found), expected);
 }
 
 #[test]

@@ -9,8 +9,9 @@ pub mod oracle;
 use std::io::Write;
 use std::ops::{Add, Mul, Neg, Sub};
 use std::path::PathBuf;
-use std::sync::{Mutex, Once, PoisonError};
+use std::sync::LazyLock;
 
+use reproblas::__overrides::{Method, Overrides, Split};
 use reproblas::{Complex, Real, Scalar};
 
 /// `f32` or `f64`, with the format's constants stated afresh.
@@ -31,6 +32,10 @@ pub trait Word:
     fn from_raw(bits: u64) -> Self;
     fn to_f64(self) -> f64;
     fn of(x: f64) -> Self;
+
+    fn abs(self) -> Self {
+        Self::from_raw(self.raw() & !(1 << (Self::SIZE - 1)))
+    }
 }
 
 macro_rules! impl_word {
@@ -95,13 +100,25 @@ pub fn items<T: Item>(words: &[T::Real]) -> Vec<T> {
     words.chunks_exact(T::WORDS).map(T::from_words).collect()
 }
 
+/// Elements as words.
+pub fn words<T: Item>(items: &[T]) -> Vec<T::Real> {
+    items.iter().flat_map(|item| item.to_words()).collect()
+}
+
 /// The bit patterns of elements or words, which is what tests compare.
 pub fn bits<T: Item>(items: &[T]) -> Vec<u64> {
-    items
-        .iter()
-        .flat_map(|item| item.to_words())
-        .map(Word::raw)
-        .collect()
+    words(items).into_iter().map(Word::raw).collect()
+}
+
+/// Calls a generic function for each of the four scalar types.
+#[macro_export]
+macro_rules! for_each_type {
+    ($function:ident($($argument:expr),*)) => {{
+        $function::<f32>($($argument),*);
+        $function::<f64>($($argument),*);
+        $function::<reproblas::Complex<f32>>($($argument),*);
+        $function::<reproblas::Complex<f64>>($($argument),*);
+    }};
 }
 
 /// Steele, Lea and Flood's SplitMix64.
@@ -118,6 +135,18 @@ impl Random {
 
     pub fn below(&mut self, end: usize) -> usize {
         (self.next() % end as u64) as usize
+    }
+
+    pub fn pick<T: Copy>(&mut self, choices: &[T]) -> T {
+        choices[self.below(choices.len())]
+    }
+
+    /// Four 16-bit pieces, most of them at an edge of the signed or the unsigned integers.
+    pub fn pattern(&mut self) -> u64 {
+        (0..4).fold(0, |high, _| {
+            let any = self.next() & 0xffff;
+            high << 16 | self.pick(&[0, 0, 1, 0x7fff, 0x8000, 0xffff, any, any])
+        })
     }
 
     /// A word with a biased exponent from `low` to `high`, and `bits` random bits of fraction.
@@ -165,38 +194,59 @@ impl Random {
     }
 }
 
-/// Runs `test` at each instruction set that this CPU has, and names those that it lacks.
+/// Runs `test` at each instruction set that this CPU has, and names those that it lacks. The level
+/// holds for the calling thread and the workers that it starts, so other tests can run meanwhile.
 pub fn each_level(mut test: impl FnMut(&'static str)) {
-    static IN_USE: Mutex<()> = Mutex::new(());
-    static REPORTED: Once = Once::new();
+    static LEVELS: LazyLock<Vec<&str>> = LazyLock::new(levels);
+    for level in &*LEVELS {
+        Overrides::current().capped_at(level).run(|| test(level));
+    }
+}
 
-    let _only_user = IN_USE.lock().unwrap_or_else(PoisonError::into_inner);
+fn levels() -> Vec<&'static str> {
+    let capped_at = |name: &str| {
+        Overrides::current()
+            .capped_at(name)
+            .run(reproblas::simd_level)
+    };
     // Under an emulator there is time for one level only.
     if let Ok(only) = std::env::var("REPROBLAS_TEST_LEVEL") {
-        let level = reproblas::__cap_simd_level(&only);
-        assert_eq!(level, only, "this CPU lacks REPROBLAS_TEST_LEVEL");
-        return test(level);
+        assert_eq!(
+            capped_at(&only),
+            only,
+            "this CPU lacks REPROBLAS_TEST_LEVEL"
+        );
+        return vec![capped_at(&only)];
     }
     let levels: &[&str] = match std::env::consts::ARCH {
         "x86_64" => &["scalar", "sse2", "avx2", "avx512"],
         "aarch64" => &["scalar", "neon"],
         _ => &["scalar"],
     };
-    let (present, absent): (Vec<&str>, Vec<&str>) = levels
-        .iter()
-        .partition(|&&level| reproblas::__cap_simd_level(level) == level);
-    REPORTED.call_once(|| {
-        if !absent.is_empty() {
-            // Not `eprintln!`, which the test runner would hide.
-            let _ = writeln!(
-                std::io::stderr(),
-                "NOT TESTED, since this CPU lacks them: {absent:?}"
-            );
-        }
-    });
-    for level in present {
-        test(reproblas::__cap_simd_level(level));
+    let (present, absent): (Vec<&str>, Vec<&str>) =
+        levels.iter().partition(|&&level| capped_at(level) == level);
+    if !absent.is_empty() {
+        // Not `eprintln!`, which the test runner would hide.
+        let _ = writeln!(
+            std::io::stderr(),
+            "NOT TESTED, since this CPU lacks them: {absent:?}"
+        );
     }
+    present
+}
+
+pub const METHODS: [Method; 4] = [
+    Method::Auto,
+    Method::Dots,
+    Method::Panels,
+    Method::TransposedPanels,
+];
+
+/// Runs `test` with this way to share parallel calls among threads, and to compute products.
+pub fn forced<O>(split: Split, method: Method, test: impl FnOnce() -> O) -> O {
+    let mut overrides = Overrides::current();
+    (overrides.split, overrides.method) = (split, method);
+    overrides.run(test)
 }
 
 /// A file of the public data sets. Tests that read one are `#[ignore]`d by default.

@@ -2,7 +2,7 @@
 
 use num_bigint::{BigInt, Sign};
 
-use super::Word;
+use super::{Item, Word};
 
 /// Numbers are counted in units of 2^−TINY, so that even a product of subnormals is whole.
 pub const TINY: i32 = 2148;
@@ -109,4 +109,57 @@ pub fn binned<R: Word>(fold: usize, terms: &[R]) -> Expected<R> {
         value: nearest(&total),
         nearest: nearest(&kept),
     }
+}
+
+/// A sum of squares. Its state begins with the scale, and both its values are the norm.
+pub fn squares<R: Word>(fold: usize, x: &[R]) -> Expected<R> {
+    let (scale, terms) = if x.is_empty() {
+        (R::of(0.0), Vec::new())
+    } else if x.iter().any(|x| !x.to_f64().is_finite()) {
+        (R::of(1.0), x.iter().map(|x| x.abs()).collect())
+    } else {
+        let top = x.iter().map(|&x| exact(x).bits() as i32 - TINY - 1).max();
+        let exponent = top.unwrap().max(R::W as i32 + 1 - R::MAX_EXP) / R::W as i32 * R::W as i32;
+        let scale: R = nearest(&(BigInt::from(1) << (exponent + TINY)));
+        let scaled = x.iter().map(|x| R::of(x.to_f64() / scale.to_f64()));
+        (scale, scaled.map(|t| t * t).collect())
+    };
+    let Expected { state, value, .. } = binned(fold, &terms);
+    let norm = match value.to_f64().is_nan() {
+        true => value,
+        false => R::of(scale.to_f64() * value.to_f64().sqrt()),
+    };
+    Expected {
+        state: [vec![scale], state].concat(),
+        value: norm,
+        nearest: norm,
+    }
+}
+
+/// The terms of each part of a dot product, as the specification lists them.
+pub fn products<T: Item>(x: &[T], y: &[T], conjugate: bool) -> Vec<Vec<T::Real>> {
+    let mut parts = vec![Vec::new(); T::WORDS];
+    for (x, y) in x.iter().zip(y) {
+        match (&x.to_words()[..], &y.to_words()[..]) {
+            (&[a, b], &[c, d]) => {
+                let b = if conjugate { -b } else { b };
+                parts[0].extend([a * c, -(b * d)]);
+                parts[1].extend([b * c, a * d]);
+            }
+            (x, y) => parts[0].push(x[0] * y[0]),
+        }
+    }
+    parts
+}
+
+/// The terms of each part of a sum.
+pub fn parts<T: Item>(x: &[T]) -> Vec<Vec<T::Real>> {
+    let part = |part: usize| x.iter().map(|x| x.to_words()[part]).collect();
+    (0..T::WORDS).map(part).collect()
+}
+
+/// The bits of the parts' words, in the order of a complex state.
+pub fn interleave<R: Word>(parts: &[Vec<R>]) -> Vec<u64> {
+    let word = |i: usize| parts.iter().map(move |part| part[i].raw());
+    (0..parts[0].len()).flat_map(word).collect()
 }

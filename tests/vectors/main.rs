@@ -1,17 +1,24 @@
-//! The conformance cases and stored samples of `spec/`, at every instruction set.
+//! The conformance cases and stored samples of `spec/`, and the lane operations, at every
+//! instruction set.
 //!
 //! This program needs no files, threads or processes, so that it runs on every target.
 
 mod checkpoints;
 mod exact;
+#[allow(dead_code, unused_imports, reason = "only `lanes` uses it")]
+#[path = "../../src/float/mod.rs"]
+mod float;
+mod lanes;
 mod level1;
 mod products;
+#[allow(dead_code, unused_imports, reason = "only `lanes` uses it")]
+#[path = "../../src/simd/mod.rs"]
+mod simd;
 #[path = "../support/mod.rs"]
 mod support;
 #[cfg(all(target_family = "wasm", target_os = "unknown"))]
 mod wasm;
 
-/// Run by itself, so that no other test has capped the level.
 #[test]
 #[ignore = "needs the level that this CPU should get, in REPROBLAS_TEST_LEVEL"]
 fn the_expected_level_is_detected() {
