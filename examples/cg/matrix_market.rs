@@ -1,5 +1,6 @@
 //! Reading a matrix, and refusing one that the solver can't start on.
 
+use std::collections::HashSet;
 use std::path::Path;
 use std::{fs, panic};
 
@@ -14,7 +15,15 @@ const TOO_SHORT: &str = "the file ends too early";
 
 pub fn read(file: &Path) -> Result<CsMat<f64>> {
     let bytes = fs::read(file)?;
-    let entries = parse(String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}'))?;
+    let text = String::from_utf8_lossy(&bytes);
+    let text = text.trim_start_matches('\u{feff}');
+    let (header, body) = text.split_at(text.find('\n').unwrap_or(text.len()));
+    // An integer is also a valid real, and `sprs` reads only the kind that it is asked for.
+    let header = header.to_lowercase().replace("integer", "real");
+    let entries = parse(&(header.clone() + body))?;
+    if !header.contains("general") {
+        check_one_triangle(&entries)?;
+    }
     let (rows, columns) = entries.shape();
     if rows != columns {
         return Err(format!("the matrix is {rows} x {columns}, not square").into());
@@ -41,6 +50,20 @@ pub fn read(file: &Path) -> Result<CsMat<f64>> {
         return Err("every row sums to zero, so the matrix is singular".into());
     }
     Ok(matrix)
+}
+
+/// A symmetric file lists each pair of entries once. `sprs` follows each with its mirror image, so
+/// a pair that is listed on both sides of the diagonal would count twice.
+fn check_one_triangle(entries: &TriMat<f64>) -> Result<()> {
+    let places = entries.triplet_iter().map(|(_, (i, j))| (i + 1, j + 1));
+    let mut listed = HashSet::new();
+    for (i, j) in places.filter(|(i, j)| i != j).step_by(2) {
+        if listed.contains(&(j, i)) {
+            return Err(format!("the header says symmetric, but both ({j}, {i}) and ({i}, {j}) are listed; keep one triangle, or write \"general\"").into());
+        }
+        listed.insert((i, j));
+    }
+    Ok(())
 }
 
 /// One call to `sprs`, which needs shielding from damaged files: it never returns from one that ends
@@ -78,7 +101,7 @@ fn parse(text: &str) -> Result<TriMat<f64>> {
             format!("the file goes on after line {number}, the last entry that it declares")
         }
         Ok(Err(IoError::MismatchedMatrixMarketRead(_, kind))) => {
-            format!("the header says {kind}, and only real matrices are read")
+            format!("the header says {kind}, and only real and integer matrices are read")
         }
         Ok(Err(_)) if number == 1 => BAD_HEADER.into(),
         Ok(Err(_)) => format!("line {number} is not valid Matrix Market: \"{line:.80}\""),

@@ -98,6 +98,19 @@ fn a_matrix_has_one_digest_however_it_is_saved() {
 }
 
 #[test]
+fn integers_and_either_triangle_give_the_same_matrix() {
+    let digest = |kind: &str, count: usize, off_diagonal: &str| {
+        let text = format!(
+            "%%MatrixMarket matrix coordinate {kind}\n3 3 {count}\n1 1 7\n2 2 5\n3 3 11\n{off_diagonal}"
+        );
+        line(&solved(2, &[&scratch_file("integer.mtx", &text)]), "digest").to_owned()
+    };
+    let real = digest("real general", 7, "2 1 -3\n1 2 -3\n3 2 1\n2 3 1\n");
+    assert_eq!(digest("integer symmetric", 5, "2 1 -3\n3 2 1\n"), real);
+    assert_eq!(digest("INTEGER Symmetric", 5, "1 2 -3\n3 2 1\n"), real);
+}
+
+#[test]
 #[ignore = "needs the SuiteSparse matrices in REPROBLAS_TEST_DATA"]
 fn suite_sparse_matrices_have_one_digest() {
     let data = env::var("REPROBLAS_TEST_DATA").expect("REPROBLAS_TEST_DATA is set");

@@ -63,6 +63,16 @@ fn unsuitable_matrices() {
 }
 
 #[test]
+fn a_symmetric_file_with_both_triangles() {
+    let text =
+        "%%MatrixMarket matrix coordinate real symmetric\n2 2 4\n1 1 9\n2 1 1\n2 2 9\n1 2 1\n";
+    assert_fails(
+        &[&scratch_file("both.mtx", text)],
+        "both (2, 1) and (1, 2) are listed",
+    );
+}
+
+#[test]
 fn solves_that_fail() {
     let indefinite = "2 2 4\n1 1 1\n1 2 -3\n2 1 -3\n2 2 2\n";
     assert_matrix_fails(
