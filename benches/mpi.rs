@@ -93,7 +93,7 @@ fn plain_sum(world: &SimpleCommunicator, len: usize) -> impl FnMut(&mut [f64]) {
 
 fn small_messages(world: &SimpleCommunicator) {
     let reducer = Reducer::new(world);
-    for (len, target) in [(16, Some(2.0)), (4096, None)] {
+    for (len, target) in [(16, Some(1.3)), (4096, None)] {
         let (x, y) = (uniform(len, world.rank()), uniform(len, !world.rank()));
         let calls = if len == 16 { 500 } else { 4 };
         let ours = side(calls, &x, |x| _ = black_box(reducer.dot(x, &y).unwrap()));
@@ -130,7 +130,7 @@ fn small_messages(world: &SimpleCommunicator) {
     row(
         world,
         "overlap, two dots and a norm",
-        None,
+        Some(2.5),
         ours,
         side(500, &x, plain_sum(world, 3)),
     );
@@ -138,10 +138,14 @@ fn small_messages(world: &SimpleCommunicator) {
 
 fn arrays(world: &SimpleCommunicator) {
     let reducer = Reducer::new(world);
-    for len in [4, 32, 100, 1000, 10_000, 100_000, 1_000_000] {
+    for len in [4, 32, 100, 250, 300, 1000, 10_000, 100_000, 1_000_000] {
         let (x, calls) = (uniform(len, world.rank()), 2000usize.div_ceil(len));
         let ours = side(calls, &x, |x| reducer.all_sum(x).unwrap());
-        let target = (len == 100_000).then_some(3.0);
+        let target = match len {
+            32 | 100 => Some(2.5),
+            100_000 => Some(3.0),
+            _ => None,
+        };
         row(
             world,
             &format!("all_sum, {len}"),

@@ -11,8 +11,9 @@
 use std::error::Error;
 use std::ops::Range;
 
+use mpi::topology::SimpleCommunicator;
 use mpi::traits::Communicator;
-use reproblas::dist::{Blocks, Reducer, abort_on_panic};
+use reproblas::dist::{self, Blocks, Reducer};
 use reproblas::{AsMatrix, Binned, add_gemm, gemm};
 
 const ROWS: usize = 10_000;
@@ -25,16 +26,17 @@ fn rows_of_a(rows: Range<usize>) -> Vec<[f64; COLS]> {
         .collect()
 }
 
-fn main() -> Result<(), Box<dyn Error>> {
-    let universe = mpi::initialize().ok_or("MPI was initialised twice")?;
-    abort_on_panic();
-    let world = universe.world();
+fn main() {
+    dist::run(print_gram);
+}
+
+fn print_gram(world: &SimpleCommunicator) -> Result<(), Box<dyn Error>> {
     let own = Blocks::new(ROWS, world.size() as usize)?.range(world.rank() as usize)?;
     let a = rows_of_a(own);
 
     let mut sums = [[Binned::<f64>::ZERO; COLS]; COLS];
     add_gemm(1.0, &a.as_matrix().t(), &a, &mut sums);
-    Reducer::new(&world).all_reduce(sums.as_flattened_mut())?;
+    Reducer::new(world).all_reduce(sums.as_flattened_mut())?;
     let gram = sums.map(|row| row.map(|sum| sum.value()));
 
     if world.rank() == 0 {

@@ -6,12 +6,11 @@
 //! ```
 
 use std::error::Error;
-use std::process::ExitCode;
 
 use mpi::collective::SystemOperation;
 use mpi::topology::SimpleCommunicator;
 use mpi::traits::*;
-use reproblas::dist::{Reducer, Timer, abort_on_panic};
+use reproblas::dist::{self, Reducer, Timer};
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
@@ -19,13 +18,13 @@ const ROUNDS: usize = 3;
 /// A timing repeats its work for at least this many seconds.
 const LONG_ENOUGH: f64 = 0.01;
 
-fn main() -> Result<ExitCode> {
-    let universe = mpi::initialize().ok_or("MPI was initialised already")?;
-    abort_on_panic();
-    let world = universe.world();
+fn main() {
+    dist::run(print_tables);
+}
+
+fn print_tables(world: &SimpleCommunicator) -> Result<()> {
     if world.size() < 2 {
-        eprintln!("pingpong: needs at least 2 ranks; start it with mpirun -n 2");
-        return Ok(ExitCode::FAILURE);
+        return Err("pingpong needs at least 2 ranks; start it with mpirun -n 2".into());
     }
     let show = |line: String| {
         if world.rank() == 0 {
@@ -39,7 +38,7 @@ fn main() -> Result<ExitCode> {
         "bytes", "latency (us)", "bandwidth (MB/s)"
     ));
     for bytes in [8, 256, 8 << 10, 256 << 10, 4 << 20] {
-        let micros = one_way(&world, bytes)?;
+        let micros = one_way(world, bytes)?;
         show(format!(
             "{bytes:>10} {micros:>14.3} {:>18.3}",
             bytes as f64 / micros
@@ -55,13 +54,13 @@ fn main() -> Result<ExitCode> {
         "doubles", "MPI_SUM (us)", "reproducible (us)", "ratio"
     ));
     for len in [1, 16, 1 << 10, 64 << 10] {
-        let (plain, ours) = all_reduces(&world, len)?;
+        let (plain, ours) = all_reduces(world, len)?;
         show(format!(
             "{len:>10} {plain:>14.3} {ours:>18.3} {:>8.2}",
             ours / plain
         ));
     }
-    Ok(ExitCode::SUCCESS)
+    Ok(())
 }
 
 /// Microseconds for half a round trip.

@@ -53,6 +53,10 @@ mod blas;
 
 pub mod raw;
 
+// Public for bindings to other languages, and no part of the stable interface.
+#[doc(hidden)]
+pub mod protocol;
+
 #[cfg(feature = "mpi")]
 pub mod dist;
 

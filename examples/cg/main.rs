@@ -19,7 +19,7 @@ use std::process::ExitCode;
 
 use mpi::topology::SimpleCommunicator;
 use mpi::traits::*;
-use reproblas::dist::{MemoryUse, Reducer, Timer, abort_on_panic};
+use reproblas::dist::{self, MemoryUse, Reducer, Timer};
 
 use dots::Dots;
 use options::Options;
@@ -27,23 +27,22 @@ use poisson::Poisson;
 use rows::Rows;
 use solver::Problem;
 
-/// Every error here arises on all ranks together, so none is left waiting.
+/// Every error here arises on all ranks together, so one of them can report it.
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
 fn main() -> ExitCode {
-    let universe = mpi::initialize().expect("MPI is initialised only here");
-    abort_on_panic();
-    let world = universe.world();
-    let outcome = run(&world);
-    match (&outcome, world.rank()) {
-        (Ok(report), 0) => println!("{report}"),
-        (Err(error), 0) => eprintln!("cg: {error}"),
-        _ => {}
-    }
-    outcome.map_or(ExitCode::FAILURE, |_| ExitCode::SUCCESS)
+    dist::run(|world| {
+        let outcome = report(world);
+        match (&outcome, world.rank()) {
+            (Ok(report), 0) => println!("{report}"),
+            (Err(error), 0) => eprintln!("cg: {error}"),
+            _ => {}
+        }
+        Ok(outcome.map_or(ExitCode::FAILURE, |_| ExitCode::SUCCESS))
+    })
 }
 
-fn run(world: &SimpleCommunicator) -> Result<String> {
+fn report(world: &SimpleCommunicator) -> Result<String> {
     let Some(options) = Options::from_env()? else {
         return Ok(options::USAGE.into());
     };

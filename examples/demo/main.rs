@@ -51,7 +51,9 @@ fn main() -> ExitCode {
     let outcome = match (word(0), count, args.len()) {
         (Some("threads"), Some(threads @ 1..), ..=3) => on_threads(threads, file),
         #[cfg(feature = "mpi")]
-        (Some("ranks"), Some(ranks), ..=3) => ranks::on_ranks(ranks, file),
+        (Some("ranks"), Some(ranks), ..=3) => Ok(reproblas::dist::run(|world| {
+            ranks::on_ranks(world, ranks, file)
+        })),
         _ => Err(
             "usage: demo threads COUNT [FILE.npy], or with MPI: demo ranks COUNT [FILE.npy]".into(),
         ),

@@ -5,21 +5,18 @@ use std::process::ExitCode;
 
 use mpi::collective::SystemOperation;
 use mpi::traits::*;
-use reproblas::dist::{Blocks, Reducer, abort_on_panic};
+use reproblas::dist::{Blocks, Reducer};
 
 use crate::{Outcome, data, print_row};
 
-pub fn on_ranks(ranks: usize, file: Option<&Path>) -> Outcome {
-    let universe = mpi::initialize().ok_or("MPI was initialised twice")?;
-    abort_on_panic();
-    let world = universe.world();
+pub fn on_ranks(world: &impl Communicator, ranks: usize, file: Option<&Path>) -> Outcome {
     let (rank, size) = (world.rank(), world.size());
     if size as usize != ranks {
         return Err(
             format!("this job has {size} of {ranks} ranks: is mpirun from another MPI?").into(),
         );
     }
-    let Some(all) = load_everywhere(&world, file) else {
+    let Some(all) = load_everywhere(world, file) else {
         return Ok(ExitCode::FAILURE);
     };
     let x = &all[Blocks::new(all.len(), ranks)?.range(rank as usize)?];
@@ -27,7 +24,7 @@ pub fn on_ranks(ranks: usize, file: Option<&Path>) -> Outcome {
     let mut plain = 0.0;
     world.all_reduce_into(&x.iter().sum::<f64>(), &mut plain, SystemOperation::sum());
 
-    let reducer = Reducer::new(&world);
+    let reducer = Reducer::new(world);
     let sum = reducer.sum(x)?;
     let dot = reducer.dot(x, x)?;
 

@@ -3,23 +3,19 @@
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use mpi::collective::SystemOperation;
-use mpi::environment::{is_finalized, is_initialized};
 use mpi::traits::*;
 
 use crate::error::Error;
+use crate::handles;
 
 /// Outside Init..Finalize, nearly any MPI call kills the process.
 pub(crate) fn running() -> Result<(), Error> {
-    if is_initialized() && !is_finalized() {
-        Ok(())
-    } else {
-        Err(Error::NotRunning)
-    }
+    handles::running().map(drop).map_err(|_| Error::NotRunning)
 }
 
 /// The size of `comm`, if it is a usable intra-communicator.
 pub(crate) fn group_size(comm: &(impl Communicator + ?Sized)) -> Result<usize, Error> {
-    running()?;
+    handles::running_on(comm.as_raw()).map_err(|_| Error::NotRunning)?;
     if comm.test_inter() {
         return Err(Error::InterCommunicator);
     }

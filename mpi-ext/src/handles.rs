@@ -1,4 +1,4 @@
-//! Datatypes and operations that are made on first use, from any thread, and freed at Finalize.
+//! Datatypes and operations that are made on first use, from any thread, and last as long as MPI.
 //!
 //! This serves `reproblas`, and is no part of the stable interface.
 #![allow(
@@ -21,21 +21,68 @@ use mpi::raw::{AsRaw, FromRaw};
 pub enum NotRunning {
     /// Nobody has initialised it yet.
     BeforeInit,
-    /// It has been finalised, or is being finalised.
+    /// It has been finalised.
     AfterFinalize,
+}
+
+/// Shows that MPI was running when it was last asked.
+#[derive(Clone, Copy, Debug)]
+pub struct Running(());
+
+/// Whether the program is known to use MPI Sessions, under which `MPI_Initialized` stays false.
+static SESSIONS: AtomicBool = AtomicBool::new(false);
+/// Whether Finalize has gone so far as to free handles.
+static FREED: AtomicBool = AtomicBool::new(false);
+
+/// Takes MPI to be running from now on, unless it has been finalised.
+pub fn use_sessions() {
+    SESSIONS.fetch_or(!mpi::is_finalized(), Ordering::Relaxed);
 }
 
 /// Checks that MPI can be called, whoever initialised it.
 ///
 /// # Errors
-/// Before Init and after Finalize.
-pub fn running() -> Result<(), NotRunning> {
+/// Before Init and after Finalize, unless the program uses Sessions.
+#[inline]
+pub fn running() -> Result<Running, NotRunning> {
+    match SESSIONS.load(Ordering::Relaxed) {
+        true => Ok(Running(())),
+        false => world_running(),
+    }
+}
+
+/// Checks that `comm` can be used.
+///
+/// # Errors
+/// Before Init and after Finalize, unless it is a session's.
+#[inline]
+pub fn running_on(comm: MPI_Comm) -> Result<Running, NotRunning> {
+    world_running().or_else(|cause| {
+        // SAFETY: these are constants.
+        let predefined = unsafe {
+            [
+                ffi::RSMPI_COMM_WORLD,
+                ffi::RSMPI_COMM_SELF,
+                ffi::RSMPI_COMM_NULL,
+            ]
+        };
+        if predefined.contains(&comm) {
+            return Err(cause);
+        }
+        // Before Init, only a session can have made it.
+        use_sessions();
+        running()
+    })
+}
+
+#[inline]
+fn world_running() -> Result<Running, NotRunning> {
     if !mpi::is_initialized() {
         Err(NotRunning::BeforeInit)
-    } else if mpi::is_finalized() {
+    } else if mpi::is_finalized() || FREED.load(Ordering::Acquire) {
         Err(NotRunning::AfterFinalize)
     } else {
-        Ok(())
+        Ok(Running(()))
     }
 }
 
@@ -52,7 +99,6 @@ pub struct Handles<K> {
     datatypes: Link<K>,
     /// Held while a handle is made or freed.
     writing: Mutex<()>,
-    freed: AtomicBool,
 }
 
 /// A list that only grows. A program uses a handful of datatypes, so a search is a few steps.
@@ -80,42 +126,30 @@ impl<K: Copy + Eq + Send + Sync> Handles<K> {
             operation: OnceLock::new(),
             datatypes: OnceLock::new(),
             writing: Mutex::new(()),
-            freed: AtomicBool::new(false),
         }
     }
 
     /// The operation.
-    ///
-    /// # Errors
-    /// Before Init and after Finalize.
     #[inline]
-    pub fn operation(&'static self) -> Result<MPI_Op, NotRunning> {
-        if self.freed.load(Ordering::Acquire) {
-            return Err(NotRunning::AfterFinalize);
-        }
-        match self.operation.get() {
-            Some(operation) => Ok(operation.0),
-            None => self.open(),
-        }
+    pub fn operation(&'static self, _: Running) -> MPI_Op {
+        self.operation.get().map_or_else(|| self.open(), |op| op.0)
     }
 
     /// The datatype for `key`. The first call for each key runs `make`.
-    ///
-    /// # Errors
-    /// Before Init and after Finalize.
     #[inline]
     pub fn datatype(
         &'static self,
+        running: Running,
         key: K,
         make: impl FnOnce() -> UserDatatype,
-    ) -> Result<DatatypeRef<'static>, NotRunning> {
-        self.operation()?;
+    ) -> DatatypeRef<'static> {
+        self.operation(running);
         let node = match self.nodes().find(|node| node.key == key) {
             Some(node) => node,
             None => self.append(key, make),
         };
         // SAFETY: the datatype is committed, and lasts as long as MPI does.
-        Ok(unsafe { DatatypeRef::from_raw(node.datatype.0) })
+        unsafe { DatatypeRef::from_raw(node.datatype.0) }
     }
 
     /// The key that `datatype` was made for, if it was made here.
@@ -131,7 +165,7 @@ impl<K: Copy + Eq + Send + Sync> Handles<K> {
 
     #[cold]
     fn append(&self, key: K, make: impl FnOnce() -> UserDatatype) -> &Node<K> {
-        let _turn = self.writing.lock().unwrap_or_else(PoisonError::into_inner);
+        let _guard = self.writing.lock().unwrap_or_else(PoisonError::into_inner);
         let mut link = &self.datatypes;
         while let Some(node) = link.get() {
             if node.key == key {
@@ -148,36 +182,43 @@ impl<K: Copy + Eq + Send + Sync> Handles<K> {
         })
     }
 
-    /// Makes the operation, and has Finalize free everything: its first step is to delete the
-    /// attributes of `MPI_COMM_SELF`.
+    /// Makes the operation, and asks Finalize to free everything, or MPICH would warn of leaks.
+    ///
+    /// The usual hook, an attribute of `MPI_COMM_SELF`, comes too soon: the user's own may run
+    /// after ours, and reduce. MPICH deletes the attributes of `MPI_COMM_WORLD` after all of those.
+    /// Open MPI never does, and doesn't warn either.
     #[cold]
-    fn open(&'static self) -> Result<MPI_Op, NotRunning> {
-        running()?;
-        let _turn = self.writing.lock().unwrap_or_else(PoisonError::into_inner);
+    fn open(&'static self) -> MPI_Op {
+        let _guard = self.writing.lock().unwrap_or_else(PoisonError::into_inner);
         // SAFETY: MPI is running, the callbacks have the standard's signatures, and the attribute
         // is a static `Self`, as `close` expects.
         let operation = self.operation.get_or_init(|| unsafe {
-            let mut key = 0;
-            let (copy, delete) = (Some(never_copy as _), Some(Self::close as _));
-            ffi::MPI_Comm_create_keyval(copy, delete, &mut key, ptr::null_mut());
-            let this = ptr::from_ref(self).cast_mut().cast();
-            ffi::MPI_Comm_set_attr(ffi::RSMPI_COMM_SELF, key, this);
-            // The attribute keeps the key alive.
-            ffi::MPI_Comm_free_keyval(&mut key);
-
+            if world_running().is_ok() {
+                let mut key = 0;
+                let (copy, delete) = (Some(never_copy as _), Some(Self::close as _));
+                ffi::MPI_Comm_create_keyval(copy, delete, &mut key, ptr::null_mut());
+                let this = ptr::from_ref(self).cast_mut().cast();
+                ffi::MPI_Comm_set_attr(ffi::RSMPI_COMM_WORLD, key, this);
+                // The attribute keeps the key alive.
+                ffi::MPI_Comm_free_keyval(&mut key);
+            }
             let mut operation = ffi::RSMPI_SUM;
             let code = ffi::MPI_Op_create(Some(self.function), 1, &mut operation);
             assert_eq!(code, SUCCESS, "MPI_Op_create failed");
             Shared(operation)
         });
-        Ok(operation.0)
+        operation.0
     }
 
     unsafe extern "C" fn close(_: MPI_Comm, _: c_int, this: *mut c_void, _: *mut c_void) -> c_int {
+        // A session may outlast the world, and still need the handles.
+        if mpi::is_finalized() || SESSIONS.load(Ordering::Relaxed) {
+            return SUCCESS;
+        }
         // SAFETY: `open` set the attribute to a static `Self`.
         let this = unsafe { &*this.cast::<Self>() };
-        let _turn = this.writing.lock().unwrap_or_else(PoisonError::into_inner);
-        this.freed.store(true, Ordering::Release);
+        let _guard = this.writing.lock().unwrap_or_else(PoisonError::into_inner);
+        FREED.store(true, Ordering::Release);
         for mut datatype in this.nodes().map(|node| node.datatype.0) {
             // SAFETY: MPI runs until this callback has returned, and calls it only once.
             unsafe { ffi::MPI_Type_free(&mut datatype) };
@@ -192,7 +233,7 @@ impl<K: Copy + Eq + Send + Sync> Handles<K> {
 
 const SUCCESS: c_int = ffi::MPI_SUCCESS as c_int;
 
-/// Keeps the attribute off duplicates of `MPI_COMM_SELF`. Open MPI refuses a null callback.
+/// Keeps the attribute off duplicates of `MPI_COMM_WORLD`. Open MPI refuses a null callback.
 unsafe extern "C" fn never_copy(
     _: MPI_Comm,
     _: c_int,

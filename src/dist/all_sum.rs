@@ -2,21 +2,23 @@
 //!
 //! One number needs no accumulator on the wire. Each rank takes a block of the elements, receives
 //! every rank's values for it, sums them, and shares the sums: the bytes of a ring all-reduce.
-//! That takes a message between each two ranks, so short arrays go as accumulators instead.
+//! That takes a message between each two ranks, so a short array goes whole to every rank, which
+//! sums all of it. On too many ranks for that, it goes as accumulators.
 
 use alloc::vec;
 use alloc::vec::Vec;
+use core::iter::repeat_n;
 
 use mpi_ext::Blocks;
 
-use super::bytes;
-use super::call::{Call, Method};
-use super::comm::{Comm, Layout, Pattern};
-use super::envelope;
-use super::error::Error;
-use super::protocol::{self, PIECE};
+use super::Error;
+use super::comm::{Comm, Partition};
+use crate::protocol::bytes;
+use crate::protocol::{self, Arguments, Method, PIECE, Transport, envelope};
 use crate::{Binned, Blas, Matrix, Scalar};
 
+/// The most terms, over all ranks, that cost less to sum on every rank than another message.
+const GATHERED: usize = 512;
 /// The fewest elements in a block that are worth a message of their own.
 const SHORTEST_BLOCK: usize = 32;
 /// The bytes that go from one rank to another in a round.
@@ -27,24 +29,21 @@ const ROUND: usize = 1 << 30;
 const ALLOWANCE: usize = 64 << 10;
 
 pub(super) fn all_sum<T: Scalar, const K: usize>(comm: &Comm, x: &mut [T]) -> Result<(), Error> {
-    let call = Call {
-        count: x.len(),
-        ..Call::new(Method::AllSum)
-    };
+    let mut arguments = Arguments::new(Method::AllSum);
+    arguments.count = x.len();
     let accumulator = size_of::<Binned<T, K>>();
-    let check = |batch: &mut Vec<Binned<T, K>>| protocol::reduce(comm, &call, Pattern::All, batch);
-    if x.len() <= envelope::FIRST_ROOM / accumulator {
+    let check = |batch: &mut Vec<Binned<T, K>>| protocol::all_reduce(comm, &arguments, batch);
+    if x.len() <= envelope::OPENING_CAPACITY / accumulator {
         return as_accumulators(x, check);
     }
     check(&mut Vec::new())?;
 
-    if x.len() / comm.ranks() < SHORTEST_BLOCK {
+    if x.len().saturating_mul(comm.ranks()) <= GATHERED {
+        by_gathering(comm, x, K)
+    } else if x.len() / comm.ranks() < SHORTEST_BLOCK {
         let piece = size_of_val(x).clamp(ALLOWANCE, PIECE) / accumulator;
-        x.chunks_mut(piece).try_for_each(|x| {
-            as_accumulators::<T, K>(x, |batch| {
-                protocol::reduce_agreed(comm, Pattern::All, batch)
-            })
-        })
+        let reduce = |batch: &mut Vec<Binned<T, K>>| protocol::all_reduce_agreed(comm, batch);
+        (x.chunks_mut(piece)).try_for_each(|x| as_accumulators(x, reduce))
     } else {
         by_blocks(comm, x, K)
     }
@@ -62,6 +61,23 @@ fn as_accumulators<T: Scalar, const K: usize>(
     Ok(())
 }
 
+fn by_gathering<T: Scalar>(comm: &Comm, x: &mut [T], fold: usize) -> Result<(), Error> {
+    let mut terms = vec![T::ORIGIN; x.len() * comm.ranks()];
+    let stacked = Partition::new(repeat_n(size_of_val(x), comm.ranks()));
+    comm.all_gather(
+        bytes::of_numbers(x),
+        (bytes::of_numbers(&mut terms), &stacked),
+    )?;
+    sum_ranks(&terms, comm.ranks(), x, fold);
+    Ok(())
+}
+
+/// `terms` has each rank's values for all of `sums`, one rank after another.
+fn sum_ranks<T: Scalar>(terms: &[T], ranks: usize, sums: &mut [T], fold: usize) {
+    let blas = Blas::with_fold(fold).expect("the fold was checked at compile time");
+    blas.row_sums(&Matrix::col_major(terms, sums.len(), ranks), sums);
+}
+
 fn by_blocks<T: Scalar>(comm: &Comm, x: &mut [T], fold: usize) -> Result<(), Error> {
     let size = size_of::<T>();
     let round = x
@@ -70,22 +86,21 @@ fn by_blocks<T: Scalar>(comm: &Comm, x: &mut [T], fold: usize) -> Result<(), Err
     let longest = round.div_ceil(comm.ranks());
     let mut scratch = vec![T::ORIGIN; longest * (comm.ranks() + 1)];
     let (sums, terms) = scratch.split_at_mut(longest);
-    let blas = Blas::with_fold(fold).expect("the fold was checked at compile time");
 
     for x in x.chunks_mut(round) {
         let blocks = Blocks::new(x.len(), comm.ranks()).expect("there is a rank");
         let own = blocks
             .len(comm.rank() as usize)
             .expect("each rank has a block");
-        let spread = Layout::new(blocks.ranges().map(|block| block.len() * size));
-        let stacked = Layout::new(blocks.ranges().map(|_| own * size));
+        let spread = Partition::new(blocks.ranges().map(|block| block.len() * size));
+        let stacked = Partition::new(blocks.ranges().map(|_| own * size));
         let (sums, terms) = (&mut sums[..own], &mut terms[..own * comm.ranks()]);
 
         comm.all_to_all(
             (bytes::of_numbers(x), &spread),
             (bytes::of_numbers(terms), &stacked),
         )?;
-        blas.row_sums(&Matrix::col_major(terms, own, comm.ranks()), sums);
+        sum_ranks(terms, comm.ranks(), sums, fold);
         comm.all_gather(bytes::of_numbers(sums), (bytes::of_numbers(x), &spread))?;
     }
     Ok(())

@@ -1,17 +1,20 @@
 //! The MPI collectives that a `Reducer` uses, on slices whose lengths are checked.
 //!
-//! The `mpi` crate's own drop return codes, and have no uneven reduce-scatter.
+//! The `mpi` crate's own drop return codes, and have no uneven reduce-scatter. Results arrive in a
+//! second buffer, since MPI's in-place marker is out of that crate's reach.
 #![allow(unsafe_code, reason = "calls MPI")]
 
 use alloc::vec::Vec;
-use std::ffi::c_int;
+use std::ffi::{c_int, c_void};
 
-use mpi::ffi::{self, MPI_Comm, MPI_Datatype, MPI_Op, MPI_Request};
+use mpi::ffi::{self, MPI_Comm, MPI_Datatype, MPI_Request};
 use mpi::raw::AsRaw;
 use mpi::{Count, Rank};
+use mpi_ext::handles::{self, Running};
 
-use super::error::Error;
-use super::merge::{self, Unit};
+use super::Error;
+use super::merge::{self, count};
+use crate::protocol::{Item, Message, Transport};
 
 /// Calls an MPI function, and turns its return code into a `Result`.
 macro_rules! checked {
@@ -32,26 +35,33 @@ pub(super) enum Pattern {
     ExclusiveScan,
 }
 
-/// One reduction: the merged units arrive in `receive`, which is as long as `send`.
-pub(super) struct Message<'a> {
-    pub(super) unit: Unit,
-    pub(super) send: &'a [u8],
-    pub(super) receive: &'a mut [u8],
-}
-
-impl Message<'_> {
-    #[inline(always)]
-    fn count_and_datatype(&self) -> Result<(Count, MPI_Datatype), Error> {
-        assert_eq!(self.send.len(), self.receive.len());
-        let units = count(self.send.len() / self.unit.bytes());
-        Ok((units, self.unit.datatype()?.as_raw()))
-    }
-}
-
 /// An intra-communicator, while MPI is running. Made anew for each call.
 pub(super) struct Comm {
     raw: MPI_Comm,
-    merge: MPI_Op,
+    running: Running,
+}
+
+impl Transport for Comm {
+    type Error = Error;
+
+    fn rank(&self) -> Rank {
+        let mut rank = 0;
+        // SAFETY: `open` has found the communicator valid.
+        unsafe { ffi::MPI_Comm_rank(self.raw, &mut rank) };
+        rank
+    }
+
+    fn ranks(&self) -> usize {
+        let mut ranks = 0;
+        // SAFETY: as in `rank`.
+        unsafe { ffi::MPI_Comm_size(self.raw, &mut ranks) };
+        ranks as usize
+    }
+
+    #[inline(always)]
+    fn all_reduce(&self, message: &mut Message) -> Result<(), Error> {
+        self.reduce(Pattern::All, message)
+    }
 }
 
 impl Comm {
@@ -59,28 +69,35 @@ impl Comm {
     /// If MPI is running, `raw` stays a valid communicator for as long as the result is used.
     #[inline]
     pub(super) unsafe fn open(raw: MPI_Comm) -> Result<Self, Error> {
-        let merge = merge::operation()?;
+        let running = handles::running_on(raw).map_err(merge::not_running)?;
         let mut inter = 0;
-        // SAFETY: MPI is running, or there would be no operation.
+        // SAFETY: MPI is running.
         unsafe { checked!(MPI_Comm_test_inter(raw, &mut inter))? };
         match inter {
-            0 => Ok(Self { raw, merge }),
+            0 => Ok(Self { raw, running }),
             _ => Err(Error::InterCommunicator),
         }
     }
 
-    pub(super) fn rank(&self) -> Rank {
-        let mut rank = 0;
-        // SAFETY: `open` has found the communicator valid.
-        unsafe { ffi::MPI_Comm_rank(self.raw, &mut rank) };
-        rank
-    }
-
-    pub(super) fn ranks(&self) -> usize {
-        let mut ranks = 0;
-        // SAFETY: as in `rank`.
-        unsafe { ffi::MPI_Comm_size(self.raw, &mut ranks) };
-        ranks as usize
+    /// The first four arguments of every MPI reduction.
+    #[inline(always)]
+    fn buffers(&self, message: &mut Message) -> (*const c_void, *mut c_void, Count, MPI_Datatype) {
+        let Message {
+            item,
+            send,
+            receive,
+        } = message;
+        assert_eq!(send.len(), receive.len());
+        let (n, datatype) = (
+            send.len() / item.size(),
+            merge::datatype(self.running, *item),
+        );
+        (
+            send.as_ptr().cast(),
+            receive.as_mut_ptr().cast(),
+            count(n),
+            datatype.as_raw(),
+        )
     }
 
     /// Whether this rank gets a result.
@@ -94,50 +111,35 @@ impl Comm {
     }
 
     #[inline(always)]
-    pub(super) fn reduce(&self, pattern: Pattern, message: Message) -> Result<(), Error> {
-        let (n, unit) = message.count_and_datatype()?;
-        let (from, to) = (
-            message.send.as_ptr().cast(),
-            message.receive.as_mut_ptr().cast(),
-        );
-        let (op, comm) = (self.merge, self.raw);
-        // SAFETY: each buffer holds `n` units.
+    pub(super) fn reduce(&self, pattern: Pattern, message: &mut Message) -> Result<(), Error> {
+        let (from, to, n, item) = self.buffers(message);
+        let (op, comm) = (merge::operation(self.running), self.raw);
+        // SAFETY: each buffer holds `n` items.
         unsafe {
             match pattern {
-                Pattern::All => checked!(MPI_Allreduce(from, to, n, unit, op, comm)),
-                Pattern::Root(root) => checked!(MPI_Reduce(from, to, n, unit, op, root, comm)),
-                Pattern::Scan => checked!(MPI_Scan(from, to, n, unit, op, comm)),
-                Pattern::ExclusiveScan => checked!(MPI_Exscan(from, to, n, unit, op, comm)),
+                Pattern::All => checked!(MPI_Allreduce(from, to, n, item, op, comm)),
+                Pattern::Root(root) => checked!(MPI_Reduce(from, to, n, item, op, root, comm)),
+                Pattern::Scan => checked!(MPI_Scan(from, to, n, item, op, comm)),
+                Pattern::ExclusiveScan => checked!(MPI_Exscan(from, to, n, item, op, comm)),
             }
         }
     }
 
     /// Starts an all-reduce of each message, runs `work`, and waits for them all.
-    pub(super) fn all_reduce_during<'a>(
+    pub(super) fn all_reduce_during(
         &self,
-        messages: impl IntoIterator<Item = Message<'a>>,
+        messages: &mut [Message],
         work: &mut dyn FnMut(),
     ) -> Result<(), Error> {
+        let (op, comm) = (merge::operation(self.running), self.raw);
         let mut pending = Pending(Vec::new());
         for message in messages {
-            let (n, unit) = message.count_and_datatype()?;
-            let (from, to) = (
-                message.send.as_ptr().cast(),
-                message.receive.as_mut_ptr().cast(),
-            );
-            // SAFETY: each buffer holds `n` units and is borrowed until we return. By then
+            let (from, to, n, item) = self.buffers(message);
+            // SAFETY: each buffer holds `n` items and is borrowed until we return. By then
             // `pending` has waited for the request, even if `work` panics.
             unsafe {
                 let mut request = ffi::RSMPI_REQUEST_NULL;
-                checked!(MPI_Iallreduce(
-                    from,
-                    to,
-                    n,
-                    unit,
-                    self.merge,
-                    self.raw,
-                    &mut request
-                ))?;
+                checked!(MPI_Iallreduce(from, to, n, item, op, comm, &mut request))?;
                 pending.0.push(request);
             }
         }
@@ -145,41 +147,37 @@ impl Comm {
         pending.wait()
     }
 
-    /// Merges `send` over the ranks, and gives rank `r` the next `counts[r]` units of the result.
+    /// Merges `send` over the ranks, and gives rank `r` the next `counts[r]` items of the result.
     pub(super) fn reduce_scatter(
         &self,
-        unit: Unit,
+        item: Item,
         counts: &[Count],
         send: &[u8],
         receive: &mut [u8],
     ) -> Result<(), Error> {
-        let bytes = |&units: &Count| units as usize * unit.bytes();
+        let bytes = |&items: &Count| items as usize * item.size();
         assert_eq!(counts.len(), self.ranks());
         assert!(counts.iter().map(bytes).sum::<usize>() <= send.len());
         assert!(bytes(&counts[self.rank() as usize]) <= receive.len());
-        let (from, to) = (send.as_ptr().cast(), receive.as_mut_ptr().cast());
-        let unit = unit.datatype()?.as_raw();
+        let (from, to, counts) = (
+            send.as_ptr().cast(),
+            receive.as_mut_ptr().cast(),
+            counts.as_ptr(),
+        );
+        let item = merge::datatype(self.running, item).as_raw();
+        let (op, comm) = (merge::operation(self.running), self.raw);
         // SAFETY: the lengths were checked above.
-        unsafe {
-            checked!(MPI_Reduce_scatter(
-                from,
-                to,
-                counts.as_ptr(),
-                unit,
-                self.merge,
-                self.raw
-            ))
-        }
+        unsafe { checked!(MPI_Reduce_scatter(from, to, counts, item, op, comm)) }
     }
 
     /// Sends block `r` of `send` to rank `r`, whose own block lands in block `r` of `receive`.
     pub(super) fn all_to_all(
         &self,
-        (send, out): (&[u8], &Layout),
-        (receive, back): (&mut [u8], &Layout),
+        (send, out): (&[u8], &Partition),
+        (receive, back): (&mut [u8], &Partition),
     ) -> Result<(), Error> {
         assert!(out.fits(send, self.ranks()) && back.fits(receive, self.ranks()));
-        // SAFETY: each layout has a block for each rank, inside its buffer.
+        // SAFETY: each partition has a block for each rank, inside its buffer.
         unsafe {
             checked!(MPI_Alltoallv(
                 send.as_ptr().cast(),
@@ -199,59 +197,34 @@ impl Comm {
     pub(super) fn all_gather(
         &self,
         send: &[u8],
-        (receive, layout): (&mut [u8], &Layout),
+        (receive, partition): (&mut [u8], &Partition),
     ) -> Result<(), Error> {
-        assert!(layout.fits(receive, self.ranks()));
-        assert_eq!(layout.lengths[self.rank() as usize], count(send.len()));
-        // SAFETY: the layout has a block for each rank, inside its buffer.
+        assert!(partition.fits(receive, self.ranks()));
+        assert_eq!(partition.lengths[self.rank() as usize], count(send.len()));
+        // SAFETY: the partition has a block for each rank, inside its buffer.
         unsafe {
             checked!(MPI_Allgatherv(
                 send.as_ptr().cast(),
                 count(send.len()),
                 ffi::RSMPI_UINT8_T,
                 receive.as_mut_ptr().cast(),
-                layout.lengths.as_ptr(),
-                layout.starts.as_ptr(),
+                partition.lengths.as_ptr(),
+                partition.starts.as_ptr(),
                 ffi::RSMPI_UINT8_T,
                 self.raw,
             ))
         }
     }
-
-    pub(super) fn broadcast(&self, root: Rank, words: &mut [u64]) -> Result<(), Error> {
-        let (n, buffer) = (count(words.len()), words.as_mut_ptr().cast());
-        // SAFETY: the buffer holds `n` words.
-        unsafe { checked!(MPI_Bcast(buffer, n, ffi::RSMPI_UINT64_T, root, self.raw)) }
-    }
-
-    /// The lowest rank that passes `true`.
-    pub(super) fn lowest_rank(&self, volunteers: bool) -> Result<Option<Rank>, Error> {
-        let mine = if volunteers { self.rank() } else { Rank::MAX };
-        let mut lowest = mine;
-        let (from, to) = ((&raw const mine).cast(), (&raw mut lowest).cast());
-        // SAFETY: each buffer is one `i32`.
-        unsafe {
-            checked!(MPI_Allreduce(
-                from,
-                to,
-                1,
-                ffi::RSMPI_INT32_T,
-                ffi::RSMPI_MIN,
-                self.raw
-            ))?
-        };
-        Ok((lowest != Rank::MAX).then_some(lowest))
-    }
 }
 
 /// Blocks of bytes that follow one another.
-pub(super) struct Layout {
+pub(super) struct Partition {
     lengths: Vec<Count>,
     starts: Vec<Count>,
     total: usize,
 }
 
-impl Layout {
+impl Partition {
     pub(super) fn new(lengths: impl Iterator<Item = usize>) -> Self {
         let mut total = 0;
         let block = |length| {
@@ -277,7 +250,7 @@ struct Pending(Vec<MPI_Request>);
 impl Pending {
     fn wait(&mut self) -> Result<(), Error> {
         // The caller's work may have finalised MPI.
-        merge::operation()?;
+        merge::running()?;
         let finish = |mut request| {
             // SAFETY: the request is active, and MPI is running.
             unsafe { checked!(MPI_Wait(&mut request, ffi::RSMPI_STATUS_IGNORE)) }
@@ -291,9 +264,4 @@ impl Drop for Pending {
         // Anything left here is on its way out with a panic or an earlier error.
         let _ = self.wait();
     }
-}
-
-#[inline]
-pub(super) fn count(n: usize) -> Count {
-    Count::try_from(n).expect("long arrays are sent in pieces")
 }

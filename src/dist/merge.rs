@@ -2,19 +2,19 @@
 #![allow(unsafe_code, reason = "MPI calls back with raw buffers")]
 
 use std::ffi::{c_int, c_void};
-use std::{eprintln, slice};
+use std::slice;
 
+use mpi::Count;
 use mpi::collective::Operation;
 use mpi::datatype::{DatatypeRef, Equivalence, UserDatatype};
 use mpi::ffi::{MPI_Datatype, MPI_Op};
 use mpi::raw::AsRaw;
-use mpi_ext::handles::Handles;
+use mpi_ext::handles::{self, Handles, NotRunning, Running};
 
-use super::comm::count;
-use super::error::Error;
-use super::{abort, envelope};
-use crate::float::with_default_float_env;
-use crate::state::form::{Form, Kind};
+use super::Error;
+use super::job;
+use crate::protocol::{Contents, Item, Payload};
+use crate::state::form::Kind;
 use crate::{Accumulator, Binned, Exact, Real, Scalar, SumSquares};
 
 /// The MPI operation that merges accumulators, of any type and fold.
@@ -39,7 +39,7 @@ use crate::{Accumulator, Binned, Exact, Real, Scalar, SumSquares};
 ///
 /// # Panics
 /// Using it, or an accumulator's datatype, panics before MPI is initialised and after it is
-/// finalised.
+/// finalised. Under MPI Sessions, first call [`use_sessions`](super::raw::use_sessions).
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Merge;
 
@@ -48,7 +48,7 @@ unsafe impl AsRaw for Merge {
     type Raw = MPI_Op;
 
     fn as_raw(&self) -> MPI_Op {
-        operation().unwrap_or_else(|error| panic!("can't use `Merge`: {error}"))
+        operation(running().unwrap_or_else(|error| panic!("can't use `Merge`: {error}")))
     }
 }
 
@@ -74,50 +74,50 @@ datatypes! {
 }
 
 fn datatype_of<A: Accumulator>() -> DatatypeRef<'static> {
-    let datatype = Unit::Accumulator(A::FORM).datatype();
-    datatype.unwrap_or_else(|error| panic!("can't make an accumulator's MPI datatype: {error}"))
+    let running = running()
+        .unwrap_or_else(|error| panic!("can't make an accumulator's MPI datatype: {error}"));
+    datatype(running, Payload::Accumulator(A::FORM).item())
 }
 
-/// What MPI sees as one element, and so never splits.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Unit {
-    Accumulator(Form),
-    /// An envelope of so many bytes.
-    Envelope(usize),
+static HANDLES: Handles<Item> = Handles::new(merge);
+
+pub(super) fn running() -> Result<Running, Error> {
+    handles::running().map_err(not_running)
 }
 
-impl Unit {
-    #[inline]
-    pub(super) fn bytes(self) -> usize {
-        match self {
-            Self::Accumulator(form) => form.size(),
-            Self::Envelope(bytes) => bytes,
-        }
-    }
-
-    #[inline]
-    pub(super) fn datatype(self) -> Result<DatatypeRef<'static>, Error> {
-        HANDLES
-            .datatype(self, || self.describe())
-            .map_err(Error::not_running)
-    }
-
-    fn describe(self) -> UserDatatype {
-        let (word, word_bytes) = match self {
-            Self::Accumulator(form) if form.kind == Kind::Exact => (i64::equivalent_datatype(), 8),
-            Self::Accumulator(form) if form.word_size() == 4 => (f32::equivalent_datatype(), 4),
-            Self::Accumulator(_) => (f64::equivalent_datatype(), 8),
-            Self::Envelope(_) => (u64::equivalent_datatype(), 8),
-        };
-        UserDatatype::contiguous(count(self.bytes() / word_bytes), &word)
+pub(super) fn not_running(cause: NotRunning) -> Error {
+    match cause {
+        NotRunning::BeforeInit => Error::NotInitialized,
+        NotRunning::AfterFinalize => Error::Finalized,
     }
 }
-
-static HANDLES: Handles<Unit> = Handles::new(merge);
 
 #[inline]
-pub(super) fn operation() -> Result<MPI_Op, Error> {
-    HANDLES.operation().map_err(Error::not_running)
+pub(super) fn operation(running: Running) -> MPI_Op {
+    HANDLES.operation(running)
+}
+
+/// A datatype of one item, which MPI therefore never splits.
+#[inline]
+pub(super) fn datatype(running: Running, item: Item) -> DatatypeRef<'static> {
+    HANDLES.datatype(running, item, || {
+        let (word, size) = match item.0 {
+            Contents::One(Payload::Accumulator(form)) => match (form.kind, form.word_size()) {
+                (Kind::Exact, _) => (i64::equivalent_datatype(), 8),
+                (Kind::Binned | Kind::SumSquares, 4) => (f32::equivalent_datatype(), 4),
+                (Kind::Binned | Kind::SumSquares, _) => (f64::equivalent_datatype(), 8),
+            },
+            Contents::One(Payload::Maximum) | Contents::Envelope(_) => {
+                (u64::equivalent_datatype(), 8)
+            }
+        };
+        UserDatatype::contiguous(count(item.size() / size), &word)
+    })
+}
+
+#[inline]
+pub(super) fn count(n: usize) -> Count {
+    Count::try_from(n).expect("long arrays are sent in pieces")
 }
 
 /// MPI ties no operation to a type, so the routine is picked by the datatype's handle.
@@ -129,30 +129,20 @@ unsafe extern "C" fn merge(
 ) {
     // SAFETY: MPI passes the addresses of a count and a handle.
     let (len, datatype) = unsafe { (*len, *datatype) };
-    let Some(unit) = HANDLES.key_of(datatype) else {
-        eprintln!(
-            "reproblas: the merge operation was given a datatype that is not an accumulator's. \
+    let Some(item) = HANDLES.key_of(datatype) else {
+        let mistake = "gave the merge operation of reproblas a datatype that is not an accumulator's. \
              Reduce accumulators, with the datatypes that this library made; \
-             for plain numbers, use all_sum."
-        );
-        abort::abort();
+             for plain numbers, use all_sum.";
+        job::abort(mistake, job::PANICKED);
     };
     // The buffers of an empty reduction may be null.
     let Ok(len @ 1..) = usize::try_from(len) else {
         return;
     };
-    let size = len * unit.bytes();
-    // SAFETY: MPI passes two separate buffers of `len` units.
-    let (into, from) = unsafe {
-        (
-            slice::from_raw_parts_mut(into.cast(), size),
-            slice::from_raw_parts(from.cast(), size),
-        )
-    };
-    // C and Fortran programs may have turned on flush-to-zero, or another rounding mode.
-    with_default_float_env(|| match unit {
-        Unit::Accumulator(form) => form.merge_all(into, from),
-        // Envelopes travel one at a time.
-        Unit::Envelope(_) => envelope::merge(into, from),
-    });
+    let size = len * item.size();
+    // SAFETY: MPI passes two separate buffers of `len` items.
+    unsafe {
+        let into = slice::from_raw_parts_mut(into.cast(), size);
+        item.merge(into, slice::from_raw_parts(from.cast(), size));
+    }
 }

@@ -5,37 +5,30 @@
 //!
 //! ```
 //! use mpi::traits::*;
-//! use reproblas::dist::{Blocks, Reducer, abort_on_panic};
+//! use reproblas::dist::{self, Blocks, Reducer};
 //!
-//! let universe = mpi::initialize().unwrap();
-//! abort_on_panic();
-//! let world = universe.world();
-//!
-//! let x = [1e16, 1.0, -1e16, 1.0];
-//! let mine = Blocks::new(x.len(), world.size() as usize)?.range(world.rank() as usize)?;
-//! assert_eq!(Reducer::new(&world).sum(&x[mine])?, 2.0);
-//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! dist::run(|world| {
+//!     let x = [1e16, 1.0, -1e16, 1.0];
+//!     let mine = Blocks::new(x.len(), world.size() as usize)?.range(world.rank() as usize)?;
+//!     assert_eq!(Reducer::new(world).sum(&x[mine])?, 2.0);
+//!     Ok(())
+//! });
 //! ```
 //!
 //! Accumulators are also MPI datatypes, and [`Merge`] is their operation, for the `mpi` crate's
 //! own collectives. [`raw`] has the same handles for C code.
 
-mod abort;
 mod all_sum;
-mod batch;
-mod bytes;
-mod call;
+mod collectives;
 mod comm;
-mod envelope;
-mod error;
+mod job;
 mod merge;
-mod protocol;
 pub mod raw;
 mod reducer;
 
-pub use abort::abort_on_panic;
-pub use batch::Batch;
-pub use error::Error;
+#[doc(inline)]
+pub use crate::protocol::{Batch, Error};
+pub use job::{abort_on_panic, run};
 pub use merge::Merge;
 pub use mpi_ext::{
     Blocks, Error as GridError, Grid, Halo, MemoryUse, Stencil5, Stencil9, Timer, Timings,

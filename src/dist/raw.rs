@@ -1,7 +1,7 @@
 //! The MPI handles for a kind of accumulator and a run-time fold, for C code in this process.
 //!
-//! The datatypes have the layouts of C ReproBLAS. The handles belong to this library, which frees
-//! them at `MPI_Finalize`: don't free them yourself. It doesn't matter who initialised MPI.
+//! The datatypes have the layouts of C ReproBLAS. The handles belong to this library, so don't
+//! free them. They last through the hooks that `MPI_Finalize` runs, whoever initialised MPI.
 //!
 //! ```
 //! use mpi::traits::*;
@@ -21,13 +21,11 @@ use core::slice;
 use mpi::ffi::{MPI_Comm, MPI_Datatype, MPI_Op};
 use mpi::raw::AsRaw;
 
-use super::batch::Part;
-use super::call::{Call, Method};
-use super::comm::{Comm, Pattern};
-use super::error::Error;
-use super::merge::{self, Unit};
-use super::protocol;
+use super::Error;
+use super::comm::Comm;
+use super::merge;
 use crate::float::Type;
+use crate::protocol::{self, Arguments, Method, Part, Payload};
 use crate::state::form::{self, Form};
 
 /// An accumulator, apart from its fold.
@@ -49,7 +47,7 @@ pub enum Kind {
 }
 
 impl Kind {
-    fn form(self, fold: usize) -> Result<Form, Error> {
+    fn payload(self, fold: usize) -> Result<Payload, Error> {
         let (kind, element) = match self {
             Self::BinnedF32 => (form::Kind::Binned, Type::F32),
             Self::BinnedF64 => (form::Kind::Binned, Type::F64),
@@ -58,7 +56,8 @@ impl Kind {
             Self::SumSquaresF32 => (form::Kind::SumSquares, Type::F32),
             Self::SumSquaresF64 => (form::Kind::SumSquares, Type::F64),
         };
-        Form::new(kind, element, fold).map_err(Error::IllegalFold)
+        let form = Form::new(kind, element, fold).map_err(Error::IllegalFold)?;
+        Ok(Payload::Accumulator(form))
     }
 }
 
@@ -67,7 +66,8 @@ impl Kind {
 /// # Errors
 /// If the fold is illegal for the kind, or MPI isn't running.
 pub fn datatype(kind: Kind, fold: usize) -> Result<MPI_Datatype, Error> {
-    Ok(Unit::Accumulator(kind.form(fold)?).datatype()?.as_raw())
+    let item = kind.payload(fold)?.item();
+    Ok(merge::datatype(merge::running()?, item).as_raw())
 }
 
 /// The commutative operation that merges arrays of such accumulators.
@@ -78,8 +78,8 @@ pub fn datatype(kind: Kind, fold: usize) -> Result<MPI_Datatype, Error> {
 /// # Errors
 /// If the fold is illegal for the kind, or MPI isn't running.
 pub fn operation(kind: Kind, fold: usize) -> Result<MPI_Op, Error> {
-    kind.form(fold)?;
-    merge::operation()
+    kind.payload(fold)?;
+    merge::running().map(merge::operation)
 }
 
 /// [`Reducer::all_reduce`](super::Reducer::all_reduce) on `count` accumulators whose kind and fold
@@ -100,12 +100,22 @@ pub unsafe fn all_reduce(
     accumulators: *mut c_void,
     count: usize,
 ) -> Result<(), Error> {
-    let form = kind.form(fold)?;
+    let payload = kind.payload(fold)?;
     // SAFETY: the caller promises both.
     let (comm, bytes) = unsafe {
-        let bytes = slice::from_raw_parts_mut(accumulators.cast(), count * form.size());
+        let bytes = slice::from_raw_parts_mut(accumulators.cast(), count * payload.size());
         (Comm::open(comm)?, bytes)
     };
-    let call = Call::new(Method::AllReduce);
-    protocol::reduce(&comm, &call, Pattern::All, &mut Part(form, bytes))
+    let arguments = Arguments::new(Method::AllReduce);
+    protocol::all_reduce(&comm, &arguments, &mut Part(payload, bytes))
+}
+
+/// Tells this library that an MPI session is open, which MPI gives no way to find out.
+///
+/// A program that calls `MPI_Session_init` and never `MPI_Init` needs this before it uses
+/// [`datatype`], [`operation`] or [`Merge`](super::Merge). A `Reducer` or `Grid` on a session's
+/// communicator does it unasked. From then on, a use with no session open is left to MPI, which
+/// ends the process.
+pub fn use_sessions() {
+    mpi_ext::handles::use_sessions();
 }

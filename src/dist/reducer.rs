@@ -8,14 +8,12 @@ use mpi::ffi::MPI_Comm;
 use mpi::topology::Communicator;
 use mpi_ext::Blocks;
 
-use super::batch::{Batch, Parts};
-use super::call::{Call, Method};
 use super::comm::{Comm, Pattern};
-use super::error::Error;
-use super::{all_sum, protocol};
+use super::{all_sum, collectives};
 use crate::accumulator::Stored;
+use crate::protocol::{self, Arguments, Batch, Error, Method, Part, Parts};
 use crate::walk::{Operation, Reduction};
-use crate::{Accumulator, AsVector, Binned, DEFAULT_FOLD, Scalar, SumSquares, Vector};
+use crate::{Accumulator, AsVector, Binned, DEFAULT_FOLD, Scalar, SumSquares};
 
 /// Reproducible reductions over the ranks of a communicator, at the fold `K`.
 ///
@@ -85,7 +83,8 @@ impl<'c, const K: usize> Reducer<'c, K> {
 
     /// Whether this rank's own terms are summed on rayon's threads, which changes no bits.
     ///
-    /// It is off at first, since ranks usually fill the cores. Only the calling thread calls MPI.
+    /// It is off at first, since ranks usually fill the cores. Only the calling thread calls MPI,
+    /// which must have been initialised at `Threading::Funneled` or above, as [`run`](super::run) does.
     #[cfg(feature = "rayon")]
     #[must_use]
     pub fn parallel(self, parallel: bool) -> Self {
@@ -97,13 +96,8 @@ impl<'c, const K: usize> Reducer<'c, K> {
     /// # Errors
     /// As for [any collective](Self#errors).
     pub fn sum<T: Scalar>(&self, x: &(impl AsVector<Elem = T> + ?Sized)) -> Result<T, Error> {
-        let mut total = Binned::<T, K>::ZERO;
-        total.state().add::<T>(
-            Reduction::unary(Operation::Sum, x.as_vector()),
-            self.parallel,
-        );
-        self.run(&Call::new(Method::Sum), Pattern::All, &mut total)?;
-        Ok(total.value())
+        self.total(Operation::Sum, x, x)
+            .map(|total: Binned<T, K>| total.value())
     }
 
     /// The sum of the magnitudes of every rank's `x`; for complex numbers, of both parts.
@@ -114,17 +108,8 @@ impl<'c, const K: usize> Reducer<'c, K> {
         &self,
         x: &(impl AsVector<Elem = T> + ?Sized),
     ) -> Result<T::Real, Error> {
-        let mut total = Binned::<T::Real, K>::ZERO;
-        total.state().add::<T>(
-            Reduction::unary(Operation::Asum, x.as_vector()),
-            self.parallel,
-        );
-        let call = Call {
-            complex: T::PARTS == 2,
-            ..Call::new(Method::Asum)
-        };
-        self.run(&call, Pattern::All, &mut total)?;
-        Ok(total.value())
+        self.total(Operation::Asum, x, x)
+            .map(|total: Binned<T::Real, K>| total.value())
     }
 
     /// The Euclidean norm of all the ranks' `x` together.
@@ -135,17 +120,8 @@ impl<'c, const K: usize> Reducer<'c, K> {
         &self,
         x: &(impl AsVector<Elem = T> + ?Sized),
     ) -> Result<T::Real, Error> {
-        let mut total = SumSquares::<T::Real, K>::ZERO;
-        total.state().add::<T>(
-            Reduction::unary(Operation::Squares, x.as_vector()),
-            self.parallel,
-        );
-        let call = Call {
-            complex: T::PARTS == 2,
-            ..Call::new(Method::Nrm2)
-        };
-        self.run(&call, Pattern::All, &mut total)?;
-        Ok(total.norm())
+        self.total(Operation::Squares, x, x)
+            .map(|total: SumSquares<T::Real, K>| total.norm())
     }
 
     /// The sum of every rank's products `x[i] * y[i]`.
@@ -157,7 +133,8 @@ impl<'c, const K: usize> Reducer<'c, K> {
         x: &(impl AsVector<Elem = T> + ?Sized),
         y: &(impl AsVector<Elem = T> + ?Sized),
     ) -> Result<T, Error> {
-        self.product(Method::Dot, x.as_vector(), y.as_vector())
+        self.total(Operation::Dot, x, y)
+            .map(|total: Binned<T, K>| total.value())
     }
 
     /// The sum of every rank's products `conj(x[i]) * y[i]`.
@@ -169,7 +146,8 @@ impl<'c, const K: usize> Reducer<'c, K> {
         x: &(impl AsVector<Elem = T> + ?Sized),
         y: &(impl AsVector<Elem = T> + ?Sized),
     ) -> Result<T, Error> {
-        self.product(Method::Dotc, x.as_vector(), y.as_vector())
+        self.total(Operation::Dotc, x, y)
+            .map(|total: Binned<T, K>| total.value())
     }
 
     /// Merges each accumulator with its counterparts on all the other ranks.
@@ -179,7 +157,11 @@ impl<'c, const K: usize> Reducer<'c, K> {
     /// # Errors
     /// As for [any collective](Self#errors).
     pub fn all_reduce(&self, mut batch: &mut (impl Batch + ?Sized)) -> Result<(), Error> {
-        self.run(&Call::new(Method::AllReduce), Pattern::All, &mut batch)
+        protocol::all_reduce(
+            &self.open()?,
+            &Arguments::new(Method::AllReduce),
+            &mut batch,
+        )
     }
 
     /// Like [`all_reduce`](Self::all_reduce), but only the batch on `root` changes.
@@ -187,11 +169,7 @@ impl<'c, const K: usize> Reducer<'c, K> {
     /// # Errors
     /// If there is no rank `root`, and as for [any collective](Self#errors).
     pub fn reduce(&self, root: Rank, mut batch: &mut (impl Batch + ?Sized)) -> Result<(), Error> {
-        let call = Call {
-            root,
-            ..Call::new(Method::Reduce)
-        };
-        self.run(&call, Pattern::Root(root), &mut batch)
+        collectives::reduce(&self.open()?, Pattern::Root(root), &mut batch)
     }
 
     /// Merges into each accumulator its counterparts on the lower ranks.
@@ -199,7 +177,7 @@ impl<'c, const K: usize> Reducer<'c, K> {
     /// # Errors
     /// As for [any collective](Self#errors).
     pub fn scan(&self, mut batch: &mut (impl Batch + ?Sized)) -> Result<(), Error> {
-        self.run(&Call::new(Method::Scan), Pattern::Scan, &mut batch)
+        collectives::reduce(&self.open()?, Pattern::Scan, &mut batch)
     }
 
     /// Replaces each accumulator by the merge of its counterparts on the lower ranks. Those of
@@ -208,12 +186,7 @@ impl<'c, const K: usize> Reducer<'c, K> {
     /// # Errors
     /// As for [any collective](Self#errors).
     pub fn exclusive_scan(&self, mut batch: &mut (impl Batch + ?Sized)) -> Result<(), Error> {
-        let (comm, call) = (self.open()?, Call::new(Method::ExclusiveScan));
-        protocol::reduce(&comm, &call, Pattern::ExclusiveScan, &mut batch)?;
-        if comm.rank() == 0 {
-            batch.each_part(&mut |_, empty| empty.fill(0));
-        }
-        Ok(())
+        collectives::reduce(&self.open()?, Pattern::ExclusiveScan, &mut batch)
     }
 
     /// Like [`all_reduce`](Self::all_reduce), but on each rank only its own range of `blocks`
@@ -224,15 +197,10 @@ impl<'c, const K: usize> Reducer<'c, K> {
     /// [any collective](Self#errors).
     pub fn reduce_scatter<A: Accumulator>(
         &self,
-        mut accumulators: &mut [A],
+        accumulators: &mut [A],
         blocks: &Blocks,
     ) -> Result<(), Error> {
-        let call = Call {
-            count: accumulators.len(),
-            shape: [blocks.items(), blocks.parts()],
-            ..Call::new(Method::ReduceScatter)
-        };
-        protocol::reduce_scatter(&self.open()?, &call, &mut accumulators, blocks)
+        collectives::reduce_scatter(&self.open()?, Part::of(accumulators), blocks)
     }
 
     /// An [`all_reduce`](Self::all_reduce) that runs `work` while the messages travel, and
@@ -270,9 +238,8 @@ impl<'c, const K: usize> Reducer<'c, K> {
                 output = Some(work());
             }
         };
-        let call = Call::new(Method::Overlap);
-        let outcome = (self.open())
-            .and_then(|comm| protocol::overlap(&comm, &call, &mut batch, &mut work_once));
+        let outcome =
+            (self.open()).and_then(|comm| collectives::overlap(&comm, &mut batch, &mut work_once));
         work_once();
         outcome.map(|()| output.unwrap_or_else(|| unreachable!("the work has run")))
     }
@@ -292,29 +259,31 @@ impl<'c, const K: usize> Reducer<'c, K> {
         all_sum::all_sum::<T, K>(&self.open()?, x)
     }
 
-    fn product<T: Scalar>(&self, method: Method, x: Vector<T>, y: Vector<T>) -> Result<T, Error> {
-        let mut total = Binned::<T, K>::ZERO;
-        match method {
-            // No panic: the other ranks are waiting to hear of it.
-            _ if x.len() != y.len() => {}
-            Method::Dotc => total
-                .state()
-                .add::<T>(Reduction::binary(Operation::Dotc, x, y), self.parallel),
-            _ => total
-                .state()
-                .add::<T>(Reduction::binary(Operation::Dot, x, y), self.parallel),
-        }
-        let call = Call {
-            shape: [x.len(), y.len()],
-            ..Call::new(method)
-        };
-        self.run(&call, Pattern::All, &mut total)?;
-        Ok(total.value())
-    }
-
+    /// The accumulator of every rank's terms. An operation of one operand has it twice.
     #[inline(always)]
-    fn run(&self, call: &Call, pattern: Pattern, batch: &mut impl Parts) -> Result<(), Error> {
-        protocol::reduce(&self.open()?, call, pattern, batch)
+    fn total<T: Scalar, A: Stored<Word = T::Real> + Default + Parts>(
+        &self,
+        operation: Operation,
+        x: &(impl AsVector<Elem = T> + ?Sized),
+        y: &(impl AsVector<Elem = T> + ?Sized),
+    ) -> Result<A, Error> {
+        let (x, y, mut total) = (x.as_vector(), y.as_vector(), A::default());
+        // Lengths that differ mustn't panic: the other ranks are waiting to hear of it.
+        if x.len() == y.len() {
+            let terms = Reduction::binary(operation, x, y);
+            total.state().add::<T>(terms, self.parallel);
+        }
+        let mut arguments = Arguments::new(match operation {
+            Operation::Sum => Method::Sum,
+            Operation::Asum => Method::Asum,
+            Operation::Squares => Method::Nrm2,
+            Operation::Dot => Method::Dot,
+            Operation::Dotc => Method::Dotc,
+        });
+        arguments.complex = T::TYPE != A::FORM.element;
+        arguments.local = [x.len(), y.len()];
+        protocol::all_reduce(&self.open()?, &arguments, &mut total)?;
+        Ok(total)
     }
 
     #[expect(unsafe_code)]

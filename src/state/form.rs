@@ -70,7 +70,6 @@ impl Form {
     }
 }
 
-#[cfg_attr(not(feature = "mpi"), expect(dead_code))]
 impl Form {
     /// Checks the run-time fold of a kind that has one.
     pub(crate) fn new(kind: Kind, element: Type, fold: usize) -> Result<Self, Error> {

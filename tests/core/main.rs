@@ -12,6 +12,7 @@ mod exact_sums;
 mod matrix;
 mod matrix_cases;
 mod process;
+mod protocol;
 #[cfg(target_pointer_width = "64")]
 mod scale;
 mod short_rows;

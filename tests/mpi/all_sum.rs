@@ -75,8 +75,9 @@ pub fn check<T: Number, const K: usize>(world: &SimpleCommunicator, lengths: &[u
 fn each_element_gets_the_bits_of_sum() {
     on_ranks(rank_counts(), |world| {
         // Around the lengths at which the method changes.
-        let edge = 32 * rank_and_size(world).1;
-        let lengths: &[usize] = &[0, 1, 4, 5, 9, edge - 1, edge, 1003];
+        let ranks = rank_and_size(world).1;
+        let (gathered, edge) = (512 / ranks, 32 * ranks);
+        let lengths: &[usize] = &[0, 1, 4, 5, 9, gathered, gathered + 1, edge - 1, edge, 1003];
         let lengths = by_mpi(lengths, &[1, 17, 1003]);
         check::<f32, 3>(world, lengths);
         check::<f64, 3>(world, lengths);

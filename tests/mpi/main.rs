@@ -11,6 +11,7 @@ mod demo;
 mod disagreement;
 mod handles;
 mod level1;
+mod lifetime;
 mod messages;
 mod samples;
 mod scale;

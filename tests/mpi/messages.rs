@@ -4,7 +4,9 @@ use std::cell::RefCell;
 use std::ffi::{c_int, c_void};
 
 use mpi::ffi::{self, MPI_Comm, MPI_Datatype, MPI_Op};
+use mpi::traits::*;
 use reproblas::dist::Reducer;
+use reproblas::dist::raw::{self, Kind};
 use reproblas::{Binned, Complex, SumSquares};
 
 use crate::all_sum::peak_memory;
@@ -86,5 +88,33 @@ fn larger_ones_follow_the_check() {
             all_reduces(|| reducer.all_reduce(&mut long)),
             [1, 1 << 18, 1 << 18, 5]
         );
+    });
+}
+
+#[test]
+fn a_run_time_fold_costs_what_a_fixed_one_does() {
+    fn check<const K: usize>(world: &impl Communicator, messages: &[c_int]) {
+        let mut total = Binned::<f64, K>::from(1.5);
+        let (comm, words) = (world.as_raw(), (&raw mut total).cast());
+        // SAFETY: that is one accumulator, of the fold that rank 0 gives.
+        let reduce = |fold| unsafe { raw::all_reduce(comm, Kind::BinnedF64, fold, words, 1) };
+        let error = reduce(K - world.rank() as usize).unwrap_err().to_string();
+        let (found, expected) = (K - 1, K);
+        assert_eq!(
+            error,
+            format!("ranks disagree on the fold: {found} on rank 1, {expected} on rank 0")
+        );
+        assert_eq!(all_reduces(|| reduce(K)), messages);
+        // It is the same collective as a reducer's.
+        match world.rank() {
+            0 => reduce(K).unwrap(),
+            _ => Reducer::new(world).all_reduce(&mut total).unwrap(),
+        }
+        assert_eq!(total.value(), 6.0);
+    }
+    on_ranks(&[2], |world| {
+        check::<4>(world, &[1]);
+        check::<12>(world, &[1]);
+        check::<52>(world, &[1, 1]);
     });
 }

@@ -3,12 +3,11 @@
 
 use std::ffi::{CStr, c_char, c_int, c_void};
 
-use mpi::environment::{is_finalized, is_initialized};
 use mpi::ffi::{self, MPI_Comm};
-use reproblas::dist;
+use reproblas::DEFAULT_FOLD;
 use reproblas::dist::raw::{self, Kind};
 
-use crate::{Result, or_abort};
+use crate::{Result, allow_sessions, or_abort};
 
 /// Replaces one accumulator by the merge of all ranks'. `kind` is BLAS's letter for the type, in
 /// capitals for a sum of squares. The serial library has checked the fold.
@@ -44,11 +43,9 @@ fn kind_of(letter: u8) -> Result<Kind> {
 
 /// The communicator with this Fortran handle.
 fn communicator(handle: c_int) -> Result<MPI_Comm> {
-    if !is_initialized() {
-        return Err(dist::Error::NotInitialized.into());
-    } else if is_finalized() {
-        return Err(dist::Error::Finalized.into());
-    }
+    allow_sessions();
+    // This fails unless MPI is running.
+    raw::operation(Kind::BinnedF64, DEFAULT_FOLD)?;
     // SAFETY: MPI is running, and checks the handle.
     unsafe {
         let (comm, mut inter) = (ffi::RSMPI_Comm_f2c(handle), 0);

@@ -12,7 +12,7 @@ use std::io::{Write, stderr};
 use std::thread;
 use std::time::Duration;
 
-use mpi::environment::{is_finalized, is_initialized};
+use mpi::environment::{is_finalized, is_initialized, library_version, version};
 use mpi::ffi::{self, MPI_Datatype, MPI_Op};
 use reproblas::Scalar;
 use reproblas::dist::raw::{self, Kind};
@@ -34,6 +34,16 @@ fn or_abort<T>(function: &str, work: impl FnOnce() -> Result<T>) -> T {
     })
 }
 
+/// A C program has no way to say that it has opened a session. So before `MPI_Init`, with an MPI
+/// that has Sessions, assume so. If it hasn't, MPI ends the process with a message of its own.
+fn allow_sessions() {
+    // Open MPI 5 has Sessions, though it claims only version 3.1 of the standard.
+    let open_mpi_5 = || library_version().is_ok_and(|name| name.starts_with("Open MPI v5"));
+    if !is_initialized() && (version().0 >= 4 || open_mpi_5()) {
+        raw::use_sessions();
+    }
+}
+
 /// Checked here because a C fold may be negative, and the message should show it so.
 fn checked_fold(fold: c_int, max: usize) -> Result<usize> {
     usize::try_from(fold)
@@ -51,6 +61,7 @@ macro_rules! export {
         #[unsafe(no_mangle)]
         extern "C" fn $name(fold: c_int) -> $handle {
             or_abort(stringify!($name), || {
+                allow_sessions();
                 Ok(raw::$get(Kind::$kind, checked_fold(fold, <$real>::MAX_FOLD)?)?)
             })
         }

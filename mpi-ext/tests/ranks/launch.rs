@@ -19,13 +19,12 @@ use mpi::topology::{Communicator, SimpleCommunicator};
 const WORLD_SIZE: &str = "LAUNCH_WORLD_SIZE";
 const TIME_LIMIT: Duration = Duration::from_secs(120);
 
-/// `open_mpi` or `mpich`, by the library that is linked.
+/// `open_mpi` or `mpich`, by the library that is linked. Most others derive from MPICH.
 pub fn by_mpi<T>(open_mpi: T, mpich: T) -> T {
     let library = mpi::environment::library_version().unwrap();
     if library.contains("Open MPI") {
         open_mpi
     } else {
-        assert!(library.contains("MPICH"), "no launcher known for {library}");
         mpich
     }
 }
@@ -98,12 +97,12 @@ pub fn run(ranks: usize, program: impl AsRef<OsStr>, args: &[impl AsRef<OsStr>])
     job
 }
 
-/// Debian names the launchers apart, so that both MPIs can be installed.
-fn launcher() -> &'static str {
+/// `MPIRUN`, if it is set. Debian names the launchers apart, so that both MPIs can be installed.
+fn launcher() -> String {
     let name = by_mpi("mpirun.openmpi", "mpirun.mpich");
     let path = env::var_os("PATH").unwrap_or_default();
     let installed = env::split_paths(&path).any(|folder| folder.join(name).exists());
-    if installed { name } else { "mpirun" }
+    env::var("MPIRUN").unwrap_or_else(|_| if installed { name } else { "mpirun" }.into())
 }
 
 /// Runs `body` on every rank of one job for each count. Every rank must get through it.
@@ -166,7 +165,8 @@ pub fn is_rank() -> bool {
     env::var_os(WORLD_SIZE).is_some()
 }
 
-fn run_this_test(ranks: usize) -> Job {
+/// Starts a job of this test. The ranks must start MPI themselves.
+pub fn run_this_test(ranks: usize) -> Job {
     // The test harness names each thread after its test.
     let thread = thread::current();
     let args = [

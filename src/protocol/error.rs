@@ -1,10 +1,10 @@
 //! Why a collective call failed.
 
 use alloc::string::String;
-use std::fmt;
+use core::fmt;
 
-use mpi::Rank;
-use mpi_ext::handles::NotRunning;
+/// A rank's number, as in MPI.
+pub(crate) type Rank = core::ffi::c_int;
 
 /// Why a call failed. Its arguments are as they were, and the communicator can still be used.
 ///
@@ -74,7 +74,7 @@ pub enum Error {
         count: usize,
         ranks: usize,
     },
-    /// The fold given to [`raw`](super::raw) is out of range.
+    /// The fold given to `dist::raw` is out of range.
     IllegalFold(crate::Error),
     /// The ranks' messages don't fit together: some rank was in another collective.
     OutOfStep,
@@ -155,12 +155,3 @@ impl fmt::Display for Error {
 }
 
 impl core::error::Error for Error {}
-
-impl Error {
-    pub(super) fn not_running(cause: NotRunning) -> Self {
-        match cause {
-            NotRunning::BeforeInit => Self::NotInitialized,
-            NotRunning::AfterFinalize => Self::Finalized,
-        }
-    }
-}

@@ -4,7 +4,7 @@ use alloc::boxed::Box;
 use alloc::vec::Vec;
 
 use super::bytes;
-use crate::state::form::Form;
+use super::payload::Payload;
 use crate::{Accumulator, Binned, Exact, Real, Scalar, SumSquares};
 
 /// Accumulators that are reduced in one call.
@@ -23,22 +23,29 @@ impl<B: Parts + ?Sized> Batch for B {}
     note = "for plain numbers, use `Reducer::all_sum`"
 )]
 pub(crate) trait Parts {
-    /// Visits each array of accumulators, in order.
-    fn each_part<'a>(&'a mut self, visit: &mut dyn FnMut(Form, &'a mut [u8]));
+    /// Visits each of its arrays, in order.
+    fn each_part<'a>(&'a mut self, visit: &mut dyn FnMut(Payload, &'a mut [u8]));
 }
 
 impl<A: Accumulator> Parts for [A] {
     #[inline(always)]
-    fn each_part<'a>(&'a mut self, visit: &mut dyn FnMut(Form, &'a mut [u8])) {
-        visit(A::FORM, bytes::of_accumulators(self));
+    fn each_part<'a>(&'a mut self, visit: &mut dyn FnMut(Payload, &'a mut [u8])) {
+        visit(Payload::Accumulator(A::FORM), bytes::of_accumulators(self));
     }
 }
 
-/// An array of accumulators whose form is known only at run time.
-pub(super) struct Part<'a>(pub(super) Form, pub(super) &'a mut [u8]);
+/// An array whose type is known only at run time.
+pub(crate) struct Part<'a>(pub(crate) Payload, pub(crate) &'a mut [u8]);
+
+impl<'a> Part<'a> {
+    #[inline(always)]
+    pub(crate) fn of<A: Accumulator>(array: &'a mut [A]) -> Self {
+        Self(Payload::Accumulator(A::FORM), bytes::of_accumulators(array))
+    }
+}
 
 impl Parts for Part<'_> {
-    fn each_part<'a>(&'a mut self, visit: &mut dyn FnMut(Form, &'a mut [u8])) {
+    fn each_part<'a>(&'a mut self, visit: &mut dyn FnMut(Payload, &'a mut [u8])) {
         visit(self.0, self.1);
     }
 }
@@ -48,7 +55,7 @@ macro_rules! lend {
     ($([$($generics:tt)*] $type:ty => |$this:ident| $lent:expr;)*) => {$(
         impl<$($generics)*> Parts for $type {
             #[inline(always)]
-            fn each_part<'a>(&'a mut self, visit: &mut dyn FnMut(Form, &'a mut [u8])) {
+            fn each_part<'a>(&'a mut self, visit: &mut dyn FnMut(Payload, &'a mut [u8])) {
                 let $this = self;
                 Parts::each_part($lent, visit);
             }
@@ -58,9 +65,9 @@ macro_rules! lend {
 
 // One implementation for every `Accumulator` would overlap with the one for references.
 lend! {
-    [T: Scalar, const K: usize] Binned<T, K> => |one| std::slice::from_mut(one);
-    [R: Real, const K: usize] SumSquares<R, K> => |one| std::slice::from_mut(one);
-    [R: Real] Exact<R> => |one| std::slice::from_mut(one);
+    [T: Scalar, const K: usize] Binned<T, K> => |one| core::slice::from_mut(one);
+    [R: Real, const K: usize] SumSquares<R, K> => |one| core::slice::from_mut(one);
+    [R: Real] Exact<R> => |one| core::slice::from_mut(one);
     [A: Accumulator, const N: usize] [A; N] => |many| &mut many[..];
     [A: Accumulator] Vec<A> => |many| &mut many[..];
     [A: Accumulator] Box<[A]> => |many| &mut many[..];
@@ -72,7 +79,7 @@ macro_rules! tuples {
     ($First:ident $first:ident $($Rest:ident $rest:ident)*) => {
         impl<$First: Parts, $($Rest: Parts),*> Parts for ($First, $($Rest),*) {
             #[inline(always)]
-            fn each_part<'a>(&'a mut self, visit: &mut dyn FnMut(Form, &'a mut [u8])) {
+            fn each_part<'a>(&'a mut self, visit: &mut dyn FnMut(Payload, &'a mut [u8])) {
                 let ($first, $($rest),*) = self;
                 $first.each_part(visit);
                 $($rest.each_part(visit);)*

@@ -1,0 +1,108 @@
+//! The checked collectives that need more of MPI than an all-reduce. Each opens as the protocol
+//! says, so ranks that call different ones still meet and are told so.
+
+use alloc::vec::Vec;
+use std::ops::Range;
+
+use mpi_ext::Blocks;
+
+use super::Error;
+use super::comm::{Comm, Pattern};
+use super::merge::{count, running};
+use crate::protocol::bytes::Scratch;
+use crate::protocol::{self, Arguments, Method, Opening, PIECE, Part, Parts, Transport, envelope};
+
+/// A reduction to a root, or a scan, in place.
+pub(super) fn reduce(
+    comm: &Comm,
+    pattern: Pattern,
+    mut batch: &mut dyn Parts,
+) -> Result<(), Error> {
+    let mut arguments = Arguments::new(Method::AllReduce);
+    match pattern {
+        Pattern::All => {}
+        Pattern::Root(root) => (arguments.method, arguments.root) = (Method::Reduce, root),
+        Pattern::Scan => arguments.method = Method::Scan,
+        Pattern::ExclusiveScan => arguments.method = Method::ExclusiveScan,
+    }
+    let (mut opening, receives) = (Opening::EMPTY, comm.receives(pattern));
+    match opening.exchange(comm, &arguments, &mut batch)? {
+        Some(merged) if receives => envelope::unpack(merged, batch),
+        Some(_) => {}
+        None => protocol::send_agreed(batch, 1, receives, |one| comm.reduce(pattern, &mut one[0]))?,
+    }
+    if pattern == Pattern::ExclusiveScan && !receives {
+        batch.each_part(&mut |_, empty| empty.fill(0));
+    }
+    Ok(())
+}
+
+/// An all-reduce that runs `work` while the batch travels. It may fail before running `work`;
+/// `work` must do nothing when called again.
+pub(super) fn overlap(
+    comm: &Comm,
+    batch: &mut impl Parts,
+    work: &mut dyn FnMut(),
+) -> Result<(), Error> {
+    let (mut opening, arguments) = (Opening::EMPTY, Arguments::new(Method::Overlap));
+    opening.fill(comm, &arguments, batch);
+    let meanwhile = if opening.carries {
+        &mut *work
+    } else {
+        &mut || ()
+    };
+    comm.all_reduce_during(&mut [opening.message()], meanwhile)?;
+    if opening.failed() {
+        // Ranks with a small batch are in their work already, and may be waiting there for ours.
+        work();
+        // The work may have finalised MPI.
+        running()?;
+    }
+    match opening.outcome(comm, &arguments, batch)? {
+        Some(merged) => envelope::unpack(merged, batch),
+        None => protocol::send_agreed(batch, usize::MAX, true, |all| {
+            comm.all_reduce_during(all, work)
+        })?,
+    }
+    Ok(())
+}
+
+/// Reduces each rank's own block of one array, in place.
+pub(super) fn reduce_scatter(comm: &Comm, mut array: Part, blocks: &Blocks) -> Result<(), Error> {
+    let (mut opening, size) = (Opening::EMPTY, array.0.size());
+    let mut arguments = Arguments::new(Method::ReduceScatter);
+    (arguments.count, arguments.local) = (array.1.len() / size, [blocks.items(), blocks.parts()]);
+    let merged = opening.exchange(comm, &arguments, &mut array)?;
+
+    let Part(payload, all) = array;
+    let in_bytes = |items: Range<usize>| items.start * size..items.end * size;
+    let own = blocks.range(comm.rank() as usize).expect("it was checked");
+    if let Some(merged) = merged {
+        let merged = envelope::only_array(merged, all.len());
+        all[in_bytes(own.clone())].copy_from_slice(&merged[in_bytes(own)]);
+        return Ok(());
+    }
+
+    // Each round takes `step` items of every block, so that all ranks share in the merging.
+    let step = (PIECE / size / comm.ranks()).max(1);
+    let longest = blocks.items().div_ceil(comm.ranks());
+    let (mut send, mut receive) = (Scratch::default(), Scratch::default());
+    for done in (0..longest).step_by(step) {
+        let next = |block: Range<usize>| {
+            let start = block.end.min(block.start + done);
+            start..block.end.min(start + step)
+        };
+        let counts: Vec<_> = blocks.ranges().map(|b| count(next(b).len())).collect();
+        let send = send.take(all.len().min(step * comm.ranks() * size));
+        let mut filled = 0;
+        for part in blocks.ranges().map(|block| &all[in_bytes(next(block))]) {
+            send[filled..][..part.len()].copy_from_slice(part);
+            filled += part.len();
+        }
+        let receive = receive.take(step.min(longest) * size);
+        comm.reduce_scatter(payload.item(), &counts, send, receive)?;
+        let mine = &mut all[in_bytes(next(own.clone()))];
+        mine.copy_from_slice(&receive[..mine.len()]);
+    }
+    Ok(())
+}

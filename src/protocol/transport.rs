@@ -1,0 +1,98 @@
+//! All that the protocol asks of MPI, or of whatever stands in for it.
+
+use core::iter::zip;
+
+use super::envelope;
+use super::error::{Error, Rank};
+use super::payload::Payload;
+use crate::float::with_default_float_env;
+
+/// A group of ranks that can all-reduce bytes.
+pub trait Transport {
+    /// The protocol's errors, and the transport's own.
+    type Error: From<Error>;
+
+    /// This rank's number, from 0.
+    fn rank(&self) -> Rank;
+
+    /// The number of ranks.
+    fn ranks(&self) -> usize;
+
+    /// Fills `receive` with every rank's `send`, combined by [`Item::merge`] in any order.
+    ///
+    /// All ranks pass the same item and length, which is a whole number of items, at least one.
+    /// The array may be split between items, but never inside one.
+    ///
+    /// # Errors
+    /// If the transport fails.
+    fn all_reduce(&self, message: &mut Message) -> Result<(), Self::Error>;
+}
+
+/// One reduction of an array of items.
+#[non_exhaustive]
+pub struct Message<'a> {
+    /// What each item is.
+    pub item: Item,
+    /// This rank's items.
+    pub send: &'a [u8],
+    /// Where the merged items go. It is as long as `send`.
+    pub receive: &'a mut [u8],
+}
+
+impl<'a> Message<'a> {
+    #[inline]
+    pub(super) fn new(item: Item, send: &'a [u8], receive: &'a mut [u8]) -> Self {
+        Self {
+            item,
+            send,
+            receive,
+        }
+    }
+}
+
+/// The size of an item and its merge. A program uses few, so a transport can keep a datatype for each.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Item(pub(crate) Contents);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Contents {
+    One(Payload),
+    /// An envelope of so many bytes.
+    Envelope(usize),
+}
+
+impl Payload {
+    pub(crate) fn item(self) -> Item {
+        Item(Contents::One(self))
+    }
+}
+
+impl Item {
+    #[inline]
+    pub(super) fn envelope(size: usize) -> Self {
+        Self(Contents::Envelope(size))
+    }
+
+    /// The bytes in one item.
+    #[inline]
+    pub fn size(self) -> usize {
+        match self.0 {
+            Contents::One(payload) => payload.size(),
+            Contents::Envelope(size) => size,
+        }
+    }
+
+    /// Merges each item of `from` into its counterpart in `into`. It is commutative and
+    /// associative, takes any bytes, and doesn't depend on the thread's floating-point mode.
+    ///
+    /// # Panics
+    /// If the lengths differ, or an accumulator is not aligned to its words (8 bytes always do).
+    pub fn merge(self, into: &mut [u8], from: &[u8]) {
+        assert_eq!(into.len(), from.len());
+        with_default_float_env(|| match self.0 {
+            Contents::One(payload) => payload.merge(into, from),
+            Contents::Envelope(size) => zip(into.chunks_exact_mut(size), from.chunks_exact(size))
+                .for_each(|(into, from)| envelope::merge(into, from)),
+        });
+    }
+}
