@@ -12,7 +12,7 @@ help:
 	@echo "make bench                 our time against other libraries'"
 	@echo "make install PREFIX=...    the C and Fortran libraries"
 
-test: test-openmpi test-mpich test-capi
+test: test-installable
 
 test-scale: test-scale-mpi
 	$(call cargo_test,openmpi) --test core -- --ignored $(SCALE_TESTS)

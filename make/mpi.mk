@@ -5,8 +5,8 @@ MPI_PACKAGES_openmpi := libopenmpi-dev openmpi-bin libclang-dev pkg-config
 MPI_PACKAGES_mpich := libmpich-dev mpich libclang-dev pkg-config
 
 # $(call mpi_env,openmpi) goes before a cargo command. A change of MPICC rebuilds nothing, so
-# each MPI has its own target directory; and the other two variables would override MPICC.
-mpi_env = env -u MPI_PKG_CONFIG -u CRAY_MPICH_DIR MPICC=mpicc.$(1) CARGO_TARGET_DIR=target/$(1)
+# each MPI has its own target directory; and the other variables would name another MPI.
+mpi_env = env -u MPIRUN -u MPI_PKG_CONFIG -u CRAY_MPICH_DIR MPICC=mpicc.$(1) CARGO_TARGET_DIR=target/$(1)
 
 # $(call mpirun,openmpi) -n 4 program: runs on this machine, as any user, on any number of cores.
 mpirun = scripts/mpirun-local mpirun.$(1)
@@ -19,7 +19,7 @@ cargo_test = $(call mpi_env,$(1)) scripts/mpirun-local cargo test $(EVERYTHING)
 SCALE_TESTS := scale:: more_than_2_to_the_32
 DATA_TESTS := nist suite_sparse test262
 
-.PHONY: demo bench-mpi test-scale-mpi
+.PHONY: demo test-installable test-local bench-mpi test-scale-mpi
 .PHONY: $(foreach job,need test lint bench-mpi test-scale-mpi,$(MPIS:%=$(job)-%))
 
 $(MPIS:%=need-%): need-%:
@@ -35,6 +35,21 @@ demo:
 bench-mpi: $(MPIS:%=bench-mpi-%)
 test-scale-mpi: $(MPIS:%=test-scale-mpi-%)
 
+# Both of Debian's MPIs and the C interface, or where they can't be installed, what is there.
+test-installable:
+	@if scripts/need-packages $(foreach mpi,$(MPIS),$(MPI_PACKAGES_$(mpi))); \
+	then $(MAKE) --no-print-directory test-openmpi test-mpich test-capi; \
+	else $(MAKE) --no-print-directory test-local; fi
+
+test-local:
+	@if scripts/with-mpi cargo build $(EVERYTHING); then \
+		scripts/with-mpi scripts/mpirun-local cargo test $(EVERYTHING) && \
+		echo "Not run: a second MPI, Sessions, make demo, the public data sets, and the C and Fortran programs."; \
+	else \
+		cargo test && \
+		echo "Not run: everything that needs MPI, as none could be built against; the optional features; and the C and Fortran programs."; \
+	fi
+
 test-openmpi: need-openmpi
 	$(call cargo_test,openmpi)
 	$(call cargo_test,openmpi) --test mpi -- --ignored --test-threads 1 demo:: --skip nist
@@ -47,6 +62,7 @@ endif
 test-mpich: need-mpich | target/mpich/debug
 	$(call mpi_env,mpich) cargo build $(EVERYTHING) --examples
 	$(call cargo_test,mpich) --test ranks --test mpi --test solver
+	$(call cargo_test,mpich) --test mpi -- --ignored lifetime::sessions
 ifdef REPROBLAS_TEST_DATA
 	$(call cargo_test,mpich) --test solver -- --ignored $(DATA_TESTS)
 endif

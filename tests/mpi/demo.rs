@@ -1,6 +1,5 @@
 //! `make demo`, on files as users save them.
 
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 use std::{env, fs};
@@ -113,7 +112,8 @@ fn a_file_name_stays_text() {
 
 #[test]
 #[ignore = "needs the example, built with Open MPI: make test-openmpi"]
-fn any_float64_array_is_read() {
+fn any_float_array_is_read() {
+    let singles = [16_777_216f32, 1.0, 0.5].map(f32::to_be_bytes);
     let (little, big) = (TERMS.map(f64::to_le_bytes), TERMS.map(f64::to_be_bytes));
     for (name, bytes, sum) in [
         (
@@ -130,6 +130,11 @@ fn any_float64_array_is_read() {
             "fortran",
             npy("<f8", "True", "(2, 3)", little.as_flattened()),
             4.75,
+        ),
+        (
+            "f32",
+            npy(">f4", "False", "(3,)", singles.as_flattened()),
+            16_777_217.5,
         ),
         ("scalar", npy("<f8", "False", "()", &little[1]), 1.0),
         ("empty", npy("<f8", "False", "(0,)", &[]), 0.0),
@@ -151,7 +156,21 @@ fn any_float64_array_is_read() {
 fn a_bad_file_ends_every_rank_with_one_message() {
     let good = npy("<f8", "False", "(6,)", &[0; 48]);
     for (name, bytes, cause) in [
-        ("f32", &npy("<f4", "False", "(6,)", &[0; 24])[..], "<f4"),
+        (
+            "short-f32",
+            &npy("<f4", "False", "(7,)", &[0; 24])[..],
+            "cut short",
+        ),
+        (
+            "overflow",
+            &npy("<f8", "False", "(4294967296, 4294967296)", &[0; 48]),
+            "cut short",
+        ),
+        (
+            "long-header",
+            b"\x93NUMPY\x02\x00\xff\xff\xff\xff{",
+            "cut short",
+        ),
         ("int", &npy("<i8", "False", "(6,)", &[0; 48]), "<i8"),
         ("short-data", &good[..good.len() - 1], "cut short"),
         ("short-header", &good[..40], "cut short"),
@@ -175,37 +194,5 @@ fn a_bad_file_ends_every_rank_with_one_message() {
             matches!(messages[..], [one] if one.contains(name) && one.contains(cause)),
             "{job}"
         );
-    }
-}
-
-#[test]
-#[ignore = "needs a Unix shell: make test-openmpi"]
-fn without_mpi_the_thread_rows_run_and_must_agree() {
-    // A copy of the script, among stand-ins: MPI can't be installed or built against.
-    let root = Path::new(env!("CARGO_TARGET_TMPDIR")).join("no-mpi");
-    let program = |name: &str, body: &str| {
-        let file = root.join(name);
-        fs::create_dir_all(file.parent().unwrap()).unwrap();
-        fs::write(&file, format!("#!/bin/sh\n{body}\n")).unwrap();
-        fs::set_permissions(&file, fs::Permissions::from_mode(0o755)).unwrap();
-    };
-    program("scripts/demo", include_str!("../../scripts/demo"));
-    program("scripts/need-packages", "exit 1");
-    program("cargo", "case $* in *--all-features*) exit 1; esac");
-    let path = format!("{}:{}", root.display(), env::var("PATH").unwrap());
-
-    for (dot, agree) in [("7", true), ("$2", false)] {
-        program(
-            "target/debug/examples/demo",
-            &format!("echo \"$1 $2 | $2 | 5 | {dot}\""),
-        );
-        let output = Command::new(root.join("scripts/demo"))
-            .env("PATH", &path)
-            .output()
-            .unwrap();
-        let text = String::from_utf8_lossy(&output.stdout);
-        assert_eq!(output.status.success(), agree, "{output:?}");
-        assert_eq!(text.matches("threads").count(), 3);
-        assert!(text.contains("The rank rows were left out"));
     }
 }

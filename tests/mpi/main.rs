@@ -13,5 +13,6 @@ mod handles;
 mod level1;
 mod lifetime;
 mod messages;
+mod no_apt;
 mod samples;
 mod scale;
