@@ -33,6 +33,17 @@ pub(crate) fn available() -> usize {
     1
 }
 
+/// A range in pieces of `size`, and a shorter last one.
+#[inline(always)]
+pub(crate) fn pieces(range: Range<usize>, size: usize) -> impl Iterator<Item = Range<usize>> {
+    let mut end = range.start;
+    core::iter::from_fn(move || {
+        let start = end;
+        end += size.min(range.end - start);
+        (start < range.end).then_some(start..end)
+    })
+}
+
 /// The ranges that one thread gets to work on.
 pub(crate) type Claims<'a> = &'a mut dyn Iterator<Item = Range<usize>>;
 

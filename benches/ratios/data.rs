@@ -44,6 +44,12 @@ pub fn uniform(seed: u64) -> impl FnMut() -> f64 {
     }
 }
 
+/// Seeded normal deviates, by Box and Muller's method.
+pub fn normal(seed: u64) -> impl FnMut() -> f64 {
+    let mut next = uniform(seed);
+    move || (-2.0 * next().abs().ln()).sqrt() * (std::f64::consts::PI * next()).cos()
+}
+
 /// Elements that begin on a cache line.
 pub struct Aligned<T> {
     items: Vec<T>,

@@ -61,6 +61,15 @@ impl Bench {
         self.filters.is_empty() || self.filters.iter().any(|filter| label.contains(filter))
     }
 
+    /// Whether rows whose labels begin so should be set up. Filters must name that beginning.
+    pub fn wants_any(&self, prefix: &str) -> bool {
+        self.filters.is_empty()
+            || self
+                .filters
+                .iter()
+                .any(|filter| filter.starts_with(prefix.trim_end()))
+    }
+
     /// Prints our time for each of a call's `units`, and its ratio to each peer's time.
     pub fn row<'a>(
         &mut self,

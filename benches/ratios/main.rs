@@ -5,6 +5,7 @@
 #![allow(unsafe_code, reason = "the peers are C libraries")]
 
 mod accumulators;
+mod arrays;
 mod cliffs;
 mod data;
 mod exact;
@@ -30,4 +31,5 @@ fn main() {
     accumulators::run(&mut bench, &peers);
     matrix::run(&mut bench, &peers);
     exact::run(&mut bench);
+    arrays::run(&mut bench);
 }

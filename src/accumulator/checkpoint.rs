@@ -5,11 +5,11 @@ use alloc::vec::Vec;
 use super::Accumulator;
 use crate::error::Error;
 use crate::float::Type;
-use crate::state::form::{Kind, StoredWord};
+use crate::state::form::{StoredWord, kind_name};
 
 const MAGIC: [u8; 4] = *b"RBLS";
 const VERSION: u8 = 1;
-const HEADER: usize = 8;
+pub(crate) const HEADER: usize = 8;
 
 pub(crate) fn from_words<A: Accumulator>(words: &[A::Word]) -> Result<A, Error> {
     let mut accumulator = A::default();
@@ -22,56 +22,73 @@ pub(crate) fn from_words<A: Accumulator>(words: &[A::Word]) -> Result<A, Error> 
     Ok(accumulator)
 }
 
+/// The header for a kind, a type and a fold.
+pub(crate) fn header(code: [u8; 3]) -> Vec<u8> {
+    [&MAGIC[..], &[VERSION], &code].concat()
+}
+
 pub(crate) fn to_bytes<A: Accumulator>(accumulator: &A) -> Vec<u8> {
-    let mut bytes = Vec::with_capacity(HEADER + size_of::<A>());
-    bytes.extend(MAGIC);
-    bytes.push(VERSION);
-    bytes.extend(A::FORM.code());
+    let mut bytes = header(A::FORM.code());
     for word in accumulator.words() {
         bytes.extend(&word.to_stored().to_le_bytes()[..size_of::<A::Word>()]);
     }
     bytes
 }
 
-pub(crate) fn from_bytes<A: Accumulator>(bytes: &[u8]) -> Result<A, Error> {
-    let wrong_size = Error::ByteCount {
-        expected: HEADER + size_of::<A>(),
-        found: bytes.len(),
-    };
+/// Checks that `bytes`, which should be `len` or more, begin with this header.
+pub(crate) fn check_header(
+    bytes: &[u8],
+    kind: u8,
+    element: Type,
+    fold: u8,
+    len: usize,
+) -> Result<(), Error> {
     if bytes.iter().zip(MAGIC).any(|(&byte, magic)| byte != magic) {
         return Err(Error::NotACheckpoint);
     }
-    let Some((&[.., version, kind, element, fold], body)) = bytes.split_first_chunk::<HEADER>()
+    let Some(&[.., version, its_kind, its_element, its_fold]) = bytes.first_chunk::<HEADER>()
     else {
-        return Err(wrong_size);
+        return Err(Error::ByteCount {
+            expected: len,
+            found: bytes.len(),
+        });
     };
-    if version != VERSION {
-        return Err(Error::UnknownVersion { found: version });
-    }
-    if kind != A::FORM.kind as u8 {
-        let found = Kind::from_code(kind).map_or("unknown", Kind::name);
-        return Err(Error::KindMismatch {
-            expected: A::FORM.kind.name(),
+    Err(if version != VERSION {
+        Error::UnknownVersion { found: version }
+    } else if its_kind != kind {
+        Error::KindMismatch {
+            expected: kind_name(kind),
+            found: kind_name(its_kind),
+        }
+    } else if its_element != element as u8 {
+        let found = Type::from_code(its_element).map_or("unknown", Type::name);
+        Error::TypeMismatch {
+            expected: element.name(),
             found,
-        });
-    }
-    if element != A::FORM.element as u8 {
-        let found = Type::from_code(element).map_or("unknown", Type::name);
-        return Err(Error::TypeMismatch {
-            expected: A::FORM.element.name(),
-            found,
-        });
-    }
-    if fold != A::FORM.fold {
-        return Err(Error::FoldMismatch {
-            expected: A::FORM.fold.into(),
-            found: fold.into(),
-        });
-    }
-    if body.len() != size_of::<A>() {
-        return Err(wrong_size);
-    }
+        }
+    } else if its_fold != fold {
+        Error::FoldMismatch {
+            expected: fold.into(),
+            found: its_fold.into(),
+        }
+    } else {
+        return Ok(());
+    })
+}
 
+pub(crate) fn from_bytes<A: Accumulator>(bytes: &[u8]) -> Result<A, Error> {
+    let (expected, found) = (HEADER + size_of::<A>(), bytes.len());
+    check_header(
+        bytes,
+        A::FORM.kind as u8,
+        A::FORM.element,
+        A::FORM.fold,
+        expected,
+    )?;
+    if found != expected {
+        return Err(Error::ByteCount { expected, found });
+    }
+    let body = &bytes[HEADER..];
     let mut stored = A::default();
     for (word, bytes) in stored
         .words_mut()
@@ -96,46 +113,45 @@ pub(crate) fn from_bytes<A: Accumulator>(bytes: &[u8]) -> Result<A, Error> {
 pub(crate) mod serde {
     use alloc::vec::Vec;
     use core::fmt;
-    use core::marker::PhantomData;
 
     use serde::de::{self, Deserializer, SeqAccess};
     use serde::ser::Serializer;
 
-    use crate::accumulator::Accumulator;
+    use crate::error::Error;
 
-    pub(crate) fn serialize<A: Accumulator, S: Serializer>(
-        accumulator: &A,
-        to: S,
-    ) -> Result<S::Ok, S::Error> {
-        let bytes = super::to_bytes(accumulator);
+    type Read<A> = fn(&[u8]) -> Result<A, Error>;
+
+    pub(crate) fn serialize<S: Serializer>(bytes: &[u8], to: S) -> Result<S::Ok, S::Error> {
         if to.is_human_readable() {
             to.serialize_str(&hex::encode(bytes))
         } else {
-            to.serialize_bytes(&bytes)
+            to.serialize_bytes(bytes)
         }
     }
 
-    pub(crate) fn deserialize<'de, A: Accumulator, D: Deserializer<'de>>(
+    pub(crate) fn deserialize<'de, A, D: Deserializer<'de>>(
         from: D,
+        name: &dyn fmt::Display,
+        read: Read<A>,
     ) -> Result<A, D::Error> {
         if from.is_human_readable() {
-            from.deserialize_str(Visitor(PhantomData))
+            from.deserialize_str(Visitor(name, read))
         } else {
-            from.deserialize_bytes(Visitor(PhantomData))
+            from.deserialize_bytes(Visitor(name, read))
         }
     }
 
-    struct Visitor<A>(PhantomData<A>);
+    struct Visitor<'a, A>(&'a dyn fmt::Display, Read<A>);
 
-    impl<'de, A: Accumulator> de::Visitor<'de> for Visitor<A> {
+    impl<'de, A> de::Visitor<'de> for Visitor<'_, A> {
         type Value = A;
 
         fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-            write!(f, "a checkpoint of {}", A::FORM)
+            write!(f, "a checkpoint of {}", self.0)
         }
 
         fn visit_bytes<E: de::Error>(self, bytes: &[u8]) -> Result<A, E> {
-            super::from_bytes(bytes).map_err(E::custom)
+            self.1(bytes).map_err(E::custom)
         }
 
         fn visit_str<E: de::Error>(self, text: &str) -> Result<A, E> {

@@ -67,14 +67,14 @@ macro_rules! accumulator_traits {
         #[cfg(feature = "serde")]
         impl<$($generics)*> serde::Serialize for $accumulator {
             fn serialize<S: serde::Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
-                $crate::accumulator::checkpoint::serde::serialize(self, to)
+                $crate::accumulator::checkpoint::serde::serialize(&self.to_bytes(), to)
             }
         }
 
         #[cfg(feature = "serde")]
         impl<'de, $($generics)*> serde::Deserialize<'de> for $accumulator {
             fn deserialize<D: serde::Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
-                $crate::accumulator::checkpoint::serde::deserialize(from)
+                $crate::accumulator::checkpoint::serde::deserialize(from, &<Self as $crate::accumulator::Stored>::FORM, Self::from_bytes)
             }
         }
     };

@@ -106,7 +106,7 @@ impl<T: Scalar, const K: usize> Binned<T, K> {
     /// Adds every element of an array or view, whatever its dimension and layout.
     pub fn add_sum_nd<D: ndarray::Dimension>(&mut self, x: &ndarray::ArrayRef<T, D>) {
         self.state().add::<T>(
-            Reduction::unary(Operation::Sum, &crate::view::of_ndarray(x)),
+            Reduction::unary(Operation::Sum, &crate::AsNdView::as_nd_view(x)),
             false,
         );
     }
@@ -115,7 +115,7 @@ impl<T: Scalar, const K: usize> Binned<T, K> {
     #[cfg(feature = "rayon")]
     pub fn par_add_sum_nd<D: ndarray::Dimension>(&mut self, x: &ndarray::ArrayRef<T, D>) {
         self.state().add::<T>(
-            Reduction::unary(Operation::Sum, &crate::view::of_ndarray(x)),
+            Reduction::unary(Operation::Sum, &crate::AsNdView::as_nd_view(x)),
             true,
         );
     }

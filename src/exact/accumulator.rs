@@ -95,7 +95,7 @@ impl<R: Real> Exact<R> {
     #[cfg(feature = "ndarray-0_17")]
     pub fn add_sum_nd<D: ndarray::Dimension>(&mut self, x: &ndarray::ArrayRef<R, D>) {
         self.add_all(
-            Reduction::unary(Operation::Sum, &crate::view::of_ndarray(x)),
+            Reduction::unary(Operation::Sum, &crate::AsNdView::as_nd_view(x)),
             false,
         );
     }

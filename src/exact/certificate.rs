@@ -1,5 +1,5 @@
-//! The quick pass: an interval that surely holds the sum. If both its ends round to the same
-//! float, so does the sum. `spec/exact.md` has the proof.
+//! The quick pass for one long sum: a [`Ball`] that surely holds it. If all of the ball rounds to
+//! the same float, so does the sum. `spec/exact.md` has the proof.
 //!
 //! Adding a term to a much larger number, the *primary*, keeps only the term's upper bits, its
 //! *slice*. The slices add up exactly. What they leave is so small that a plain sum of it is good
@@ -11,22 +11,28 @@
 //!     for each term t:
 //!         slice = (primary + t) - primary;  primary += slice;  rest += t - slice
 //!     if a slice reached 2^limit: try once more with the limit that was needed, or give up
-//!     interval += (primary - its first value) + rest, give or take 2^(limit - 89) for each term
+//!     ball += (primary - its first value) + rest, give or take 2^(limit - 89) for each term
 //! ```
+//!
+//! If no slice left anything, as with integers, the block adds nothing to the radius. Nor does a
+//! block of `f32` of like sizes, whose plain sum in `f64` is exact.
 
 use core::hint::black_box;
-use core::ops::Range;
 
+use super::ball::Ball;
+use super::scan;
 use super::split::{self, HIGHEST_LIMIT, LANE_TERMS, SETS, WIDTH, limit_of};
-use crate::float::{Float, round_scaled};
+use crate::float::Float;
 use crate::simd::{Kernel, Lanes, dispatch};
-use crate::walk::{Operation, Reduction};
 
 /// Each term of a block adds less than 2^(limit − `DEPTH`) to its error.
 const DEPTH: i32 = 89;
 
-/// From this limit up, what underflow takes from a product is within that error.
-const LOWEST_LIMIT: i32 = -960;
+/// No term's error is put below 2^this, which covers what underflow takes from a product.
+const LEAST_ERROR: i32 = -1070;
+
+/// The limit of the subnormals.
+const LOWEST_LIMIT: i32 = -1022;
 
 /// The bits by which a guessed limit is above the largest term seen.
 const HEADROOM: i32 = 2;
@@ -37,86 +43,59 @@ const PEEK: usize = 8;
 /// How many elements ahead a pass fetches.
 const AHEAD: usize = 256;
 
-/// The bits kept of an interval's ends, so that no number of terms overflows them.
-const END_BITS: u32 = 100;
+/// How many `f32` are summed plainly at a time. More would leave fewer bits for their range.
+const SINGLES: usize = 2048;
 
-/// From `low`·2^`exponent` to `high`·2^`exponent`.
-#[derive(Clone, Copy)]
-pub(super) struct Interval {
-    pub(super) low: i128,
-    pub(super) high: i128,
-    pub(super) exponent: i32,
+/// A ball around the sum of `x`, or of its products with `y`, which is as long.
+#[inline]
+pub(crate) fn enclose<R: Float>(x: &[R], y: Option<&[R]>) -> Ball {
+    if R::BITS == 64 || y.is_some() {
+        return by_slices(x, y);
+    }
+    let sum = |x| dispatch(PlainSum(x)).map_or_else(|| by_slices(x, None), Ball::exactly);
+    x.chunks(SINGLES)
+        .map(sum)
+        .reduce(Ball::plus)
+        .unwrap_or_default()
 }
 
-impl Interval {
-    pub(super) const ZERO: Self = Self {
-        low: 0,
-        high: 0,
-        exponent: LOWEST_LIMIT - DEPTH,
-    };
-
-    /// Rounded outwards to a unit that is no smaller.
-    fn coarsened(self, exponent: i32) -> Self {
-        let shift = (exponent - self.exponent).min(127);
-        Self {
-            low: self.low >> shift,
-            high: -(-self.high >> shift),
-            exponent,
-        }
-    }
-
-    pub(super) fn plus(self, other: Self) -> Self {
-        let exponent = self.exponent.max(other.exponent);
-        let (a, b) = (self.coarsened(exponent), other.coarsened(exponent));
-        let sum = Self {
-            low: a.low + b.low,
-            high: a.high + b.high,
-            exponent,
+fn by_slices<R: Float>(x: &[R], y: Option<&[R]>) -> Ball {
+    let (is_dot, mut x, mut y) = (y.is_some(), x, y.unwrap_or(x));
+    let (mut total, mut guess, mut retried) = (None::<Ball>, first_guess(x, y, is_dot), false);
+    while !x.is_empty() {
+        let limit = guess.clamp(LOWEST_LIMIT, HIGHEST_LIMIT);
+        let block = match is_dot {
+            true => dispatch(Pass::<R, true> { x, y, limit }),
+            false => dispatch(Pass::<R, false> { x, y, limit }),
         };
-        let bits = i128::BITS - sum.high.max(-sum.low).leading_zeros();
-        sum.coarsened(exponent + bits.saturating_sub(END_BITS) as i32)
-    }
-
-    /// The float that the whole interval rounds to, if there is one. The two zeros differ.
-    pub(super) fn rounded<R: Float>(self) -> Option<R> {
-        let round = |end: i128| round_scaled::<R>(end < 0, end.unsigned_abs(), self.exponent);
-        let (low, high) = (round(self.low), round(self.high));
-        (self.low < self.high && low.bits() == high.bits()).then_some(low)
-    }
-}
-
-/// An interval around a sum or dot product, unless a term is Inf, NaN or close to overflow.
-pub(super) fn enclose<R: Float>(
-    reduction: &Reduction<'_>,
-    range: Range<usize>,
-) -> Option<Interval> {
-    let is_dot = reduction.operation == Operation::Dot;
-    let (mut total, mut guess) = (Some(Interval::ZERO), None);
-    reduction.read::<R>(range, &mut |mut x, mut y| {
-        let mut retried = false;
-        while let Some(before) = total
-            && !x.is_empty()
+        let (done, factors) = (&x[..block.len], is_dot.then_some(&y[..block.len]));
+        // The limit falls slowly, so that a few large terms don't cause many retries.
+        guess = (block.needed + HEADROOM).max(limit - 1);
+        let ball = if block.needed <= limit && block.rest.is_finite() {
+            // A product that underflows leaves nothing too. Ruling that out is worth a scan only
+            // for a sum of zeros, which no radius could decide.
+            let may_underflow = |y| block.units != 0 || scan::has_tiny(done) || scan::has_tiny(y);
+            block.ball(
+                limit,
+                block.left_nothing && (R::BITS == 32 || !factors.is_some_and(may_underflow)),
+            )
+        } else if !block.rest.is_finite()
+            && let special = scan::special(done, factors)
+            && special != 0.0
         {
-            let limit = guess.unwrap_or_else(|| first_guess(x, y, is_dot));
-            let limit = limit.clamp(LOWEST_LIMIT, HIGHEST_LIMIT);
-            let block = if is_dot {
-                dispatch(Pass::<R, true> { x, y, limit })
-            } else {
-                dispatch(Pass::<R, false> { x, y, limit })
-            };
-            // The limit falls slowly, so that a few large terms don't cause many retries.
-            guess = Some((block.needed + HEADROOM).max(limit - 1));
-            match block.interval(limit) {
-                Some(interval) => {
-                    total = Some(before.plus(interval));
-                    (x, y, retried) = (&x[block.len..], &y[block.len..], false);
-                }
-                None if retried => total = None,
-                None => retried = true,
-            }
+            Ball::exactly(special)
+        } else if core::mem::replace(&mut retried, true) {
+            return Ball::UNKNOWN;
+        } else {
+            continue;
+        };
+        let sum = *total.insert(total.map_or(ball, |total| total.plus(ball)));
+        if sum.high.is_nan() {
+            break;
         }
-    });
-    total
+        (x, y, retried) = (&x[block.len..], &y[block.len..], false);
+    }
+    total.unwrap_or_default()
 }
 
 fn first_guess<R: Float>(x: &[R], y: &[R], is_dot: bool) -> i32 {
@@ -136,24 +115,66 @@ struct Block {
     units: i64,
     /// The plain sum of what the slices left.
     rest: f64,
+    left_nothing: bool,
 }
 
 impl Block {
-    /// The interval around the block's sum, if its slices kept below the limit.
-    fn interval(&self, limit: i32) -> Option<Interval> {
-        if self.needed > limit || !self.rest.is_finite() {
+    /// The ball around the sum of a block whose slices kept below the limit.
+    #[inline(always)]
+    fn ball(&self, limit: i32, is_exact: bool) -> Ball {
+        let (upper, unit) = (self.units as f64, f64::pow2(limit - WIDTH));
+        let (high, lower) = (upper * unit, (self.units - upper as i64) as f64);
+        let error = if is_exact {
+            0.0
+        } else {
+            f64::pow2((limit - DEPTH).max(LEAST_ERROR))
+        };
+        let ball = Ball {
+            high,
+            low: lower * unit + self.rest,
+            radius: self.terms as f64 * error,
+        };
+        if high.is_finite() {
+            ball
+        } else {
+            Ball::UNKNOWN
+        }
+    }
+}
+
+/// The sum of a block of `f32`, if their exponents are so close that `f64` can't round it.
+struct PlainSum<'a, R>(&'a [R]);
+
+impl<R: Float> Kernel<f64> for PlainSum<'_, R> {
+    type Output = Option<f64>;
+
+    #[inline(always)]
+    fn run<V: Lanes<Lane = f64>>(self) -> Option<f64> {
+        let (mut largest, mut least) = (0, u32::MAX);
+        for x in self.0 {
+            // Doubling drops the sign, and taking 1 off makes a zero the largest of all.
+            let bits = (x.bits() as u32) << 1;
+            (largest, least) = (largest.max(bits), least.min(bits.wrapping_sub(1)));
+        }
+        let carries = self.0.len().next_power_of_two().ilog2();
+        if largest >> 24 == 0xff || (largest >> 24) + carries + 24 > (least >> 24) + 53 {
             return None;
         }
-        let exponent = limit - DEPTH;
-        // The first product is exact unless it is subnormal, and then the cast gives 0 either way.
-        let rest = (self.rest * f64::pow2(-limit) * f64::pow2(DEPTH)) as i64;
-        let middle = (i128::from(self.units) << (DEPTH - WIDTH)) + i128::from(rest);
-        let radius = self.terms as i128 + 1;
-        Some(Interval {
-            low: middle - radius,
-            high: middle + radius,
-            exponent,
-        })
+        let one = V::splat(if V::FUSED { black_box(1.0) } else { 1.0 });
+        let mut sums = [V::splat(0.0); SETS];
+        split::for_chunks::<R, V>(
+            self.0,
+            self.0,
+            #[inline(always)]
+            |x, _| {
+                split::prefetch_chunk::<R, V>(x, SINGLES);
+                for (set, sum) in sums.iter_mut().enumerate() {
+                    *sum = sum.plus_fused(split::widen(x, set), one);
+                }
+            },
+        );
+        let [a, b, c, d] = sums;
+        Some(a.plus(b).plus(c.plus(d)).to_array()[..V::LEN].iter().sum())
     }
 }
 
@@ -173,7 +194,7 @@ impl<R: Float, const DOT: bool> Kernel<f64> for Pass<'_, R, DOT> {
         let terms_each = if in_pieces { 3 } else { 1 };
         let len = self.x.len().min(LANE_TERMS / terms_each * SETS * V::LEN);
         let mut primaries = [V::splat(split::offset(self.limit)); SETS];
-        let (mut rest, mut largest) = (V::splat(0.0), [V::splat(0.0); 2]);
+        let (mut rest, mut any, mut largest) = (V::splat(0.0), V::splat(0.0), [V::splat(0.0); 2]);
         // Hiding the 1 keeps half the work on the multiply pipes.
         let one = V::splat(if V::FUSED { black_box(1.0) } else { 1.0 });
         split::for_chunks::<R, V>(
@@ -191,13 +212,16 @@ impl<R: Float, const DOT: bool> Kernel<f64> for Pass<'_, R, DOT> {
                     let (primary, largest) = (&mut primaries[set], &mut largest[set % 2]);
                     left[set] = if in_pieces {
                         let [high, middle, low] = pieces(x, y);
-                        (slice_off(high, one, primary, largest))
-                            .plus(slice_off(middle, one, primary, largest))
-                            .plus(slice_off(low, one, primary, largest))
+                        let high = slice_off(high, one, primary, largest);
+                        let middle = slice_off(middle, one, primary, largest);
+                        let low = slice_off(low, one, primary, largest);
+                        any = any.or(high.or(middle));
+                        high.plus(middle).plus(low)
                     } else {
                         slice_off(x, if DOT { y } else { one }, primary, largest)
                     };
                 }
+                any = any.or(left[0].or(left[1]).or(left[2].or(left[3])));
                 rest = rest.plus(left[0].plus(left[1]).plus(left[2].plus(left[3])));
             },
         );
@@ -207,6 +231,7 @@ impl<R: Float, const DOT: bool> Kernel<f64> for Pass<'_, R, DOT> {
             needed: split::limit_of_lanes(largest[0].max_abs(largest[1])),
             units: split::units(primaries, self.limit),
             rest: rest.to_array()[..V::LEN].iter().sum(),
+            left_nothing: any.to_array()[..V::LEN].iter().all(|&any| any == 0.0),
         }
     }
 }

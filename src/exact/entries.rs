@@ -1,18 +1,18 @@
 //! The choice of path, and the table through which it is compiled once, in this crate.
 
-use super::certificate::{self, Interval};
-use super::extract;
-use crate::float::{Element, Family};
+use super::ball::Ball;
+use super::statistic::Sum;
+use super::{certificate, extract};
+use crate::float::{Element, Family, Format};
 use crate::state::digits::{self, Wide};
 use crate::threads::{Claims, Plan};
-use crate::walk::Reduction;
+use crate::walk::{Operation, Reduction};
 
 pub(super) struct Entries<R> {
     /// Adds the terms to a state. The flag, here and below, allows rayon's threads.
     pub(super) add: fn(&mut [i64], &Reduction<'_>, bool),
     /// The correctly rounded result.
     pub(super) round: fn(&Reduction<'_>, bool) -> R,
-    pub(super) enclose: fn(&Reduction<'_>, bool) -> Option<Interval>,
     pub(super) value: fn(&[i64]) -> R,
 }
 
@@ -20,7 +20,6 @@ impl<R: Wide> Entries<R> {
     const ALL: Self = Self {
         add: add::<R>,
         round,
-        enclose: enclose::<R>,
         value: digits::value,
     };
 }
@@ -37,27 +36,50 @@ pub(super) fn entries<R: Wide>() -> &'static Entries<R> {
 }
 
 fn round<R: Wide>(reduction: &Reduction<'_>, parallel: bool) -> R {
-    let interval = enclose::<R>(reduction, parallel);
-    interval.and_then(Interval::rounded).unwrap_or_else(|| {
-        let mut words = R::EMPTY;
-        add::<R>(words.as_mut(), reduction, parallel);
-        digits::value(words.as_ref())
-    })
+    let ball = enclose::<R>(reduction, parallel);
+    match Sum::round(ball, Format::of::<R>()) {
+        Some(0.0) if ball.high + ball.low == 0.0 && are_minus_zeros::<R>(reduction) => -R::ZERO,
+        Some(rounded) => R::narrow(rounded).canonical(),
+        None => {
+            let mut words = R::EMPTY;
+            add::<R>(words.as_mut(), reduction, parallel);
+            digits::value(words.as_ref())
+        }
+    }
 }
 
-fn enclose<R: Wide>(reduction: &Reduction<'_>, parallel: bool) -> Option<Interval> {
-    let Some(plan) = Plan::new(parallel, reduction.len(), size_of::<R>()) else {
-        return certificate::enclose::<R>(reduction, 0..reduction.len());
+/// Whether terms whose sum is exactly zero are all −0. They are if all have the sign bit set.
+#[cold]
+fn are_minus_zeros<R: Wide>(reduction: &Reduction<'_>) -> bool {
+    let (is_dot, mut all) = (reduction.operation == Operation::Dot, true);
+    reduction.read::<R>(0..reduction.len(), &mut |x, y| {
+        let sign = |(x, y): (&R, &R)| (x.bits() ^ if is_dot { y.bits() } else { 0 }) & R::SIGN;
+        all = all && x.iter().zip(y).all(|pair| sign(pair) != 0);
+    });
+    all
+}
+
+fn enclose<R: Wide>(reduction: &Reduction<'_>, parallel: bool) -> Ball {
+    let of = |x: &[R], y: &[R]| {
+        certificate::enclose(x, (reduction.operation == Operation::Dot).then_some(y))
     };
-    let plus = |a: Option<Interval>, b: Option<Interval>| Some(a?.plus(b?));
-    let work = |mut claims: Claims<'_>| {
-        (&mut claims).try_fold(Interval::ZERO, |part, range| {
-            plus(Some(part), certificate::enclose::<R>(reduction, range))
-        })
+    let work = |claims: Claims<'_>| {
+        let mut part = Ball::ZERO;
+        claims.for_each(|range| reduction.read::<R>(range, &mut |x, y| part = part.plus(of(x, y))));
+        part
     };
-    let mut total = Some(Interval::ZERO);
-    plan.fold(work, |part| total = plus(total, part));
-    total
+    match (
+        Plan::new(parallel, reduction.len(), size_of::<R>()),
+        reduction.as_slices(),
+    ) {
+        (None, Some((x, y))) => of(x, y),
+        (None, None) => work(&mut core::iter::once(0..reduction.len())),
+        (Some(plan), _) => {
+            let mut total = Ball::ZERO;
+            plan.fold(work, |part| total = total.plus(part));
+            total
+        }
+    }
 }
 
 fn add<R: Wide>(words: &mut [i64], reduction: &Reduction<'_>, parallel: bool) {

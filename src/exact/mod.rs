@@ -1,7 +1,9 @@
-//! Correctly rounded sums and dot products of `f64` and `f32`.
+//! Correctly rounded reductions.
 //!
 //! Each gives the true result rounded once, ties to even. Subnormals count, nothing overflows on
-//! the way, and products are exact even outside the type's range.
+//! the way, and products are exact even outside the type's range. [`Reduce`] has them all, for
+//! arrays of any shape, and the functions here are its shorthands. [`Sums`] and [`Moments`] gather
+//! terms that come in pieces.
 //!
 //! ```
 //! use reproblas::exact;
@@ -11,30 +13,65 @@
 //! assert_eq!(exact::dot(&[1e300, 2.0, 1e300], &[1e300, 3.0, -1e300]), 6.0);
 //! ```
 //!
-//! With Inf or NaN among the terms, the result is the IEEE sum of those terms alone. A sum that
-//! is exactly zero is −0 if there are no terms or all are −0, and +0 otherwise. One that only
+//! With Inf or NaN among the terms, the result is the IEEE sum of those terms alone. A [`sum`] or
+//! [`dot`] that is exactly zero is −0 if there are no terms or all are −0, and +0 otherwise. One that only
 //! rounds to zero keeps its sign.
 //!
-//! One quick pass bounds the result, and nearly always decides how it rounds. If not, a second
-//! pass adds the terms to an [`Exact`](crate::Exact), which is also what to use for a sum in parts.
+//! One quick pass bounds each result, and nearly always decides how it rounds. If not, a second
+//! pass adds its terms exactly.
 
 // Each module imports only from those before it.
+pub(crate) mod ball;
+mod scan;
 mod split;
 
 mod certificate;
-
+pub(crate) mod columns;
 mod scatter;
 
 mod extract;
 
+pub(crate) mod total;
+
+mod big;
+
+pub(crate) mod statistic;
+
 mod entries;
+pub(crate) mod request;
 
 pub(crate) mod accumulator;
+pub(crate) mod job;
+pub(crate) mod number;
+
+mod cumsum;
+pub(crate) mod results;
+
+pub(crate) mod reduce;
+pub(crate) mod table;
+
+pub(crate) mod stored;
+mod sums;
 
 use crate::accumulator::scalar::Real;
 use crate::view::AsVector;
 use crate::walk::{Operation, Reduction};
 use entries::entries;
+pub use number::{Fixed, Number, Precision, Rounding};
+pub use reduce::{Along, Local, Outputs, Reduce, Whole};
+pub use sums::{Moments, Sums};
+
+/// Not part of the API: the engine with formats known at run time, for this project's own
+/// bindings to other languages, and what its tests look at.
+#[doc(hidden)]
+pub mod __engine {
+    pub use super::request::{Numbers, Request, Stop};
+    #[cfg(feature = "std")]
+    pub use super::results::exact_outputs;
+    pub use super::statistic::Statistic;
+    pub use super::table::Table;
+    pub use crate::float::Format;
+}
 
 /// The sum of the elements, correctly rounded.
 ///
@@ -72,6 +109,31 @@ pub fn dot<R: Real>(
     )
 }
 
+/// The Euclidean norm, correctly rounded: [`Reduce::nrm2`] of a whole vector.
+///
+/// ```
+/// assert_eq!(reproblas::exact::nrm2(&[3e-200, 4e-200]), 5e-200);
+/// ```
+#[must_use]
+pub fn nrm2<T: Number>(x: &(impl AsVector<Elem = T> + ?Sized)) -> T::Real {
+    Reduce::of(&x.as_vector()).nrm2()
+}
+
+/// The mean, correctly rounded: [`Reduce::mean`] of a whole vector. It is NaN if that is empty.
+///
+/// ```
+/// assert_eq!(reproblas::exact::mean(&[0.1; 3]), 0.1);
+/// ```
+#[must_use]
+pub fn mean<T: Number>(x: &(impl AsVector<Elem = T> + ?Sized)) -> T {
+    let (x, outputs) = (x.as_vector(), Whole);
+    outputs.run(
+        &Reduce::of(&x).request,
+        statistic::Statistic::Mean,
+        T::Real::FORMAT,
+    )
+}
+
 /// [`sum`] on rayon's threads.
 #[cfg(feature = "rayon")]
 #[must_use]
@@ -98,13 +160,11 @@ pub fn par_dot<R: Real>(
 }
 
 /// Not part of the API: shows this project's tests what the quick pass makes of a sum, or with
-/// `y` of a dot product. That is the interval's ends, their unit's exponent, and any result.
+/// `y` of a dot product. That is the ball's high, low and radius, and any result.
 #[doc(hidden)]
-pub fn __certificate<R: Real>(x: &[R], y: Option<&[R]>) -> Option<([i128; 2], i32, Option<R>)> {
-    let reduction = match y {
-        Some(y) => Reduction::binary(Operation::Dot, x.as_vector(), y.as_vector()),
-        None => Reduction::unary(Operation::Sum, x.as_vector()),
-    };
-    let found = (entries::<R>().enclose)(&reduction, false)?;
-    Some(([found.low, found.high], found.exponent, found.rounded()))
+pub fn __certificate<R: Real>(x: &[R], y: Option<&[R]>) -> Option<([f64; 3], Option<R>)> {
+    let ball = certificate::enclose(x, y);
+    let result = ball.round(crate::float::Format::of::<R>()).map(R::narrow);
+    (ball.is_known() && ball.high.is_finite())
+        .then_some(([ball.high, ball.low, ball.radius], result))
 }

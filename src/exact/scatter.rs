@@ -41,10 +41,9 @@ pub(super) fn add_products<R: Float>(words: &mut [i64], x: &[R], y: &[R]) {
     for (x, y) in x.iter().zip(y) {
         let (x, y) = (x.widen(), y.widen());
         if x.is_finite() && y.is_finite() && x != 0.0 && y != 0.0 {
-            let ((x, x_exponent), (y, y_exponent)) = (decompose(x), decompose(y));
-            let (product, exponent) = (i128::from(x) * i128::from(y), x_exponent + y_exponent);
-            add_to::<R>(&mut columns, product as i64 & ((1 << 53) - 1), exponent);
-            add_to::<R>(&mut columns, (product >> 53) as i64, exponent + 53);
+            for (count, exponent) in digits::decompose_product(x, y) {
+                add_to::<R>(&mut columns, count, exponent);
+            }
             status |= status_of(1.0);
         } else {
             status |= status_of_product(x, y);

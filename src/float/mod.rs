@@ -2,6 +2,7 @@
 
 mod element;
 mod env;
+mod format;
 mod round;
 
 use core::fmt::Debug;
@@ -9,6 +10,8 @@ use core::ops::{Add, Mul, Neg, Sub};
 
 pub(crate) use element::{Element, Family, Type};
 pub use env::with_default_float_env;
+pub use format::Format;
+pub(crate) use format::widen_f16;
 pub(crate) use round::round_scaled;
 
 #[cfg(all(target_arch = "x86", not(target_feature = "sse2")))]

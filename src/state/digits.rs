@@ -25,7 +25,7 @@ impl Wide for f64 {
 // A status is the union of its terms' flags.
 const NOT_MINUS_ZERO: i64 = 1;
 const NOT_PLUS_ZERO: i64 = 2;
-const ORDINARY: i64 = NOT_MINUS_ZERO | NOT_PLUS_ZERO;
+pub(crate) const ORDINARY: i64 = NOT_MINUS_ZERO | NOT_PLUS_ZERO;
 const PLUS_INF: i64 = 4 | ORDINARY;
 const MINUS_INF: i64 = 8 | ORDINARY;
 const NAN: i64 = PLUS_INF | MINUS_INF;
@@ -64,6 +64,17 @@ pub(crate) fn decompose(x: f64) -> (i64, i32) {
     ((magnitude ^ sign) - sign, scale as i32 + f64::LEAST)
 }
 
+/// The product of two finite numbers as two such integers and powers.
+#[inline(always)]
+pub(crate) fn decompose_product(x: f64, y: f64) -> [(i64, i32); 2] {
+    let ((x, x_exponent), (y, y_exponent)) = (decompose(x), decompose(y));
+    let (product, exponent) = (i128::from(x) * i128::from(y), x_exponent + y_exponent);
+    [
+        (product as i64 & ((1 << 53) - 1), exponent),
+        ((product >> 53) as i64, exponent + 53),
+    ]
+}
+
 /// The digit that `count`·2^`exponent` begins in, and its worth there. It must be a multiple of
 /// the state's unit, the least product of two `R`.
 #[inline(always)]
@@ -78,7 +89,7 @@ pub(crate) fn place<R: Float>(count: i64, exponent: i32) -> (usize, i128) {
 
 /// Leaves the part of `total` that fits in `digit`, and returns the carry.
 #[inline(always)]
-fn split_carry(digit: &mut i64, total: i128) -> i128 {
+pub(crate) fn split_carry(digit: &mut i64, total: i128) -> i128 {
     *digit = total as i64;
     (total - i128::from(*digit)) >> 64
 }
@@ -131,10 +142,16 @@ pub(crate) fn mark_zeros(words: &mut [i64], terms: &[f64]) {
 /// Adds `count`·2^`exponent` to the digits of a finite state.
 #[inline(always)]
 pub(crate) fn add_scaled<R: Float>(words: &mut [i64], count: i64, exponent: i32) {
+    let (first, worth) = place::<R>(count, exponent);
+    add_at(words, first, worth);
+}
+
+/// Adds `carry` to digit `first` of a finite state.
+#[inline(always)]
+pub(crate) fn add_at(words: &mut [i64], first: usize, mut carry: i128) {
     if is_exceptional(words[0]) {
         return;
     }
-    let (first, mut carry) = place::<R>(count, exponent);
     for digit in &mut words[1 + first..] {
         carry = split_carry(digit, carry + i128::from(*digit));
         if carry == 0 {
@@ -201,20 +218,33 @@ pub(crate) fn check(words: &[i64]) -> Result<(), Error> {
     Err(Error::InvalidState { reason })
 }
 
+/// The IEEE sum of the terms that are not finite, or 0 if there are none.
+#[inline(always)]
+pub(crate) fn special(status: i64) -> f64 {
+    match status {
+        0..=ORDINARY => 0.0,
+        PLUS_INF => f64::INFINITY,
+        MINUS_INF => f64::NEG_INFINITY,
+        _ => f64::nan(),
+    }
+}
+
 /// The total, rounded once.
 pub(crate) fn value<R: Float>(words: &[i64]) -> R {
-    match words[0] {
-        ORDINARY => {}
-        0 | NOT_PLUS_ZERO => return -R::ZERO,
-        NOT_MINUS_ZERO => return R::ZERO,
-        PLUS_INF => return R::with_bits(R::EXPONENT),
-        MINUS_INF => return -R::with_bits(R::EXPONENT),
-        _ => return R::nan(),
+    match (words[0], leading(&words[1..])) {
+        (ORDINARY, Some((negative, magnitude, exponent))) => {
+            round_scaled(negative, magnitude, exponent + 2 * R::LEAST)
+        }
+        (0 | NOT_PLUS_ZERO, _) => -R::ZERO,
+        (status, _) => R::narrow(special(status)).canonical(),
     }
-    let digits = &words[1..];
-    let Some(top) = last_nonzero(digits) else {
-        return R::ZERO;
-    };
+}
+
+/// What `round_scaled` needs of a number that is not zero: whether it is negative, its leading
+/// bits with the last set for any beyond, and their unit's exponent above the first digit's.
+#[inline(always)]
+pub(crate) fn leading(digits: &[i64]) -> Option<(bool, u128, i32)> {
+    let top = last_nonzero(digits)?;
     // The top two digits hold at least 63 bits. The rest is less than one of their units, and
     // has the sign of its own top digit.
     let sign = digits[top].signum();
@@ -224,11 +254,12 @@ pub(crate) fn value<R: Float>(words: &[i64]) -> R {
     if let Some(next) = last_nonzero(rest) {
         magnitude = (magnitude - u128::from(rest[next].signum() != sign)) | 1;
     }
-    round_scaled(sign < 0, magnitude, 2 * R::LEAST + 64 * (top as i32 - 1))
+    Some((sign < 0, magnitude, 64 * (top as i32 - 1)))
 }
 
 /// Most digits are zero, so this passes over them eight at a time.
-fn last_nonzero(mut digits: &[i64]) -> Option<usize> {
+#[inline]
+pub(crate) fn last_nonzero(mut digits: &[i64]) -> Option<usize> {
     while let Some((rest, run)) = digits.split_last_chunk::<8>()
         && run.iter().fold(0, |all, digit| all | digit) == 0
     {

@@ -39,6 +39,19 @@ impl Kind {
     }
 }
 
+// The stored kinds that have no `Form`, since their size is not fixed.
+pub(crate) const SUMS: u8 = 4;
+pub(crate) const MOMENTS: u8 = 5;
+
+/// The name of the kind that a checkpoint's header gives.
+pub(crate) fn kind_name(code: u8) -> &'static str {
+    match code {
+        SUMS => "Sums",
+        MOMENTS => "Moments",
+        _ => Kind::from_code(code).map_or("unknown", Kind::name),
+    }
+}
+
 /// An accumulator's kind, element type and fold, which is 0 for `Exact`. It prints as the Rust type.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Form {

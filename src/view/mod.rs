@@ -2,8 +2,10 @@
 
 #![allow(unsafe_code)]
 
+mod arrays;
 mod buffer;
 mod containers;
+mod disjoint;
 mod matrices;
 mod matrix;
 mod matrix_mut;
@@ -14,15 +16,15 @@ mod scratch;
 mod states;
 mod vector;
 
+pub use arrays::AsNdView;
 pub(crate) use buffer::Buffer;
 pub use containers::{AsVector, AsVectorMut};
+pub(crate) use disjoint::Disjoint;
 pub use matrices::{AsMatrix, AsMatrixMut};
 pub use matrix::Matrix;
 pub use matrix_mut::MatrixMut;
 pub use nd::NdView;
-pub(crate) use nd::PerAxis;
-#[cfg(feature = "ndarray-0_17")]
-pub(crate) use ndarray::of_ndarray;
+pub(crate) use nd::{PerAxis, element_count};
 pub(crate) use scratch::with_scratch;
 pub(crate) use states::States;
 pub use vector::{Vector, VectorMut};

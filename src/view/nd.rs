@@ -134,6 +134,25 @@ impl<'a, T> NdView<'a, T> {
         }
     }
 
+    /// The same places, as elements of `U`, which must be valid there.
+    #[inline]
+    pub(crate) unsafe fn cast<U>(self) -> NdView<'a, U> {
+        let Self {
+            first,
+            shape,
+            strides,
+            conjugated,
+            ..
+        } = self;
+        NdView {
+            first: first.cast(),
+            shape,
+            strides,
+            conjugated,
+            borrow: PhantomData,
+        }
+    }
+
     /// The length of each axis.
     #[inline]
     pub fn shape(&self) -> &[usize] {

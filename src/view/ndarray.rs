@@ -3,6 +3,7 @@
 use ndarray::{ArrayBase, ArrayRef, Data, DataMut, Dimension, Ix1, Ix2};
 
 use super::NdView;
+use super::arrays::array;
 use super::{AsMatrix, AsMatrixMut, AsVector, AsVectorMut, Matrix, MatrixMut, Vector, VectorMut};
 
 impl<T> AsVector for ArrayRef<T, Ix1> {
@@ -67,7 +68,6 @@ impl<S: DataMut> AsMatrixMut for ArrayBase<S, Ix2> {
     }
 }
 
-pub(crate) fn of_ndarray<T, D: Dimension>(x: &ArrayRef<T, D>) -> NdView<'_, T> {
-    // SAFETY: these are the array's own elements, borrowed for as long as the view lives.
-    unsafe { NdView::from_raw_parts(x.as_ptr(), x.shape(), x.strides()) }
-}
+// SAFETY: these are the array's own elements, borrowed for as long as the view lives.
+array!([T, D: Dimension] ArrayRef<T, D> => T, |it| unsafe { NdView::from_raw_parts(it.as_ptr(), it.shape(), it.strides()) });
+array!([S: Data, D: Dimension] ArrayBase<S, D> => S::Elem, |it| (**it).as_nd_view());

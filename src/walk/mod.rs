@@ -1,15 +1,21 @@
 //! What is to be summed, and the one walk over its shapes and strides.
 //!
-//! A [`Reduction`] describes the terms: an operation and its operands. The walk turns their axes
-//! into a [`Nest`] of as few loops as it can, in the order of memory, and a [`Reader`] hands the
-//! kernels dense blocks: the user's own memory where that is dense, and otherwise a copy in a
-//! small buffer. So the kernels know nothing of strides.
+//! A [`Reduction`] describes the terms: an operation and its [`Operands`]. The walk turns their
+//! axes into a [`Nest`] of as few loops as it can, in the order of memory, and a [`Reader`] hands
+//! the kernels dense blocks: the user's own memory where that is dense, and otherwise a copy in a
+//! small buffer, widened and masked. So the kernels know nothing of strides, masks or formats.
 
 #![allow(unsafe_code)]
 
 mod nest;
+mod operand;
 mod reader;
 mod reduction;
+mod stream;
 
+pub(crate) use nest::{Axis, Nest, OUT, Offsets, step};
+pub(crate) use operand::{Operand, Operands, X, Y};
+pub(crate) use reader::{Block, Reader};
 pub use reduction::Operation;
 pub(crate) use reduction::Reduction;
+pub(crate) use stream::Stream;

@@ -5,8 +5,10 @@ use core::ops::Range;
 
 use crate::view::PerAxis;
 
-/// A distance in each of the arrays.
-pub(crate) type Offsets = [isize; 2];
+/// A distance in each array: x, y, the mask and the output.
+pub(crate) type Offsets = [isize; 4];
+
+pub(crate) const OUT: usize = 3;
 
 /// `from`, moved by `count` strides.
 #[inline(always)]
@@ -36,18 +38,23 @@ pub(crate) struct Nest {
 
 impl Nest {
     /// Loops that visit each element once, and go forwards through the first array's memory.
-    /// Axes that follow on from each other in every array become one loop.
-    pub(crate) fn new(axes: impl Iterator<Item = Axis>) -> Self {
-        let (mut start, mut axes) = (
-            [0; _],
-            PerAxis::from_iter(axes.filter(|axis| axis.len != 1)),
-        );
+    pub(crate) fn new(mut axes: PerAxis<Axis>) -> Self {
+        let mut start = [0; _];
         for axis in axes.iter_mut().filter(|axis| axis.strides[0] < 0) {
             start = step(start, axis.strides, axis.len.saturating_sub(1));
             axis.strides = axis.strides.map(isize::wrapping_neg);
         }
         // An axis that repeats one element goes outermost.
         axes.sort_by_key(|axis| axis.strides[0].wrapping_sub(1) as usize);
+        Self {
+            start,
+            ..Self::in_order(axes)
+        }
+    }
+
+    /// These loops. Those that follow on from each other in every array become one.
+    pub(crate) fn in_order(axes: impl IntoIterator<Item = Axis>) -> Self {
+        let mut axes = PerAxis::from_iter(axes.into_iter().filter(|axis| axis.len != 1));
         axes.dedup_by(|outer, inner| {
             let follows = outer.strides == step([0; _], inner.strides, inner.len);
             if follows {
@@ -55,7 +62,24 @@ impl Nest {
             }
             follows
         });
-        Self { start, axes }
+        Self {
+            start: [0; _],
+            axes,
+        }
+    }
+
+    /// The number of iterations.
+    #[inline]
+    pub(crate) fn len(&self) -> usize {
+        self.axes.iter().map(|axis| axis.len).product()
+    }
+
+    /// Where the elements of each of a range of iterations are.
+    #[inline(always)]
+    pub(crate) fn each(&self, range: Range<usize>) -> impl Iterator<Item = Offsets> {
+        let strides = self.axis(0).strides;
+        self.runs(range)
+            .flat_map(move |(at, len)| (0..len).map(move |i| step(at, strides, i)))
     }
 
     /// The loop `depth` out from the innermost.

@@ -1,158 +1,245 @@
-//! Reading arrays of any strides as dense blocks.
+//! Reading several arrays side by side, as dense blocks.
 
 use core::mem::MaybeUninit;
 use core::ops::Range;
 use core::slice;
 
-use super::nest::{Nest, Offsets, step};
-use super::reduction::Operand;
-use crate::float::Element;
-use crate::view::Buffer;
+use super::nest::{Axis, Nest, Offsets, step};
+use super::operand::{MASK, Operands};
+use super::stream::{Stream, copy};
+use crate::float::{Element, Float};
+use crate::simd::{Isa, Kernel, Lanes};
+use crate::view::{Buffer, Matrix};
 
-/// The most arrays that are read side by side.
-const STREAMS: usize = 2;
-
-/// One array to read.
-#[derive(Clone, Copy)]
-pub(crate) struct Stream<'a> {
-    operand: &'a Operand<'a>,
-    /// Which of the [`Offsets`] are its own.
-    index: usize,
+/// The same elements of each stream. Those that are left out read as zeros.
+pub(crate) struct Block<'a, D, const N: usize> {
+    pub(crate) streams: [D; N],
+    /// 1 for each element that is kept and 0 for the others, unless all are kept.
+    pub(crate) kept: Option<&'a [u8]>,
+    pub(crate) len: usize,
 }
 
-impl<'a> Stream<'a> {
-    pub(crate) fn of(operand: &'a Operand<'a>, index: usize) -> Self {
-        Self { operand, index }
-    }
-
+impl<D, const N: usize> Block<'_, D, N> {
+    /// How many elements are kept.
     #[inline(always)]
-    fn address<E>(&self, at: Offsets) -> *const E {
-        self.operand.first.wrapping_offset(at[self.index]).cast()
-    }
-
-    /// Whether a run can be read where it is, as a slice of `E`.
-    #[inline(always)]
-    fn is_dense<E>(&self, at: Offsets, strides: Offsets) -> bool {
-        strides[self.index] == size_of::<E>() as isize
-            && self.address::<E>(at).is_aligned()
-            && !self.operand.conjugated
-    }
-
-    /// Fills `slots` from a run, whose elements must be the operand's own.
-    #[inline(always)]
-    unsafe fn load<E: Element>(&self, at: Offsets, strides: Offsets, slots: &mut [MaybeUninit<E>]) {
-        let (from, stride) = (self.address::<E>(at), strides[self.index]);
-        let conjugate = |x: E| E::from_parts(|part| if part == 0 { x.part(0) } else { -x.part(1) });
-        // SAFETY: the caller's promise, and the reader has checked the type.
-        unsafe {
-            match E::PARTS == 2 && self.operand.conjugated {
-                true => copy(from, stride, slots, conjugate),
-                false => copy(from, stride, slots, |x| x),
-            }
-        }
+    pub(crate) fn count(&self) -> u64 {
+        let ones = |kept: &[u8]| kept.iter().fold(0, |count, &one| count + u16::from(one));
+        self.kept.map_or(self.len as u64, |kept| ones(kept).into())
     }
 }
 
-/// Fills `slots` from elements `stride` bytes apart, which must be readable.
-#[inline(always)]
-unsafe fn copy<S, E>(
-    mut from: *const S,
-    stride: isize,
-    slots: &mut [MaybeUninit<E>],
-    convert: impl Fn(S) -> E,
-) {
-    let mut run = |stride, slots: &mut [MaybeUninit<E>]| {
-        for slot in slots {
-            // SAFETY: the caller's promise.
-            slot.write(convert(unsafe { from.read_unaligned() }));
-            from = from.wrapping_byte_offset(stride);
-        }
-    };
-    // A constant stride lets the compiler use vectors, and a constant length lets it unroll.
-    if stride == size_of::<S>() as isize {
-        return run(size_of::<S>() as isize, slots);
-    }
-    let (eights, rest) = slots.as_chunks_mut::<8>();
-    eights.iter_mut().for_each(|eight| run(stride, eight));
-    run(stride, rest);
+/// Up to `N` streams that are read as `E`, and a buffer for each.
+pub(crate) struct Reader<'a, E, const N: usize> {
+    streams: &'a [Stream],
+    mask: Option<*const u8>,
+    buffers: [Buffer; N],
+    kept: [MaybeUninit<u8>; Buffer::capacity::<f32>()],
+    element: core::marker::PhantomData<E>,
 }
 
-/// Streams, and a buffer for each.
-pub(crate) struct Reader<'a> {
-    streams: &'a [Stream<'a>],
-    buffers: [Buffer; STREAMS],
-}
+impl<'a, E: Element, const N: usize> Reader<'a, E, N> {
+    /// The most elements in a block that is copied.
+    pub(crate) const CAPACITY: usize = Buffer::capacity::<E>();
 
-impl<'a> Reader<'a> {
+    /// A reader of streams of these operands.
     #[inline(always)]
-    pub(crate) fn new(streams: &'a [Stream<'a>]) -> Self {
+    pub(crate) fn new(operands: &'a Operands<'_>, streams: &'a [Stream]) -> Self {
+        assert!(streams.len() <= N && streams.iter().all(Stream::fits::<E>));
         Self {
             streams,
-            buffers: [const { Buffer::new() }; _],
+            mask: operands.mask.map(|mask| mask.first.cast()),
+            buffers: [const { Buffer::new() }; N],
+            kept: [const { MaybeUninit::uninit() }; _],
+            element: core::marker::PhantomData,
         }
     }
 
-    /// Gives `take` the elements of a range of iterations, as equally long slices.
+    /// Whether runs at these strides are read where they are.
+    #[inline(always)]
+    pub(crate) fn is_in_place(&self, strides: Offsets) -> bool {
+        self.mask.is_none()
+            && self
+                .streams
+                .iter()
+                .all(|stream| stream.is_dense::<E>(strides))
+    }
+
+    /// Gives `take` the elements of a range of the iterations of `nest`, run from `origin`.
     ///
     /// # Safety
     ///
-    /// The nest's offsets must be those of the streams' elements.
-    pub(crate) unsafe fn read<E: Element>(
+    /// The offsets must be those of the operands' elements.
+    pub(crate) unsafe fn read(
         &mut self,
+        origin: Offsets,
         nest: &Nest,
         range: Range<usize>,
-        take: &mut dyn FnMut([&[E]; STREAMS]),
+        take: &mut dyn FnMut(Block<'_, &[E], N>),
     ) {
-        assert!(
-            self.streams
-                .iter()
-                .all(|stream| stream.operand.element == E::TYPE)
-        );
-        let (strides, capacity) = (nest.axis(0).strides, Buffer::capacity::<E>());
-        let (mut left, mut filled) = (range.len(), 0);
+        let (strides, mut filled) = (nest.axis(0).strides, 0);
         // Starting a kernel costs as much as copying some hundreds of elements.
-        let long = left.min(capacity / 2);
-        for (mut at, mut len) in nest.runs(range) {
-            left -= len;
-            let mut block: [&[E]; STREAMS] = [&[]; _];
-            if len >= long
-                && self
-                    .streams
-                    .iter()
-                    .all(|stream| stream.is_dense::<E>(at, strides))
-            {
-                for (slice, stream) in block.iter_mut().zip(self.streams) {
-                    // SAFETY: the run is the stream's own, aligned, and has no gaps.
+        let long = if self.is_in_place(strides) {
+            range.len().min(Self::CAPACITY / 2)
+        } else {
+            usize::MAX
+        };
+        for (at, mut len) in nest.runs(range) {
+            let mut at = step(origin, at, 1);
+            if len >= long {
+                let mut streams: [&[E]; N] = [&[]; N];
+                for (slice, stream) in streams.iter_mut().zip(self.streams) {
+                    // SAFETY: the run is the stream's own, is aligned, and has no gaps.
                     *slice = unsafe { slice::from_raw_parts(stream.address(at), len) };
                 }
-                take(block);
-                len = 0;
+                take(Block {
+                    streams,
+                    kept: None,
+                    len,
+                });
+                continue;
             }
-            loop {
-                let count = len.min(capacity - filled);
-                for (stream, buffer) in self.streams.iter().zip(&mut self.buffers) {
-                    // SAFETY: this is part of the stream's own run.
-                    unsafe {
-                        stream.load::<E>(at, strides, &mut buffer.slots()[filled..][..count])
-                    };
-                }
+            while len > 0 {
+                let count = len.min(Self::CAPACITY - filled);
+                // SAFETY: this is part of the run, and the slots before it have been filled.
+                unsafe { self.load(at, strides, filled..filled + count) };
                 (at, len, filled) = (step(at, strides, count), len - count, filled + count);
-                if filled == capacity || (left + len == 0 && filled > 0) {
-                    let mut block: [&[E]; STREAMS] = [&[]; _];
-                    for (slice, buffer) in block
-                        .iter_mut()
-                        .zip(&mut self.buffers[..self.streams.len()])
-                    {
-                        // SAFETY: so many slots have been filled.
-                        *slice = unsafe { buffer.filled(filled) };
-                    }
-                    take(block);
-                    filled = 0;
+                if filled == Self::CAPACITY {
+                    // SAFETY: as above.
+                    take(unsafe { self.masked(core::mem::take(&mut filled)) });
                 }
-                if len == 0 {
-                    break;
+            }
+        }
+        if filled > 0 {
+            // SAFETY: so many slots have been filled.
+            take(unsafe { self.masked(filled) });
+        }
+    }
+
+    /// The elements of two loops, as matrices with dense columns along `down`. Unless those are
+    /// read in place, the elements must be within the capacity.
+    ///
+    /// # Safety
+    ///
+    /// As for [`read`](Self::read).
+    #[inline(always)]
+    pub(crate) unsafe fn panel(
+        &mut self,
+        origin: Offsets,
+        down: Axis,
+        across: Axis,
+    ) -> Block<'_, Matrix<'_, E>, N> {
+        let (rows, cols, len) = (down.len, across.len, down.len * across.len);
+        let mut streams = [Matrix::col_major(&[], 0, 0); N];
+        if self.is_in_place(down.strides) && E::PARTS == 1 {
+            for (matrix, stream) in streams.iter_mut().zip(self.streams) {
+                let stride = stream.stride(across.strides) / size_of::<E>() as isize;
+                // SAFETY: the elements are the stream's own, and are aligned.
+                *matrix = unsafe {
+                    Matrix::from_raw_parts(stream.address(origin), rows, cols, 1, stride)
+                };
+            }
+            return Block {
+                streams,
+                kept: None,
+                len,
+            };
+        }
+        let count = self.streams.len();
+        // SAFETY: the caller's promise, and the columns fill the slots in order.
+        let block = unsafe {
+            for j in 0..cols {
+                self.load(
+                    step(origin, across.strides, j),
+                    down.strides,
+                    j * rows..(j + 1) * rows,
+                );
+            }
+            self.masked(len)
+        };
+        for (matrix, slice) in streams[..count].iter_mut().zip(block.streams) {
+            *matrix = Matrix::col_major(slice, rows, cols);
+        }
+        Block {
+            streams,
+            kept: block.kept,
+            len,
+        }
+    }
+
+    /// Copies a run of the operands' own elements into these slots.
+    #[inline(always)]
+    unsafe fn load(&mut self, at: Offsets, strides: Offsets, slots: Range<usize>) {
+        for (stream, buffer) in self.streams.iter().zip(&mut self.buffers) {
+            // SAFETY: the caller's promise, and `new` has checked the type.
+            unsafe { stream.load::<E>(at, strides, &mut buffer.slots()[slots.clone()]) };
+        }
+        if let Some(mask) = self.mask {
+            let from = mask.wrapping_offset(at[MASK]);
+            // SAFETY: the caller's promise.
+            unsafe {
+                copy(from, strides[MASK], &mut self.kept[slots], |byte: u8| {
+                    u8::from(byte != 0)
+                })
+            };
+        }
+    }
+
+    /// The first `len` slots, which must have been loaded, with zeros for what is left out.
+    #[inline(always)]
+    unsafe fn masked(&mut self, len: usize) -> Block<'_, &[E], N> {
+        let mut slices = [(); N].map(|()| <&mut [E]>::default());
+        for (slice, buffer) in slices
+            .iter_mut()
+            .zip(&mut self.buffers[..self.streams.len()])
+        {
+            // SAFETY: the caller's promise.
+            *slice = unsafe { buffer.filled(len) };
+        }
+        let mut kept = None;
+        if E::PARTS == 1
+            && (self.mask.is_some() || self.streams.iter().any(|stream| stream.skips_nan))
+        {
+            if self.mask.is_none() {
+                self.kept[..len].fill(MaybeUninit::new(1));
+            }
+            // SAFETY: these were loaded from the mask, or just filled.
+            let kept = kept
+                .insert(unsafe { slice::from_raw_parts_mut(self.kept.as_mut_ptr().cast(), len) });
+            let pairs = || self.streams.iter().zip(0..);
+            for (_, i) in pairs().filter(|(stream, _)| stream.skips_nan) {
+                apply::<_, true>(E::flatten_mut(slices[i]), kept);
+            }
+            for (_, i) in pairs() {
+                apply::<_, false>(E::flatten_mut(slices[i]), kept);
+            }
+        }
+        Block {
+            streams: slices.map(|slice| &*slice),
+            kept: kept.map(|kept| &*kept),
+            len,
+        }
+    }
+}
+
+/// Clears the flags of the NaNs if `FIND_NAN`, and otherwise the numbers whose flags are clear.
+#[inline(never)]
+fn apply<R: Float, const FIND_NAN: bool>(numbers: &mut [R], kept: &mut [u8]) {
+    struct Apply<'a, R, const FIND_NAN: bool>(&'a mut [R], &'a mut [u8]);
+
+    impl<R: Float, const FIND_NAN: bool> Kernel<R> for Apply<'_, R, FIND_NAN> {
+        type Output = ();
+
+        /// A plain loop, which the compiler widens to the instruction set's vectors.
+        #[inline(always)]
+        fn run<V: Lanes<Lane = R>>(self) {
+            for (x, kept) in self.0.iter_mut().zip(self.1) {
+                if FIND_NAN {
+                    *kept &= u8::from(!x.widen().is_nan());
+                } else {
+                    *x = R::with_bits(x.bits() & u64::from(*kept).wrapping_neg());
                 }
             }
         }
     }
+    Isa::current().run(Apply::<R, FIND_NAN>(numbers, kept));
 }

@@ -1,13 +1,12 @@
 //! The description of an operation's terms, which every family and language shares.
 
-use core::marker::PhantomData;
 use core::ops::Range;
-use core::slice;
 
-use super::nest::{Axis, Nest};
-use super::reader::{Reader, Stream};
-use crate::float::{Element, Type};
-use crate::view::{NdView, Vector};
+use super::nest::Nest;
+use super::operand::{Axes, Operand, Operands, X, Y};
+use super::reader::Reader;
+use super::stream::Stream;
+use crate::float::Element;
 
 /// How terms are made from the elements.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -23,84 +22,6 @@ pub enum Operation {
     Dot,
     /// The products conj(x)·y.
     Dotc,
-}
-
-/// The lengths of an operand's axes, and their strides in bytes.
-#[derive(Clone, Copy)]
-enum Axes<'a> {
-    One(usize, isize),
-    Many(&'a [usize], &'a [isize]),
-}
-
-/// A borrowed array whose type is known at run time.
-#[derive(Clone, Copy)]
-pub(crate) struct Operand<'a> {
-    pub(super) first: *const u8,
-    pub(super) element: Type,
-    pub(super) conjugated: bool,
-    axes: Axes<'a>,
-    borrow: PhantomData<&'a [u8]>,
-}
-
-// SAFETY: it acts as a shared slice of numbers.
-unsafe impl Sync for Operand<'_> {}
-
-impl<'a, T: Element> From<Vector<'a, T>> for Operand<'a> {
-    #[inline(always)]
-    fn from(x: Vector<'a, T>) -> Self {
-        Self {
-            first: x.address(0).cast(),
-            element: T::TYPE,
-            conjugated: false,
-            axes: Axes::One(x.len(), x.stride().wrapping_mul(size_of::<T>() as isize)),
-            borrow: PhantomData,
-        }
-    }
-}
-
-impl<'a, T: Element> From<&'a NdView<'_, T>> for Operand<'a> {
-    #[inline(always)]
-    fn from(x: &'a NdView<'_, T>) -> Self {
-        Self {
-            first: x.first.cast(),
-            element: T::TYPE,
-            conjugated: x.conjugated && T::PARTS == 2,
-            axes: Axes::Many(x.shape(), x.byte_strides()),
-            borrow: PhantomData,
-        }
-    }
-}
-
-impl<'a> Operand<'a> {
-    #[inline(always)]
-    pub(crate) fn shape(&self) -> &[usize] {
-        match &self.axes {
-            Axes::One(len, _) => slice::from_ref(len),
-            Axes::Many(shape, _) => shape,
-        }
-    }
-
-    #[inline(always)]
-    fn strides(&self) -> &[isize] {
-        match &self.axes {
-            Axes::One(_, stride) => slice::from_ref(stride),
-            Axes::Many(_, strides) => strides,
-        }
-    }
-
-    /// The elements, if they are a vector of `T` with no gaps.
-    #[inline(always)]
-    fn as_slice<T: Element>(&self) -> Option<&'a [T]> {
-        match self.axes {
-            Axes::One(len @ 1.., stride)
-                if self.element == T::TYPE && stride == size_of::<T>() as isize =>
-            {
-                // SAFETY: these are the elements of a `Vector`, and so are aligned.
-                Some(unsafe { slice::from_raw_parts(self.first.cast(), len) })
-            }
-            _ => None,
-        }
-    }
 }
 
 /// An operation and its operands, which have one shape. Those with one operand have it twice.
@@ -160,18 +81,22 @@ impl<'a> Reduction<'a> {
 
     #[inline(never)]
     fn walk<T: Element>(&self, range: Range<usize>, take: Take<'_, T>) {
-        let Self { operation, x, y } = self;
-        let axes =
-            (x.shape().iter().zip(x.strides()).zip(y.strides())).map(|((&len, &x), &y)| Axis {
-                len,
-                strides: [x, y],
-            });
-        let (nest, streams) = (Nest::new(axes), [Stream::of(x, 0), Stream::of(y, 1)]);
-        let count = 1 + usize::from(matches!(operation, Operation::Dot | Operation::Dotc));
+        let operands = Operands {
+            x: self.x,
+            y: self.y,
+            mask: None,
+        };
+        let (nest, streams) = (
+            Nest::new(operands.axes().collect()),
+            [X, Y].map(|index| Stream::whole(&operands, index)),
+        );
+        let last = usize::from(matches!(self.operation, Operation::Dot | Operation::Dotc));
+        let mut reader = Reader::<T, 2>::new(&operands, &streams[..=last]);
         // SAFETY: the loops are over the operands' own axes.
         unsafe {
-            Reader::new(&streams[..count])
-                .read(&nest, range, &mut |block| take(block[0], block[count - 1]))
+            reader.read([0; _], &nest, range, &mut |block| {
+                take(block.streams[0], block.streams[last])
+            })
         };
     }
 }

@@ -38,11 +38,11 @@ pub fn held<R: Word>(total: &Exact<R>) -> BigInt {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Path {
     Certified,
-    IntervalTooWide,
-    NoInterval,
+    BallTooWide,
+    NoBall,
 }
 
-/// Checks the result, the state and the interval at every level, and reports each path taken.
+/// Checks the result, the state and the ball at every level, and reports each path taken.
 pub fn check<R: Word>(problem: &Problem<R>, mut took: impl FnMut(&'static str, Path)) {
     let total = problem.total();
     let expected = problem.rounded(&total).raw();
@@ -53,19 +53,15 @@ pub fn check<R: Word>(problem: &Problem<R>, mut took: impl FnMut(&'static str, P
         assert_eq!(state.value().raw(), expected, "{level}");
 
         let found = exact::__certificate(&problem.x, problem.y.as_deref());
-        let Some((ends, exponent, result)) = found else {
-            return took(level, Path::NoInterval);
+        let Some((ball, result)) = found else {
+            return took(level, Path::NoBall);
         };
-        assert!(ends.iter().all(|end| end.abs() <= 1 << 100), "{level}");
-        let [low, high] = ends.map(|end| BigInt::from(end) << (exponent + TINY));
+        let [high, low, radius] = ball.map(crate::support::oracle::exact);
         assert!(
-            problem.x.is_empty() || low < total && total < high,
+            (high + low - &total).magnitude() <= radius.magnitude(),
             "{level}"
         );
-        took(
-            level,
-            result.map_or(Path::IntervalTooWide, |_| Path::Certified),
-        );
+        took(level, result.map_or(Path::BallTooWide, |_| Path::Certified));
     });
 }
 
@@ -89,7 +85,7 @@ fn hard_problems<R: Word>(is_dot: bool) {
     let counts = counts.into_inner();
     println!("paths taken: {counts:?}");
     each_level(|level| {
-        for path in [Path::Certified, Path::IntervalTooWide] {
+        for path in [Path::Certified, Path::BallTooWide] {
             assert!(counts[&(level, path)] > CASES / 5, "{counts:?}");
         }
     });

@@ -80,7 +80,7 @@ fn exact_lanes_agree_with_single_terms() {
                     exact::__certificate(&x, None),
                     exact::__certificate(&x, Some(&y)),
                 ];
-                let results = results.map(|found| found.and_then(|found| found.2));
+                let results = results.map(|found| found.and_then(|found| found.1));
                 assert_eq!(results, [Some(sum.value()), Some(dot.value())], "{level}");
             });
         }

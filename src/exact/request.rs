@@ -1,0 +1,231 @@
+//! A reduction of arrays whose formats are known at run time, before it is checked.
+
+use alloc::format;
+use alloc::string::String;
+
+use smallvec::SmallVec;
+
+use super::statistic::{MAX_TERMS, Statistic};
+use crate::float::Format;
+use crate::view::{NdView, PerAxis};
+use crate::walk::{Operand, Operands, Stream, X, Y};
+
+/// A borrowed array of real or complex numbers of any format.
+#[derive(Clone, Debug)]
+pub struct Numbers<'a> {
+    /// The first byte of each.
+    view: NdView<'a, u8>,
+    format: Format,
+    parts: usize,
+}
+
+#[expect(unsafe_code)]
+impl<'a> Numbers<'a> {
+    /// # Safety
+    ///
+    /// At the place of each element of `view` there must be one number of the format, or two if
+    /// `complex`, borrowed as the view is.
+    #[inline]
+    pub unsafe fn new<T>(view: NdView<'a, T>, format: Format, complex: bool) -> Self {
+        // SAFETY: a number has a first byte.
+        Self {
+            view: unsafe { view.cast() },
+            format,
+            parts: 1 + usize::from(complex),
+        }
+    }
+
+    #[inline]
+    pub(crate) fn operand(&self) -> Operand<'_> {
+        // SAFETY: `new` was promised this.
+        unsafe { Operand::new(&self.view, self.format, self.parts) }
+    }
+}
+
+/// Asked now and then, on any thread, whether to stop. Once it has said yes it must keep to that.
+pub type Stop<'a> = &'a (dyn Fn() -> bool + Sync);
+
+/// The operands and options of a [`Reduce`](super::Reduce).
+#[derive(Clone)]
+#[non_exhaustive]
+pub struct Request<'a> {
+    /// The data.
+    pub x: Numbers<'a>,
+    /// The weights, or the second operand of a dot product.
+    pub y: Option<Numbers<'a>>,
+    /// Any byte but 0 keeps its element.
+    pub mask: Option<NdView<'a, bool>>,
+    /// Whether NaNs are left out.
+    pub skip_nan: bool,
+    /// Whether to use rayon's threads.
+    pub parallel: bool,
+    /// If it ever says yes, the results mean nothing.
+    pub stop: Option<Stop<'a>>,
+    /// The axes that are reduced, or `None` for all.
+    axes: Option<PerAxis<usize>>,
+    /// Whether a second operand has taken the place of weights.
+    lost_weights: bool,
+}
+
+impl<'a> Request<'a> {
+    /// A reduction of all of `x`, on the calling thread.
+    #[inline]
+    #[must_use]
+    pub fn new(x: Numbers<'a>) -> Self {
+        Self {
+            x,
+            y: None,
+            mask: None,
+            skip_nan: false,
+            parallel: false,
+            stop: None,
+            axes: None,
+            lost_weights: false,
+        }
+    }
+
+    /// Reduces over these axes only.
+    pub fn set_axes(&mut self, axes: &[usize]) {
+        self.axes = Some(axes.into());
+    }
+
+    pub(crate) fn set_factor(&mut self, y: Numbers<'a>) {
+        self.lost_weights = self.y.replace(y).is_some();
+    }
+
+    pub(crate) fn shape(&self) -> &[usize] {
+        self.x.view.shape()
+    }
+
+    pub(crate) fn reduces(&self, axis: usize) -> bool {
+        self.axes.as_ref().is_none_or(|axes| axes.contains(&axis))
+    }
+
+    /// The lengths of the axes that are not reduced.
+    pub fn output_shape(&self) -> impl Iterator<Item = usize> {
+        let axes = self.shape().iter().enumerate();
+        axes.filter(|&(axis, _)| !self.reduces(axis))
+            .map(|(_, &len)| len)
+    }
+
+    /// The parts of x, and those of y or 0.
+    pub(crate) fn parts(&self) -> (usize, usize) {
+        (self.x.parts, self.y.as_ref().map_or(0, |y| y.parts))
+    }
+
+    /// The bytes in one output.
+    #[must_use]
+    pub fn output_size(&self, statistic: Statistic, format: Format) -> usize {
+        let (x_parts, y_parts) = self.parts();
+        match statistic.parts(x_parts, y_parts) {
+            0 => size_of::<u64>(),
+            parts => parts * format.size(),
+        }
+    }
+
+    pub(crate) fn is_stopped(&self) -> bool {
+        self.stop.is_some_and(|stop| stop())
+    }
+
+    /// Checks the shapes, the axes and the operands.
+    ///
+    /// # Errors
+    ///
+    /// A message that names what is wrong.
+    pub fn check(&self, statistic: Statistic) -> Result<(), String> {
+        let (shape, is_dot) = (
+            self.shape(),
+            matches!(statistic, Statistic::Dot | Statistic::Dotc),
+        );
+        let others = [
+            (
+                if is_dot { "second operand" } else { "weights" },
+                self.y.as_ref().map(|y| y.view.shape()),
+            ),
+            ("mask", self.mask.as_ref().map(NdView::shape)),
+        ];
+        for (name, own) in others {
+            let fits = |own: &[usize]| {
+                own.len() <= shape.len()
+                    && own
+                        .iter()
+                        .rev()
+                        .zip(shape.iter().rev())
+                        .all(|(&own, &len)| own == len || own == 1)
+            };
+            if let Some(own) = own.filter(|own| !fits(own)) {
+                return Err(format!(
+                    "the shape {own:?} of the {name} does not broadcast to the data's shape {shape:?}"
+                ));
+            }
+        }
+        let axes = self.axes.as_deref().unwrap_or_default();
+        for (i, &axis) in axes.iter().enumerate() {
+            if axis >= shape.len() {
+                return Err(format!(
+                    "axis {axis} is out of range for the shape {shape:?}"
+                ));
+            } else if axes[..i].contains(&axis) {
+                return Err(format!(
+                    "axis {axis} is repeated in {axes:?}, for the shape {shape:?}"
+                ));
+            }
+        }
+        const NO_WEIGHTS: &str = "only a sum or a mean takes weights";
+        let fault = match (statistic, self.parts().1) {
+            (Statistic::Variance(ddof) | Statistic::Std(ddof), _) if !ddof.is_finite() => {
+                "ddof must be finite"
+            }
+            (Statistic::Dot | Statistic::Dotc, 0) => "a dot product needs a second operand",
+            (Statistic::Sum | Statistic::Mean, 2) => "weights must be real",
+            (
+                Statistic::Asum | Statistic::Norm | Statistic::Variance(_) | Statistic::Std(_),
+                1..,
+            ) => NO_WEIGHTS,
+            _ if self.lost_weights => NO_WEIGHTS,
+            _ => return Ok(()),
+        };
+        Err(fault.into())
+    }
+
+    pub(crate) fn operands(&self) -> Operands<'_> {
+        let (x, y) = (
+            self.x.operand(),
+            self.y.as_ref().unwrap_or(&self.x).operand(),
+        );
+        Operands {
+            x,
+            y,
+            mask: self.mask.as_ref(),
+        }
+    }
+
+    /// The parts of x and then those of y, as [`Statistic::recipe`] numbers them.
+    pub(crate) fn streams(&self, statistic: Statistic) -> SmallVec<[Stream; MAX_TERMS]> {
+        let (operands, (x_parts, y_parts)) = (self.operands(), self.parts());
+        let is_dot = matches!(statistic, Statistic::Dot | Statistic::Dotc);
+        let y_parts = if matches!(statistic, Statistic::Count | Statistic::Digest) {
+            0
+        } else {
+            y_parts
+        };
+        let x_parts = if statistic == Statistic::Count && !self.skip_nan {
+            0
+        } else {
+            x_parts
+        };
+        let mut streams = SmallVec::new();
+        for (index, parts) in [(X, x_parts), (Y, y_parts)] {
+            for part in 0..parts {
+                let mut stream = Stream::whole(&operands, index).part(part);
+                stream.skips_nan = self.skip_nan && (index == X || is_dot);
+                streams.push(if statistic == Statistic::Asum {
+                    stream.magnitudes()
+                } else {
+                    stream
+                });
+            }
+        }
+        streams
+    }
+}

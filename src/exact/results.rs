@@ -1,0 +1,167 @@
+//! Writing the rounded results of a request.
+
+use alloc::string::String;
+
+use smallvec::{SmallVec, smallvec};
+
+use super::ball::Ball;
+use super::job::{Job, Sink};
+use super::request::Request;
+use super::statistic::{Statistic, Sum, Totals};
+use super::total::Total;
+use crate::float::{Float, Format};
+use crate::view::Disjoint;
+use crate::walk::{OUT, Offsets};
+
+/// Bytes for a row-major array of results, and how to make each from its totals.
+pub(crate) struct Results<'a> {
+    bytes: Disjoint<'a, u8>,
+    statistic: Statistic,
+    format: Format,
+    parts: usize,
+    weighted: bool,
+}
+
+impl<'a> Results<'a> {
+    /// For operands with so many parts, as in [`Request::parts`].
+    pub(crate) fn new(
+        bytes: &'a mut [u8],
+        statistic: Statistic,
+        format: Format,
+        (x_parts, y_parts): (usize, usize),
+    ) -> Self {
+        let (bytes, parts) = (Disjoint::new(bytes), statistic.parts(x_parts, y_parts));
+        Self {
+            bytes,
+            statistic,
+            format,
+            parts,
+            weighted: y_parts > 0,
+        }
+    }
+
+    /// Writes an output if the totals decide it, and says whether they did. No two threads may
+    /// have the same index.
+    #[inline(always)]
+    #[expect(unsafe_code)]
+    pub(crate) fn write<N: Sum>(&self, index: usize, totals: &Totals<N>) -> bool {
+        // SAFETY: the engine gives each output to one thread.
+        let bytes = |at: usize, size: usize| unsafe { self.bytes.get(at * size..(at + 1) * size) };
+        if self.parts == 0 {
+            bytes(index, size_of::<u64>()).copy_from_slice(&totals.count.to_ne_bytes());
+        }
+        for part in 0..self.parts {
+            let Some(x) = self
+                .statistic
+                .finish(totals, part, self.weighted, self.format)
+            else {
+                return false;
+            };
+            self.format
+                .store(x, bytes(index * self.parts + part, self.format.size()));
+        }
+        true
+    }
+}
+
+impl Sink for Results<'_> {
+    #[inline(always)]
+    fn quick(&self, index: usize, totals: &Totals<Ball>) -> bool {
+        self.write(index, totals)
+    }
+
+    #[inline(never)]
+    fn exact(&self, index: usize, totals: &Totals<Total>) {
+        #[cfg(feature = "std")]
+        EXACT_OUTPUTS.set(EXACT_OUTPUTS.get() + 1);
+        self.write(index, &totals.as_ref());
+    }
+}
+
+#[cfg(feature = "std")]
+std::thread_local!(static EXACT_OUTPUTS: core::cell::Cell<u64> = const { core::cell::Cell::new(0) });
+
+/// For this project's tests: how many outputs this thread has had to finish from exact totals.
+#[cfg(feature = "std")]
+#[must_use]
+pub fn exact_outputs() -> u64 {
+    EXACT_OUTPUTS.get()
+}
+
+impl Request<'_> {
+    /// Writes the outputs in row-major order, in native byte order.
+    ///
+    /// # Errors
+    ///
+    /// As [`check`](Self::check) gives them. Nothing is then written.
+    ///
+    /// # Panics
+    ///
+    /// Unless `out` has [`output_size`](Self::output_size) bytes for each output.
+    pub fn run(&self, statistic: Statistic, format: Format, out: &mut [u8]) -> Result<(), String> {
+        let job = Job::new(self, statistic, false)?;
+        assert_eq!(
+            Some(out.len()),
+            job.outputs
+                .len()
+                .checked_mul(self.output_size(statistic, format))
+        );
+        let results = Results::new(out, statistic, format, self.parts());
+        match statistic {
+            Statistic::Digest => job.for_tiles(&|outputs, parallel| {
+                let outputs: SmallVec<[Offsets; 1]> = job.outputs.each(outputs).collect();
+                for (at, count) in outputs.iter().zip(job.digests(&outputs, parallel)) {
+                    results.exact(
+                        at[OUT] as usize,
+                        &Totals {
+                            count,
+                            ..Totals::default()
+                        },
+                    );
+                }
+            }),
+            _ => job.run(&results),
+        }
+        Ok(())
+    }
+}
+
+/// The output function of Steele, Lea and Flood's SplitMix64, after one step from `state`.
+#[inline(always)]
+fn mix(state: u64) -> u64 {
+    let z = state.wrapping_add(0x9e37_79b9_7f4a_7c15);
+    let z = (z ^ z >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+    let z = (z ^ z >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
+    z ^ z >> 31
+}
+
+impl Job<'_> {
+    /// The digest of each of these outputs' terms, as `spec/arrays.md` defines it.
+    pub(crate) fn digests(&self, outputs: &[Offsets], parallel: bool) -> SmallVec<[u64; 1]> {
+        let add = |digests: &mut SmallVec<[u64; 1]>, terms| {
+            self.read::<f64>(outputs, terms, |i, block| {
+                let [re, im, ..] = block.streams;
+                for (k, re) in re.iter().enumerate() {
+                    let real = mix(re.canonical().bits());
+                    let mixed = im
+                        .get(k)
+                        .map_or(real, |im| mix(real ^ im.canonical().bits()));
+                    let kept = block.kept.map_or(1, |kept| kept[k]);
+                    digests[i] = digests[i].wrapping_add(mixed * u64::from(kept));
+                }
+            });
+        };
+        let merge = |ours: &mut SmallVec<_>, theirs: SmallVec<[u64; 1]>| {
+            ours.iter_mut()
+                .zip(theirs)
+                .for_each(|(ours, theirs): (&mut u64, _)| *ours = ours.wrapping_add(theirs));
+        };
+        self.fold_terms(
+            (outputs.len(), 0..self.terms.len()),
+            parallel,
+            || smallvec![0; outputs.len()],
+            add,
+            merge,
+        )
+    }
+}

@@ -1,0 +1,57 @@
+//! Looking through a block for the numbers that a quick pass can't vouch for.
+//!
+//! These run only when a pass claims to have lost nothing, or has met Inf or NaN. They are plain
+//! loops, which the compiler widens to the instruction set's vectors.
+
+use crate::float::Float;
+use crate::simd::{Kernel, Lanes, dispatch};
+
+/// Between 2^−400 and 2^400, products and their errors can't underflow, nor their sums overflow.
+const SAFE_EXPONENT: i32 = 400;
+
+/// Whether any number but zero is so small that a product's error may underflow.
+pub(crate) fn has_tiny<R: Float>(x: &[R]) -> bool {
+    R::BITS == 64 && dispatch(Beyond::<R, false>(x))
+}
+
+/// Whether any finite number is so large that a sum or product may overflow.
+pub(crate) fn has_huge<R: Float>(x: &[R]) -> bool {
+    R::BITS == 64 && dispatch(Beyond::<R, true>(x))
+}
+
+struct Beyond<'a, R, const HUGE: bool>(&'a [R]);
+
+impl<R: Float, const HUGE: bool> Kernel<f64> for Beyond<'_, R, HUGE> {
+    type Output = bool;
+
+    #[inline(always)]
+    fn run<V: Lanes<Lane = f64>>(self) -> bool {
+        let mut found = 0;
+        for x in self.0 {
+            let x = x.widen().abs();
+            let is_beyond = match HUGE {
+                true => (x > f64::pow2(SAFE_EXPONENT)) & (x < f64::INFINITY),
+                false => x < f64::pow2(-SAFE_EXPONENT),
+            };
+            found |= x.bits() & u64::from(is_beyond).wrapping_neg();
+        }
+        found != 0
+    }
+}
+
+/// The IEEE sum of the elements of `x`, or of the products, that are not finite. 0 if none is.
+pub(crate) fn special<R: Float>(x: &[R], y: Option<&[R]>) -> f64 {
+    let (mut plus, mut minus) = (false, false);
+    for (x, factor) in x.iter().zip(y.unwrap_or(x)) {
+        let (x, factor) = (x.widen(), if y.is_some() { factor.widen() } else { 1.0 });
+        let (term, counts) = (x * factor, !(x.is_finite() & factor.is_finite()));
+        plus |= counts & (term != f64::NEG_INFINITY);
+        minus |= counts & (term != f64::INFINITY);
+    }
+    match (plus, minus) {
+        (false, false) => 0.0,
+        (true, false) => f64::INFINITY,
+        (false, true) => f64::NEG_INFINITY,
+        (true, true) => f64::NAN,
+    }
+}

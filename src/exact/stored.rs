@@ -1,0 +1,197 @@
+//! The stored form of `Sums` and `Moments`, as `spec/checkpoint.md` defines it.
+
+use alloc::vec::Vec;
+
+use super::statistic::EXTRA;
+use super::table::Table;
+use super::total::{DIGITS, Total};
+use crate::accumulator::checkpoint::{self, HEADER};
+use crate::error::Error;
+use crate::float::Type;
+use crate::state::form::{MOMENTS, SUMS};
+use crate::view::element_count;
+
+/// In place of a count of digits: +Inf, −Inf and NaN.
+const SPECIALS: [(u8, f64); 3] = [
+    (253, f64::INFINITY),
+    (254, f64::NEG_INFINITY),
+    (255, f64::NAN),
+];
+
+impl Total {
+    pub(crate) fn write(&self, bytes: &mut Vec<u8>) {
+        let ((first, digits), special) = (self.digits(), self.special());
+        let code = SPECIALS
+            .iter()
+            .find(|(_, x)| *x == special || (x.is_nan() && special.is_nan()));
+        bytes.push(code.map_or(digits.len() as u8, |&(code, _)| code));
+        if !digits.is_empty() {
+            bytes.push(first as u8);
+            bytes.extend(digits.iter().flat_map(|digit| digit.to_le_bytes()));
+        }
+    }
+}
+
+/// Bytes that are being read.
+pub(crate) struct Cursor<'a> {
+    all: &'a [u8],
+    at: usize,
+}
+
+impl<'a> Cursor<'a> {
+    pub(crate) fn new(all: &'a [u8], at: usize) -> Self {
+        Self { all, at }
+    }
+
+    fn take<const N: usize>(&mut self) -> Result<[u8; N], Error> {
+        let taken = self.all.get(self.at..).and_then(<[u8]>::first_chunk);
+        self.at += N;
+        taken.copied().ok_or(Error::ByteCount {
+            expected: self.at,
+            found: self.all.len(),
+        })
+    }
+
+    pub(crate) fn number(&mut self) -> Result<u64, Error> {
+        self.take().map(u64::from_le_bytes)
+    }
+
+    pub(crate) fn total(&mut self) -> Result<Total, Error> {
+        let (mut total, [len]) = (Total::ZERO, self.take()?);
+        if let Some(&(_, special)) = SPECIALS.iter().find(|&&(code, _)| code == len) {
+            total.add(special);
+        } else if len > 0 {
+            let first = usize::from(self.take::<1>()?[0]);
+            let end = first + usize::from(len);
+            require(end <= DIGITS, "a total has digits past the last")?;
+            for at in first..end {
+                let digit = i64::from_le_bytes(self.take()?);
+                require(
+                    digit != 0 || (first < at && at + 1 < end),
+                    "a total begins or ends with a zero digit",
+                )?;
+                total.add_at(at, digit.into());
+            }
+        }
+        Ok(total)
+    }
+}
+
+fn require(holds: bool, reason: &'static str) -> Result<(), Error> {
+    if holds {
+        Ok(())
+    } else {
+        Err(Error::InvalidState { reason })
+    }
+}
+
+impl Table {
+    /// The checkpoint.
+    #[must_use]
+    pub fn to_bytes(&self) -> Vec<u8> {
+        let element = if self.is_complex {
+            Type::C64
+        } else {
+            Type::F64
+        };
+        let mut bytes = checkpoint::header([
+            if self.is_moments { MOMENTS } else { SUMS },
+            element as u8,
+            0,
+        ]);
+        for &len in [self.shape.len()].iter().chain(&self.shape) {
+            bytes.extend((len as u64).to_le_bytes());
+        }
+        for index in 0..self.len() {
+            bytes.extend(
+                self.counts
+                    .get(index)
+                    .iter()
+                    .flat_map(|count| count.to_le_bytes()),
+            );
+            self.sums
+                .iter()
+                .filter_map(|totals| totals.get(index))
+                .for_each(|total| total.write(&mut bytes));
+        }
+        bytes
+    }
+
+    /// Reads a checkpoint of sums or of moments.
+    ///
+    /// # Errors
+    ///
+    /// If the bytes are no such checkpoint.
+    pub fn from_bytes(bytes: &[u8], is_moments: bool) -> Result<Self, Error> {
+        let is_complex = bytes.get(HEADER - 2) == Some(&(Type::C64 as u8));
+        let element = if is_complex { Type::C64 } else { Type::F64 };
+        checkpoint::check_header(
+            bytes,
+            if is_moments { MOMENTS } else { SUMS },
+            element,
+            0,
+            HEADER + 8,
+        )?;
+        let (mut cursor, mut shape) = (Cursor::new(bytes, HEADER), Vec::new());
+        let too_large = || Error::InvalidState {
+            reason: "the shape is too large",
+        };
+        for _ in 0..cursor.number()? {
+            shape.push(cursor.number()?.try_into().map_err(|_| too_large())?);
+        }
+        let (len, start) = (element_count(&shape).ok_or_else(too_large)?, cursor.at);
+        let read = |take: &mut dyn FnMut(usize, u64, [Total; 3])| {
+            let mut cursor = Cursor::new(bytes, start);
+            for index in 0..len {
+                let count = if is_moments { cursor.number()? } else { 0 };
+                let mut sums = [Total::ZERO; 3];
+                for (total, _) in sums
+                    .iter_mut()
+                    .zip([true, is_complex, is_moments])
+                    .filter(|&(_, kept)| kept)
+                {
+                    *total = cursor.total()?;
+                }
+                let is_zero = |total: &Total| total.digits().1.is_empty() && total.special() == 0.0;
+                require(
+                    !is_moments || count > 0 || sums.iter().all(is_zero),
+                    "an entry has totals but no terms",
+                )?;
+                let squares = &sums[EXTRA];
+                let is_negative = squares.special() < 0.0
+                    || squares.digits().1.last().is_some_and(|&top| top < 0);
+                require(!is_negative, "a sum of squares is negative")?;
+                take(index, count, sums);
+            }
+            match cursor.at == bytes.len() {
+                true => Ok(()),
+                false => Err(Error::ByteCount {
+                    expected: cursor.at,
+                    found: bytes.len(),
+                }),
+            }
+        };
+        // Nothing large is allocated until all the bytes are known to be good.
+        read(&mut |_, _, _| {})?;
+        let mut table = Self::zeros(&shape, is_moments).map_err(|_| too_large())?;
+        if is_complex {
+            table.make_complex();
+        }
+        read(&mut |index, count, sums| {
+            table
+                .counts
+                .get_mut(index)
+                .into_iter()
+                .for_each(|kept| *kept = count);
+            for (totals, total) in table
+                .sums
+                .iter_mut()
+                .zip(sums)
+                .filter(|(totals, _)| !totals.is_empty())
+            {
+                totals[index] = total;
+            }
+        })?;
+        Ok(table)
+    }
+}

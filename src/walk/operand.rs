@@ -1,0 +1,132 @@
+//! Borrowed arrays whose types are known at run time.
+
+use core::marker::PhantomData;
+use core::slice;
+
+use super::nest::Axis;
+use crate::float::{Element, Format};
+use crate::view::{NdView, Vector};
+
+// Where each operand's distances stand among the `Offsets`.
+pub(crate) const X: usize = 0;
+pub(crate) const Y: usize = 1;
+pub(super) const MASK: usize = 2;
+
+/// The lengths of an operand's axes, and their strides in bytes.
+#[derive(Clone, Copy)]
+pub(super) enum Axes<'a> {
+    One(usize, isize),
+    Many(&'a [usize], &'a [isize]),
+}
+
+/// An array of numbers.
+#[derive(Clone, Copy)]
+pub(crate) struct Operand<'a> {
+    pub(super) first: *const u8,
+    pub(crate) format: Format,
+    pub(crate) parts: usize,
+    pub(super) conjugated: bool,
+    pub(super) axes: Axes<'a>,
+    borrow: PhantomData<&'a [u8]>,
+}
+
+// SAFETY: it acts as a shared slice of numbers.
+unsafe impl Sync for Operand<'_> {}
+
+impl<'a, T: Element> From<Vector<'a, T>> for Operand<'a> {
+    #[inline(always)]
+    fn from(x: Vector<'a, T>) -> Self {
+        Self {
+            first: x.address(0).cast(),
+            format: Format::of::<T::Part>(),
+            parts: T::PARTS,
+            conjugated: false,
+            axes: Axes::One(x.len(), x.stride().wrapping_mul(size_of::<T>() as isize)),
+            borrow: PhantomData,
+        }
+    }
+}
+
+impl<'a, T: Element> From<&'a NdView<'_, T>> for Operand<'a> {
+    #[inline(always)]
+    fn from(x: &'a NdView<'_, T>) -> Self {
+        // SAFETY: that is what an element is.
+        unsafe { Self::new(x, Format::of::<T::Part>(), T::PARTS) }
+    }
+}
+
+impl<'a> Operand<'a> {
+    /// # Safety
+    ///
+    /// At the place of each element of `x` there must be `parts` numbers of the format.
+    #[inline(always)]
+    pub(crate) unsafe fn new<T>(x: &'a NdView<'_, T>, format: Format, parts: usize) -> Self {
+        Self {
+            first: x.first.cast(),
+            format,
+            parts,
+            conjugated: x.conjugated && parts == 2,
+            axes: Axes::Many(x.shape(), x.byte_strides()),
+            borrow: PhantomData,
+        }
+    }
+
+    #[inline(always)]
+    pub(crate) fn shape(&self) -> &[usize] {
+        match &self.axes {
+            Axes::One(len, _) => slice::from_ref(len),
+            Axes::Many(shape, _) => shape,
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn strides(&self) -> &[isize] {
+        match &self.axes {
+            Axes::One(_, stride) => slice::from_ref(stride),
+            Axes::Many(_, strides) => strides,
+        }
+    }
+
+    /// The elements, if they are a vector of `T` with no gaps.
+    #[inline(always)]
+    pub(super) fn as_slice<T: Element>(&self) -> Option<&'a [T]> {
+        let is_t = (self.format, self.parts) == (Format::of::<T::Part>(), T::PARTS);
+        match self.axes {
+            Axes::One(len @ 1.., stride) if is_t && stride == size_of::<T>() as isize => {
+                // SAFETY: these are the elements of a `Vector`, and so are aligned.
+                Some(unsafe { slice::from_raw_parts(self.first.cast(), len) })
+            }
+            _ => None,
+        }
+    }
+}
+
+/// The arrays that terms are made from. An operation on one array has it twice.
+#[derive(Clone, Copy)]
+pub(crate) struct Operands<'a> {
+    pub(crate) x: Operand<'a>,
+    pub(crate) y: Operand<'a>,
+    /// Any byte but 0 keeps its element.
+    pub(crate) mask: Option<&'a NdView<'a, bool>>,
+}
+
+impl Operands<'_> {
+    /// A loop for each axis of x, to whose shape the others must broadcast.
+    #[inline]
+    pub(crate) fn axes(&self) -> impl DoubleEndedIterator<Item = Axis> + ExactSizeIterator {
+        let (Self { x, y, mask }, shape) = (self, self.x.shape());
+        (0..shape.len()).map(move |axis| {
+            // As in NumPy, shapes line up at their last axes, and a length of 1 repeats.
+            let stride = |own: &[usize], strides: &[isize]| {
+                let at = (axis + own.len()).checked_sub(shape.len());
+                at.filter(|&at| own[at] == shape[axis])
+                    .map_or(0, |at| strides[at])
+            };
+            let mask = mask.map_or(0, |mask| stride(mask.shape(), mask.byte_strides()));
+            Axis {
+                len: shape[axis],
+                strides: [x.strides()[axis], stride(y.shape(), y.strides()), mask, 0],
+            }
+        })
+    }
+}
