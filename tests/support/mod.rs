@@ -5,6 +5,7 @@
 pub mod cases;
 pub mod layouts;
 pub mod oracle;
+pub mod rational;
 
 use std::io::Write;
 use std::ops::{Add, Mul, Neg, Sub};

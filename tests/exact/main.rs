@@ -1,0 +1,7 @@
+//! The correctly rounded reductions of arrays, against big rationals.
+
+mod data;
+mod problem;
+mod properties;
+#[path = "../support/mod.rs"]
+mod support;
