@@ -199,18 +199,31 @@ impl Ball {
             .then(|| i8::from(middle > 0.0) - i8::from(middle < 0.0))
     }
 
+    /// The quotient of finite numbers, or its square root, in a format narrower than `f64`, if
+    /// plain arithmetic decides that. It does for all but ties and the ends of the range.
+    #[inline(always)]
+    pub(crate) fn round_roughly(self, divisor: Self, root: bool, format: Format) -> Option<f64> {
+        let (a, b) = (self.high + self.low, divisor.high + divisor.low);
+        let result = if root { libm::sqrt(a / b) } else { a / b };
+        // Each operand is then off by less than 2^−43 of itself.
+        let is_close =
+            (self.radius * f64::pow2(45) < a.abs()) & (divisor.radius * f64::pow2(45) < b.abs());
+        let [below, above] =
+            [-1.0, 1.0].map(|side| format.nearest(result * (1.0 + side * f64::pow2(-41))));
+        (is_close & (below == above) & (f64::pow2(-400)..f64::INFINITY).contains(&result.abs())).then_some(below)
+    }
+
     /// The float that a finite number rounds to, if the ball decides that. A true zero is +0.
     #[inline(always)]
     pub(crate) fn round(self, format: Format) -> Option<f64> {
+        if format == Format::F64 && self.is_exact() {
+            return Some(self.high + self.low + 0.0);
+        }
         let Self { high, low, radius } = self.normalised();
         // Each end is moved out by more than its own rounding can move it back.
         let (below, above) = match format {
             Format::F64 => {
-                let reach = if radius == 0.0 {
-                    0.0
-                } else {
-                    2.0 * radius + 4.0 * f64::EPSILON * low.abs()
-                };
+                let reach = 2.0 * radius + 4.0 * f64::EPSILON * low.abs();
                 (high + (low - reach), high + (low + reach))
             }
             _ if radius == 0.0 => {

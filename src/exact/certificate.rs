@@ -194,7 +194,7 @@ impl<R: Float, const DOT: bool> Kernel<f64> for Pass<'_, R, DOT> {
         let terms_each = if in_pieces { 3 } else { 1 };
         let len = self.x.len().min(LANE_TERMS / terms_each * SETS * V::LEN);
         let mut primaries = [V::splat(split::offset(self.limit)); SETS];
-        let (mut rest, mut any, mut largest) = (V::splat(0.0), V::splat(0.0), [V::splat(0.0); 2]);
+        let [mut rest, mut any, mut largest] = [V::splat(0.0); 3];
         // Hiding the 1 keeps half the work on the multiply pipes.
         let one = V::splat(if V::FUSED { black_box(1.0) } else { 1.0 });
         split::for_chunks::<R, V>(
@@ -209,7 +209,7 @@ impl<R: Float, const DOT: bool> Kernel<f64> for Pass<'_, R, DOT> {
                 let mut left = [V::splat(0.0); SETS];
                 for set in 0..SETS {
                     let (x, y) = (split::widen::<R, V>(x, set), split::widen(y, set));
-                    let (primary, largest) = (&mut primaries[set], &mut largest[set % 2]);
+                    let (primary, largest) = (&mut primaries[set], &mut largest);
                     left[set] = if in_pieces {
                         let [high, middle, low] = pieces(x, y);
                         let high = slice_off(high, one, primary, largest);
@@ -220,15 +220,15 @@ impl<R: Float, const DOT: bool> Kernel<f64> for Pass<'_, R, DOT> {
                     } else {
                         slice_off(x, if DOT { y } else { one }, primary, largest)
                     };
+                    any = any.or(left[set]);
                 }
-                any = any.or(left[0].or(left[1]).or(left[2].or(left[3])));
                 rest = rest.plus(left[0].plus(left[1]).plus(left[2].plus(left[3])));
             },
         );
         Block {
             len,
             terms: terms_each * len,
-            needed: split::limit_of_lanes(largest[0].max_abs(largest[1])),
+            needed: split::limit_of_lanes(largest),
             units: split::units(primaries, self.limit),
             rest: rest.to_array()[..V::LEN].iter().sum(),
             left_nothing: any.to_array()[..V::LEN].iter().all(|&any| any == 0.0),

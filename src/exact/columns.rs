@@ -13,21 +13,25 @@
 //! A radius that stays 0 shows that `high + low` is the exact total, which decides ties and zeros.
 //! `high` is the plain sum, so it also says what Infs and NaNs there were.
 
+use alloc::vec;
+use alloc::vec::Vec;
 use core::hint::black_box;
 use core::ops::Range;
-
-use smallvec::{SmallVec, smallvec};
 
 use super::ball::{Ball, two_product, two_sum};
 use super::{scan, split};
 use crate::float::Float;
-use crate::simd::{Kernel, Lanes, MAX_LANES, dispatch};
+use crate::simd::{Kernel, Lanes, MAX_LANES, dispatch, prefetch};
 use crate::view::Matrix;
+
+/// The balls past the last, which its vector may spill into.
+const SPARE: usize = MAX_LANES / 2;
 
 /// A ball for each of a run of outputs.
 pub(crate) struct Balls {
-    /// The highs, the lows and the radii. Each is followed by space for a vector to spill into.
-    words: SmallVec<[f64; 3 * (1 + MAX_LANES / 2)]>,
+    /// The highs, the lows and the radii, `stride` apart.
+    words: Vec<f64>,
+    stride: usize,
     /// At most this much was lost to underflow, in products whose radius may not show it.
     underflow: f64,
     has_tiny: bool,
@@ -36,12 +40,13 @@ pub(crate) struct Balls {
 
 impl Balls {
     pub(crate) fn zeros(len: usize) -> Self {
-        let stride = len + MAX_LANES / 2;
-        let mut words: SmallVec<_> = smallvec![0.0; 3 * stride];
+        let stride = len + SPARE;
+        let mut words = vec![0.0; 3 * stride];
         // The spare lanes must not look exact, or they would cause needless scans.
         words[2 * stride + len..].fill(1.0);
         Self {
             words,
+            stride,
             underflow: 0.0,
             has_tiny: false,
             has_huge: false,
@@ -50,7 +55,7 @@ impl Balls {
 
     #[inline(always)]
     fn parts(&mut self, range: Range<usize>) -> [&mut [f64]; 3] {
-        let stride = self.words.len() / 3;
+        let stride = self.stride;
         let (high, rest) = self.words.split_at_mut(stride);
         let (low, radius) = rest.split_at_mut(stride);
         [
@@ -60,35 +65,39 @@ impl Balls {
         ]
     }
 
-    /// The balls, in order, followed by some that mean nothing.
     #[inline(always)]
-    pub(crate) fn iter(&self) -> impl Iterator<Item = Ball> {
-        let (high, rest) = self.words.split_at(self.words.len() / 3);
-        let (low, radius) = rest.split_at(high.len());
-        high.iter()
-            .zip(low)
-            .zip(radius)
-            .map(|((&high, &low), &radius)| {
-                if !high.is_finite() {
-                    return if self.has_huge {
-                        Ball::UNKNOWN
-                    } else {
-                        Ball::exactly(high)
-                    };
-                }
-                let may_underflow = self.has_tiny | (radius != 0.0);
-                Ball {
-                    high,
-                    low,
-                    radius: radius + if may_underflow { self.underflow } else { 0.0 },
-                }
-            })
+    pub(crate) fn get(&self, i: usize) -> Ball {
+        let [high, low, radius] = [0, 1, 2].map(|part| self.words[part * self.stride + i]);
+        if !high.is_finite() {
+            return if self.has_huge {
+                Ball::UNKNOWN
+            } else {
+                Ball::exactly(high)
+            };
+        }
+        let may_underflow = self.has_tiny | (radius != 0.0);
+        Ball {
+            high,
+            low,
+            radius: radius + if may_underflow { self.underflow } else { 0.0 },
+        }
+    }
+
+    /// Adds each ball of `other` to its counterpart. No terms may follow.
+    pub(crate) fn merge(&mut self, other: &Self) {
+        for i in 0..self.stride - SPARE {
+            let Ball { high, low, radius } = self.get(i).plus(other.get(i));
+            for (part, word) in [high, low, radius].into_iter().enumerate() {
+                self.words[part * self.stride + i] = word;
+            }
+        }
+        (self.underflow, self.has_tiny, self.has_huge) = (0.0, false, false);
     }
 
     /// Adds to ball `at + i` the elements of row i of `x`, or their products with those of `y`.
     /// The columns must be dense.
     pub(crate) fn add<R: Float>(&mut self, at: usize, x: Matrix<'_, R>, y: Option<Matrix<'_, R>>) {
-        let balls = self.parts(at..at + x.rows() + MAX_LANES / 2);
+        let balls = self.parts(at..at + x.rows() + SPARE);
         let [none_exact, all_finite] = match y {
             Some(y) => dispatch(Pass::<R, true> { balls, x, y }),
             None => dispatch(Pass::<R, false> { balls, x, y: x }),
@@ -133,6 +142,9 @@ impl<R: Float, const PRODUCT: bool> Kernel<f64> for Pass<'_, R, PRODUCT> {
         // Hiding the 1 keeps half the work on the multiply pipes.
         let one = V::splat(if V::FUSED { black_box(1.0) } else { 1.0 });
         let (mut none_exact, mut all_finite) = (true, true);
+        // The CPU can't tell where the next panel lies. It is likely to follow this one.
+        let ahead =
+            [x, y].map(|a| (a.strides()[1] as usize).wrapping_mul(a.cols() * size_of::<R>()));
         for at in (0..x.rows()).step_by(V::LEN) {
             let mut ball = [
                 V::load(&highs[at..]),
@@ -145,12 +157,21 @@ impl<R: Float, const PRODUCT: bool> Kernel<f64> for Pass<'_, R, PRODUCT> {
                         &x.dense_column(j)[at..][..V::LEN],
                         &y.dense_column(j)[at..][..V::LEN],
                     );
+                    prefetch(x, ahead[0]);
+                    if PRODUCT {
+                        prefetch(y, ahead[1]);
+                    }
                     add::<R, V, PRODUCT>(&mut ball, split::widen(x, 0), split::widen(y, 0), one);
                 }
             } else {
                 for j in 0..x.cols() {
                     let (x, y) = (&x.dense_column(j)[at..], &y.dense_column(j)[at..]);
-                    add::<R, V, PRODUCT>(&mut ball, widen_partial(x), widen_partial(y), one);
+                    add::<R, V, PRODUCT>(
+                        &mut ball,
+                        split::widen_partial(x),
+                        split::widen_partial(y),
+                        one,
+                    );
                 }
             }
             let [high, low, radius] = ball;
@@ -162,15 +183,6 @@ impl<R: Float, const PRODUCT: bool> Kernel<f64> for Pass<'_, R, PRODUCT> {
         }
         [none_exact, all_finite]
     }
-}
-
-#[inline(always)]
-fn widen_partial<R: Float, V: Lanes<Lane = f64>>(x: &[R]) -> V {
-    let mut lanes = [0.0; MAX_LANES / 2];
-    for (i, lane) in lanes[..V::LEN].iter_mut().enumerate() {
-        *lane = if i < x.len() { x[i].widen() } else { 0.0 };
-    }
-    V::load(&lanes)
 }
 
 /// Adds x, or x·y, to the high, low and radius of each lane. Both were widened from `R`.

@@ -48,6 +48,7 @@ impl Running {
     }
 
     /// Says whether the terms and the sum so far all lay on the grids. If not, nothing is added.
+    #[inline(never)]
     fn add_limbs(&mut self, x: &[f64], format: Format, prefixes: &mut [f64]) -> bool {
         let Ball { high, low, .. } = self.ball.normalised();
         let (mut bounds, (eights, rest)) = ([0.0; 8], x.as_chunks::<8>());
@@ -86,21 +87,21 @@ impl Running {
             low: (high - start.0) + (low - start.1),
             radius: 0.0,
         };
-        let mut run = |round: &dyn Fn(Ball) -> f64| {
+        if format == Format::F64 {
             for (prefix, &x) in prefixes.iter_mut().zip(x) {
                 (sum.high, sum.low) = (sum.high + *prefix, sum.low + (x - *prefix));
-                *prefix = if format == Format::F64 || sum.low == 0.0 {
-                    sum.high + sum.low
-                } else {
-                    round(sum)
-                };
+                *prefix = sum.high + sum.low;
             }
-        };
-        run(&|sum| sum.round(format).unwrap_or(f64::NAN));
-        if format != Format::F64 {
-            prefixes
-                .iter_mut()
-                .for_each(|prefix| *prefix = format.nearest(*prefix));
+        } else {
+            for (prefix, &x) in prefixes.iter_mut().zip(x) {
+                (sum.high, sum.low) = (sum.high + *prefix, sum.low + (x - *prefix));
+                let rounded = if sum.low == 0.0 {
+                    Some(format.nearest(sum.high + 0.0))
+                } else {
+                    sum.round(format)
+                };
+                *prefix = rounded.unwrap_or_else(|| unreachable!("an exact ball decides"));
+            }
         }
         self.ball = sum;
         true
@@ -249,18 +250,19 @@ impl Lines<'_> {
                 for (part, x) in block.streams[..self.parts].iter().enumerate() {
                     sums[line * self.parts + part].add(x, self.format, &mut prefixes[..x.len()]);
                     let first = lines[line][OUT] as usize + terms.start * self.stride + part * size;
-                    let store = |format: Format| {
-                        for (i, &prefix) in prefixes[..x.len()].iter().enumerate() {
-                            let at = first + i * self.stride;
-                            // SAFETY: each piece of each line goes to one thread.
-                            format.store(prefix, unsafe { self.out.get(at..at + format.size()) });
-                        }
-                    };
-                    // A constant format makes this a plain copy.
-                    if self.format == Format::F64 {
-                        store(Format::F64)
-                    } else {
-                        store(self.format)
+                    // SAFETY: each piece of each line goes to one thread.
+                    let bytes = |at: usize, len| unsafe { self.out.get(at..at + len) };
+                    if self.format == Format::F64 && self.stride == size {
+                        let slots = bytes(first, size * x.len()).as_chunks_mut().0;
+                        slots
+                            .iter_mut()
+                            .zip(&prefixes)
+                            .for_each(|(slot, prefix)| *slot = prefix.canonical().to_ne_bytes());
+                        continue;
+                    }
+                    for (i, &prefix) in prefixes[..x.len()].iter().enumerate() {
+                        self.format
+                            .store(prefix, bytes(first + i * self.stride, size));
                     }
                 }
             });

@@ -1,6 +1,7 @@
 //! Writing the rounded results of a request.
 
 use alloc::string::String;
+use core::marker::PhantomData;
 
 use smallvec::{SmallVec, smallvec};
 
@@ -43,24 +44,40 @@ impl<'a> Results<'a> {
     /// Writes an output if the totals decide it, and says whether they did. No two threads may
     /// have the same index.
     #[inline(always)]
-    #[expect(unsafe_code)]
     pub(crate) fn write<N: Sum>(&self, index: usize, totals: &Totals<N>) -> bool {
-        // SAFETY: the engine gives each output to one thread.
-        let bytes = |at: usize, size: usize| unsafe { self.bytes.get(at * size..(at + 1) * size) };
         if self.parts == 0 {
-            bytes(index, size_of::<u64>()).copy_from_slice(&totals.count.to_ne_bytes());
+            self.slot(index, size_of::<u64>(), |bytes| {
+                bytes.copy_from_slice(&totals.count.to_ne_bytes())
+            });
         }
         for part in 0..self.parts {
-            let Some(x) = self
+            let x = self
                 .statistic
-                .finish(totals, part, self.weighted, self.format)
-            else {
+                .finish(totals, part, self.weighted, self.format);
+            if !self.write_part(index * self.parts + part, x, self.format) {
                 return false;
-            };
-            self.format
-                .store(x, bytes(index * self.parts + part, self.format.size()));
+            }
         }
         true
+    }
+
+    #[inline(always)]
+    fn write_part(&self, at: usize, x: Option<f64>, format: Format) -> bool {
+        let Some(x) = x else { return false };
+        self.slot(
+            at,
+            format.size(),
+            #[inline(always)]
+            |bytes| format.store(x, bytes),
+        );
+        true
+    }
+
+    #[inline(always)]
+    #[expect(unsafe_code)]
+    fn slot(&self, at: usize, size: usize, write: impl FnOnce(&mut [u8])) {
+        // SAFETY: the engine gives each output to one thread.
+        write(unsafe { self.bytes.get(at * size..(at + 1) * size) });
     }
 }
 
@@ -75,6 +92,30 @@ impl Sink for Results<'_> {
         #[cfg(feature = "std")]
         EXACT_OUTPUTS.set(EXACT_OUTPUTS.get() + 1);
         self.write(index, &totals.as_ref());
+    }
+}
+
+/// Results that are known to be real sums, or means, as `R`. With so much known, a short output
+/// is finished in half the time.
+struct RealSums<'a, R, const MEAN: bool>(Results<'a>, PhantomData<R>);
+
+impl<R: Float, const MEAN: bool> Sink for RealSums<'_, R, MEAN> {
+    #[inline(always)]
+    fn quick(&self, index: usize, totals: &Totals<Ball>) -> bool {
+        let statistic = if MEAN {
+            Statistic::Mean
+        } else {
+            Statistic::Sum
+        };
+        self.0.write_part(
+            index,
+            statistic.finish(totals, 0, false, Format::of::<R>()),
+            Format::of::<R>(),
+        )
+    }
+
+    fn exact(&self, index: usize, totals: &Totals<Total>) {
+        self.0.exact(index, totals);
     }
 }
 
@@ -120,6 +161,22 @@ impl Request<'_> {
                     );
                 }
             }),
+            Statistic::Sum | Statistic::Mean if self.parts() == (1, 0) => match (statistic, format)
+            {
+                (Statistic::Sum, Format::F64) => {
+                    job.run_with::<_, true>(&RealSums::<f64, false>(results, PhantomData))
+                }
+                (Statistic::Sum, Format::F32) => {
+                    job.run_with::<_, true>(&RealSums::<f32, false>(results, PhantomData))
+                }
+                (_, Format::F64) => {
+                    job.run_with::<_, true>(&RealSums::<f64, true>(results, PhantomData))
+                }
+                (_, Format::F32) => {
+                    job.run_with::<_, true>(&RealSums::<f32, true>(results, PhantomData))
+                }
+                _ => job.run(&results),
+            },
             _ => job.run(&results),
         }
         Ok(())

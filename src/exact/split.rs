@@ -68,6 +68,25 @@ pub(super) fn widen<R: Float, V: Lanes<Lane = f64>>(chunk: &[R], set: usize) -> 
     V::load(&lanes)
 }
 
+/// Up to a vector of elements, followed by zeros.
+#[inline(always)]
+pub(super) fn widen_partial<R: Float, V: Lanes<Lane = f64>>(x: &[R]) -> V {
+    let mut lanes = [R::ZERO; MAX_LANES / 2];
+    pad(x, &mut lanes[..V::LEN]);
+    widen(&lanes, 0)
+}
+
+/// Copies what fits of `x`, with no call and in whole vectors, on which a load won't stall.
+#[inline(always)]
+fn pad<R: Float>(x: &[R], vector: &mut [R]) {
+    if let Some(x) = x.get(..vector.len()) {
+        return vector.copy_from_slice(x);
+    }
+    for (i, lane) in vector.iter_mut().enumerate() {
+        *lane = *x.get(i).unwrap_or(&R::ZERO);
+    }
+}
+
 /// Asks for the chunk that begins `ahead` elements after `x` does.
 #[inline(always)]
 pub(super) fn prefetch_chunk<R, V: Lanes>(x: &[R], ahead: usize) {
@@ -88,8 +107,12 @@ pub(super) fn for_chunks<R: Float, V: Lanes>(x: &[R], y: &[R], mut chunk: impl F
     let (x, y) = tails;
     if !x.is_empty() {
         let [mut x_tail, mut y_tail] = [[R::ZERO; MAX_CHUNK]; 2];
-        x_tail[..x.len()].copy_from_slice(x);
-        y_tail[..y.len()].copy_from_slice(y);
+        for at in (0..len).step_by(V::LEN) {
+            if at < x.len() {
+                pad(&x[at..], &mut x_tail[at..][..V::LEN]);
+                pad(&y[at..x.len()], &mut y_tail[at..][..V::LEN]);
+            }
+        }
         chunk(&x_tail, &y_tail);
     }
 }

@@ -60,6 +60,18 @@ pub(crate) struct Totals<N> {
     pub(crate) count: u64,
 }
 
+impl Totals<Ball> {
+    /// Adds a ball around the sum that a term of the recipe stands for.
+    #[inline(always)]
+    pub(crate) fn add(&mut self, term: &Term, ball: Ball) {
+        let (sum, ball) = (
+            &mut self.sums[term.total],
+            if term.negated { ball.negated() } else { ball },
+        );
+        *sum = if sum.is_zero() { ball } else { sum.plus(ball) };
+    }
+}
+
 impl Totals<Total> {
     #[inline(always)]
     pub(crate) fn as_ref(&self) -> Totals<&Total> {
@@ -156,7 +168,7 @@ impl Statistic {
                 }
                 // n·Σ|x|² − |Σx|² is n times the sum of the squared deviations.
                 let mut spread = count().times(&extra.value());
-                for sum in &totals.sums[..EXTRA] {
+                for sum in totals.sums[..EXTRA].iter().filter(|sum| !sum.is_zero()) {
                     spread = spread.minus(&sum.value().times(&sum.value()));
                 }
                 spread.round_quotient(
@@ -176,6 +188,8 @@ pub(crate) trait Sum: Copy {
 
     /// The IEEE sum of the terms that are not finite, or 0 if there are none.
     fn special(self) -> Option<f64>;
+    /// Whether it is plainly zero, as the imaginary part of real data is.
+    fn is_zero(self) -> bool;
     /// The total, if all its terms are finite.
     fn value(self) -> Self::Value;
     fn round(self, format: Format) -> Option<f64>;
@@ -204,6 +218,10 @@ impl Sum for Ball {
         })
     }
     #[inline(always)]
+    fn is_zero(self) -> bool {
+        self.high.bits() | self.low.bits() | self.radius.bits() == 0
+    }
+    #[inline(always)]
     fn value(self) -> Self {
         self
     }
@@ -220,9 +238,10 @@ impl Sum for Ball {
 impl Value for Ball {
     #[inline(always)]
     fn of_count(count: u64) -> Self {
+        let high = count & (u64::MAX << if count >> 53 == 0 { 0 } else { 11 });
         Self {
-            high: (count & !0xffff_ffff) as f64,
-            low: f64::from(count as u32),
+            high: high as f64,
+            low: (count - high) as f64,
             radius: 0.0,
         }
     }
@@ -244,6 +263,12 @@ impl Value for Ball {
     }
     #[inline(always)]
     fn round_quotient(mut self, divisor: Option<Self>, root: bool, format: Format) -> Option<f64> {
+        if format != Format::F64
+            && let Some(rounded) =
+                self.round_roughly(divisor.unwrap_or(Self::exactly(1.0)), root, format)
+        {
+            return Some(rounded);
+        }
         // A tiny dividend is scaled up, which changes no bit of a result that is normal.
         let is_tiny =
             self.high.abs() < f64::pow2(-700) && self.high != 0.0 && format == Format::F64 && !root;
@@ -269,6 +294,9 @@ impl Sum for &Total {
 
     fn special(self) -> Option<f64> {
         Some(self.special())
+    }
+    fn is_zero(self) -> bool {
+        self.digits().1.is_empty()
     }
     fn value(self) -> Big {
         self.into()

@@ -64,6 +64,21 @@ impl<'a, E: Element, const N: usize> Reader<'a, E, N> {
                 .all(|stream| stream.is_dense::<E>(strides))
     }
 
+    /// A run of the operands' own elements, at strides that [are read in place](Self::is_in_place).
+    #[inline(always)]
+    pub(crate) unsafe fn in_place(&self, at: Offsets, len: usize) -> Block<'_, &[E], N> {
+        let mut streams: [&[E]; N] = [&[]; N];
+        for (slice, stream) in streams.iter_mut().zip(self.streams) {
+            // SAFETY: the run is the stream's own, is aligned, and has no gaps.
+            *slice = unsafe { slice::from_raw_parts(stream.address(at), len) };
+        }
+        Block {
+            streams,
+            kept: None,
+            len,
+        }
+    }
+
     /// Gives `take` the elements of a range of the iterations of `nest`, run from `origin`.
     ///
     /// # Safety
@@ -86,16 +101,8 @@ impl<'a, E: Element, const N: usize> Reader<'a, E, N> {
         for (at, mut len) in nest.runs(range) {
             let mut at = step(origin, at, 1);
             if len >= long {
-                let mut streams: [&[E]; N] = [&[]; N];
-                for (slice, stream) in streams.iter_mut().zip(self.streams) {
-                    // SAFETY: the run is the stream's own, is aligned, and has no gaps.
-                    *slice = unsafe { slice::from_raw_parts(stream.address(at), len) };
-                }
-                take(Block {
-                    streams,
-                    kept: None,
-                    len,
-                });
+                // SAFETY: the caller's promise.
+                take(unsafe { self.in_place(at, len) });
                 continue;
             }
             while len > 0 {

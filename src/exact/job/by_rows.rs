@@ -1,0 +1,126 @@
+//! The passes that take one output's terms at a time: the quick one by rows, and the exact one.
+
+use core::ops::Range;
+
+use smallvec::{SmallVec, smallvec};
+
+use super::Job;
+use crate::exact::ball::Ball;
+use crate::exact::certificate;
+use crate::exact::statistic::{MAX_TERMS, Totals};
+use crate::exact::total::Total;
+use crate::float::Float;
+use crate::threads::pieces;
+use crate::walk::{Block, Offsets, Reader, step};
+
+/// A block that several sums read should stay in the cache between them.
+const BLOCK: usize = 4096;
+
+/// The totals of each of a few outputs.
+pub(crate) type Tile<N> = SmallVec<[Totals<N>; 1]>;
+
+impl Job<'_> {
+    /// Gives `take` each block of a range of the terms of each output, and the output's number.
+    #[inline(always)]
+    #[expect(unsafe_code)]
+    pub(crate) fn read<R: Float>(
+        &self,
+        outputs: &[Offsets],
+        terms: Range<usize>,
+        mut take: impl FnMut(usize, &Block<'_, &[R], MAX_TERMS>),
+    ) {
+        let mut reader = Reader::new(&self.operands, &self.streams);
+        let run = self.terms.axis(0);
+        let is_one_run = terms.end <= run.len && reader.is_in_place(run.strides);
+        let start = self.terms.offsets(terms.start);
+        for (i, &at) in outputs.iter().enumerate() {
+            // SAFETY: the two nests are over the axes of operands whose shapes have been checked.
+            unsafe {
+                if is_one_run {
+                    take(i, &reader.in_place(step(at, start, 1), terms.len()));
+                } else {
+                    reader.read(at, &self.terms, terms.clone(), &mut |block| take(i, &block));
+                }
+            }
+        }
+    }
+
+    /// The balls of a few outputs.
+    pub(super) fn balls_by_rows(&self, outputs: &[Offsets], parallel: bool) -> Tile<Ball> {
+        let add = |tile: &mut Tile<Ball>, terms| match self.is_single {
+            true => self.add_rows::<f32>(tile, outputs, terms),
+            false => self.add_rows::<f64>(tile, outputs, terms),
+        };
+        let merge = |ours: &mut Tile<Ball>, theirs: Tile<Ball>| {
+            for (ours, theirs) in ours.iter_mut().zip(theirs) {
+                ours.count += theirs.count;
+                ours.sums = core::array::from_fn(|i| ours.sums[i].plus(theirs.sums[i]));
+            }
+        };
+        let empty = || smallvec![Totals::default(); outputs.len()];
+        self.fold_terms(
+            (outputs.len(), 0..self.terms.len()),
+            parallel,
+            empty,
+            add,
+            merge,
+        )
+    }
+
+    fn add_rows<R: Float>(
+        &self,
+        tile: &mut [Totals<Ball>],
+        outputs: &[Offsets],
+        terms: Range<usize>,
+    ) {
+        let recipe = &self.recipe[..];
+        let size = if recipe.len() == 1 { usize::MAX } else { BLOCK };
+        self.read::<R>(
+            outputs,
+            terms,
+            #[inline(always)]
+            |i, block| {
+                tile[i].count += block.count();
+                for range in pieces(0..block.len, size) {
+                    for term in recipe {
+                        let (stream, (a, b)) =
+                            (|at: usize| &block.streams[at][range.clone()], term.factors);
+                        tile[i].add(term, certificate::enclose(stream(a), b.map(stream)));
+                    }
+                }
+            },
+        );
+    }
+
+    /// The exact pass: the totals of a range of the terms of a few outputs.
+    pub(crate) fn totals(
+        &self,
+        outputs: &[Offsets],
+        terms: Range<usize>,
+        parallel: bool,
+    ) -> Tile<Total> {
+        let add = |tile: &mut Tile<Total>, terms| {
+            self.read::<f64>(outputs, terms, |i, block| {
+                tile[i].count += block.count();
+                for term in &self.recipe {
+                    let (sum, (a, b)) = (&mut tile[i].sums[term.total], term.factors);
+                    let (x, y) = (block.streams[a], b.map(|b| block.streams[b]));
+                    if term.negated {
+                        let mut part = Total::ZERO;
+                        part.add_all(x, y);
+                        sum.merge(&part, true);
+                    } else {
+                        sum.add_all(x, y);
+                    }
+                }
+            });
+        };
+        let merge = |ours: &mut Tile<Total>, theirs: Tile<Total>| {
+            ours.iter_mut()
+                .zip(&theirs)
+                .for_each(|(ours, theirs)| ours.merge(theirs));
+        };
+        let empty = || outputs.iter().map(|_| Totals::default()).collect();
+        self.fold_terms((outputs.len(), terms), parallel, empty, add, merge)
+    }
+}

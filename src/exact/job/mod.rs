@@ -1,0 +1,268 @@
+//! The engine of the reductions of arrays: from a request to the totals of each output.
+//!
+//! ```text
+//! for each tile of outputs:
+//!     a quick pass gives each output a ball around each of its totals
+//!     offer each output its balls; nearly all are decided by them
+//!     the exact pass gives the others their exact totals
+//! ```
+//!
+//! The quick pass goes one of two ways. *By rows*, it takes one output's terms at a time, as one
+//! long sum (`certificate`). *By columns*, each lane has an output of its own (`columns`), which
+//! is better when the outputs lie side by side in memory, or have few terms.
+//!
+//! Threads share the tiles if there are many, and otherwise the terms of each tile.
+
+mod by_columns;
+mod by_rows;
+
+use alloc::string::String;
+use alloc::vec::Vec;
+use core::ops::Range;
+
+use smallvec::SmallVec;
+
+use super::ball::Ball;
+use super::request::Request;
+use super::statistic::{MAX_TERMS, Statistic, Term, Totals};
+use super::total::Total;
+use crate::float::{Format, with_default_float_env};
+use crate::threads::{self, Claims, Plan, pieces};
+use crate::view::PerAxis;
+use crate::walk::{Axis, Nest, OUT, Offsets, Operands, Stream, X, step};
+
+/// The outputs in a tile: by rows, by columns that are copied across rows, and by other columns.
+const TILE: [usize; 3] = [32, 256, 2048];
+
+/// Outputs with fewer terms than this go by columns, even if their terms lie side by side.
+const SHORT_ROW: usize = 64;
+
+/// The fewest terms that a pass by columns gives each output at a time.
+const DEPTH: usize = 8;
+
+/// By rows, outputs whose terms are interleaved take this many each in turn, to share the cache.
+const INTERLEAVED_TERMS: usize = 512;
+
+/// About this many elements are read between two chances to stop.
+const BETWEEN_STOPS: usize = 1 << 20;
+
+/// A request that has been checked and planned.
+pub(crate) struct Job<'a> {
+    request: &'a Request<'a>,
+    operands: Operands<'a>,
+    streams: SmallVec<[Stream; MAX_TERMS]>,
+    recipe: SmallVec<[Term; MAX_TERMS]>,
+    /// The loops over the outputs, whose offset `OUT` is their row-major index.
+    pub(crate) outputs: Nest,
+    /// The loops over one output's terms.
+    pub(crate) terms: Nest,
+    /// Whether the operands can be read as `f32`.
+    is_single: bool,
+    is_interleaved: bool,
+    by_columns: bool,
+}
+
+/// What becomes of the outputs, each known by its row-major index. Threads share it, but give it
+/// each output only once.
+pub(crate) trait Sink: Sync {
+    /// Whether only exact balls are of use.
+    const NEEDS_EXACT: bool = false;
+
+    /// Finishes an output if its balls allow that, and says whether they did.
+    fn quick(&self, index: usize, totals: &Totals<Ball>) -> bool;
+    fn exact(&self, index: usize, totals: &Totals<Total>);
+}
+
+impl<'a> Job<'a> {
+    /// With `in_order` the outputs are numbered in row-major order, as ranks need, and otherwise
+    /// in the order of memory.
+    pub(crate) fn new(
+        request: &'a Request<'a>,
+        statistic: Statistic,
+        in_order: bool,
+    ) -> Result<Self, String> {
+        request.check(statistic)?;
+        let (mut kept, mut reduced, mut count) = (PerAxis::new(), PerAxis::new(), 1);
+        for (i, mut axis) in request.operands().axes().enumerate().rev() {
+            if request.reduces(i) {
+                reduced.push(axis);
+            } else {
+                axis.strides[OUT] = count as isize;
+                count *= axis.len;
+                kept.push(axis);
+            }
+        }
+        let outputs = if in_order {
+            Nest::in_order(kept)
+        } else {
+            Nest::new(kept)
+        };
+        Ok(Self::over(request, statistic, outputs, Nest::new(reduced)))
+    }
+
+    /// A job with these loops, which must be over the axes of a request that has been checked.
+    pub(super) fn over(
+        request: &'a Request<'a>,
+        statistic: Statistic,
+        outputs: Nest,
+        terms: Nest,
+    ) -> Self {
+        let (operands, (x_parts, y_parts)) = (request.operands(), request.parts());
+        let (down, across) = (outputs.axis(0), terms.axis(0));
+        let distance = |axis: Axis| (axis.strides[X].unsigned_abs()).wrapping_sub(1);
+        let is_interleaved = down.len > 1 && distance(down) < distance(across);
+        Self {
+            request,
+            operands,
+            streams: request.streams(statistic),
+            recipe: statistic.recipe(x_parts, y_parts),
+            is_single: operands.x.format != Format::F64 && operands.y.format != Format::F64,
+            is_interleaved,
+            by_columns: (is_interleaved && down.len >= DEPTH)
+                || (down.len > 1 && terms.len() < SHORT_ROW),
+            outputs,
+            terms,
+        }
+    }
+
+    /// Gives every output to `sink`.
+    pub(crate) fn run<S: Sink>(&self, sink: &S) {
+        self.run_with::<S, false>(sink);
+    }
+
+    /// [`run`](Self::run), with `ONE` as for [`enclose`](Self::enclose).
+    pub(crate) fn run_with<S: Sink, const ONE: bool>(&self, sink: &S) {
+        // By rows, the ball of `f64` terms is hardly ever exact.
+        let is_hopeless = S::NEEDS_EXACT && !self.by_columns && !self.is_single;
+        self.for_tiles(&|outputs, parallel| {
+            let mut undecided = Vec::new();
+            if is_hopeless {
+                undecided.extend(self.outputs.each(outputs));
+            } else {
+                self.enclose::<ONE>(
+                    outputs,
+                    parallel,
+                    #[inline(always)]
+                    |at, totals| {
+                        if !sink.quick(at[OUT] as usize, totals) {
+                            undecided.push(at);
+                        }
+                    },
+                );
+            }
+            if !undecided.is_empty() {
+                self.finish_exactly(&undecided, parallel, &|index, totals| {
+                    sink.exact(index, totals)
+                });
+            }
+        });
+    }
+
+    fn finish_exactly(
+        &self,
+        outputs: &[Offsets],
+        parallel: bool,
+        take: &dyn Fn(usize, &Totals<Total>),
+    ) {
+        for outputs in outputs.chunks(TILE[0]) {
+            let tile = self.totals(outputs, 0..self.terms.len(), parallel);
+            outputs
+                .iter()
+                .zip(&tile)
+                .for_each(|(at, totals)| take(at[OUT] as usize, totals));
+        }
+    }
+
+    pub(crate) fn is_stopped(&self) -> bool {
+        self.request.is_stopped()
+    }
+
+    /// The most outputs in a tile.
+    pub(crate) fn tile(&self) -> usize {
+        TILE[usize::from(self.by_columns) * (1 + usize::from(self.is_interleaved))]
+    }
+
+    /// Calls `work` with each tile of outputs, and whether it may use threads itself.
+    pub(crate) fn for_tiles(&self, work: &(dyn Fn(Range<usize>, bool) + Sync)) {
+        let (len, tile, parallel) = (self.outputs.len(), self.tile(), self.request.parallel);
+        let run = |tiles: Range<usize>, parallel| {
+            let tiles = pieces(tiles.start * tile..len.min(tiles.end * tile), tile);
+            tiles
+                .take_while(|_| !self.is_stopped())
+                .for_each(|outputs| work(outputs, parallel));
+        };
+        // Finishing an output costs about as much as 32 terms.
+        let (count, bytes) = (
+            len.div_ceil(tile),
+            (self.terms.len().saturating_add(32)).saturating_mul(8 * tile.min(len)),
+        );
+        let by_tiles =
+            parallel && (count >= 4 * threads::available() || threads::is_short(bytes, 1));
+        match Plan::new(by_tiles, count, bytes) {
+            Some(plan) => plan.fold(|claims| claims.for_each(|tiles| run(tiles, false)), drop),
+            None => with_default_float_env(|| run(0..count, parallel)),
+        }
+    }
+
+    /// Gathers a range of the terms of `outputs` outputs, a piece at a time.
+    pub(crate) fn fold_terms<S: Send>(
+        &self,
+        (outputs, terms): (usize, Range<usize>),
+        parallel: bool,
+        empty: impl Fn() -> S + Sync,
+        add: impl Fn(&mut S, Range<usize>) + Sync,
+        merge: impl Fn(&mut S, S) + Send,
+    ) -> S {
+        let piece = match self.is_interleaved {
+            true => INTERLEAVED_TERMS,
+            false => BETWEEN_STOPS / outputs.clamp(1, TILE[0]),
+        };
+        let work = |claims: Claims<'_>| {
+            let mut part = empty();
+            for claim in claims {
+                let pieces = pieces(terms.start + claim.start..terms.start + claim.end, piece);
+                pieces
+                    .take_while(|_| !self.is_stopped())
+                    .for_each(|range| add(&mut part, range));
+            }
+            part
+        };
+        let Some(plan) = Plan::new(parallel, terms.len(), 8 * outputs.max(1)) else {
+            return work(&mut core::iter::once(0..terms.len()));
+        };
+        let mut total = empty();
+        let whole = &mut total;
+        plan.fold(work, move |part| merge(whole, part));
+        total
+    }
+
+    /// The quick pass: gives `take` the offsets and the balls of each output of a tile, in order.
+    /// `ONE` says that the recipe is one term of total 0, which saves time for short outputs.
+    #[inline(always)]
+    pub(crate) fn enclose<const ONE: bool>(
+        &self,
+        outputs: Range<usize>,
+        parallel: bool,
+        mut take: impl FnMut(Offsets, &Totals<Ball>),
+    ) {
+        if !self.by_columns {
+            let outputs: SmallVec<[Offsets; 1]> = self.outputs.each(outputs).collect();
+            return outputs
+                .iter()
+                .zip(&self.balls_by_rows(&outputs, parallel))
+                .for_each(|(&at, totals)| take(at, totals));
+        }
+        let tile = self.balls_by_columns(outputs.clone(), parallel);
+        let (totals, strides, mut done) = (
+            self.reader_of::<ONE>(&tile),
+            self.outputs.axis(0).strides,
+            0,
+        );
+        for (at, len) in self.outputs.runs(outputs) {
+            for i in 0..len {
+                take(step(at, strides, i), &totals(done + i));
+            }
+            done += len;
+        }
+    }
+}
