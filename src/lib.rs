@@ -57,6 +57,11 @@ pub mod raw;
 #[doc(hidden)]
 pub mod protocol;
 
+#[cfg(feature = "std")]
+#[doc(hidden)]
+#[path = "binding.rs"]
+pub mod __binding;
+
 #[cfg(feature = "mpi")]
 pub mod dist;
 

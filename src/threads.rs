@@ -1,4 +1,4 @@
-//! The one parallel fold: sharing a range of work among rayon's threads.
+//! The one parallel fold: sharing a range of work among rayon's threads, or a binding's.
 
 use core::ops::Range;
 
@@ -25,8 +25,25 @@ fn is_forced() -> bool {
     Overrides::current().split != Split::Auto
 }
 
+/// Threads that take the place of rayon's. Python needs a pool that it can replace after a fork.
+#[cfg(feature = "std")]
+pub trait Pool: Sync {
+    /// How many threads a call may use, the calling one included.
+    fn threads(&self) -> usize;
+    /// Calls `work` so many times, once on the calling thread, and waits for them all.
+    fn share(&self, calls: usize, work: &(dyn Fn() + Sync));
+}
+
+/// Once it is set, every parallel call uses it.
+#[cfg(feature = "std")]
+pub static POOL: std::sync::OnceLock<&dyn Pool> = std::sync::OnceLock::new();
+
 /// How many threads there are to share work among.
 pub(crate) fn available() -> usize {
+    #[cfg(feature = "std")]
+    if let Some(pool) = POOL.get() {
+        return pool.threads();
+    }
     #[cfg(feature = "rayon")]
     return rayon::current_num_threads();
     #[cfg(not(feature = "rayon"))]
@@ -48,7 +65,7 @@ pub(crate) fn pieces(range: Range<usize>, size: usize) -> impl Iterator<Item = R
 pub(crate) type Claims<'a> = &'a mut dyn Iterator<Item = Range<usize>>;
 
 /// How to share `0..len`.
-#[cfg_attr(not(feature = "rayon"), expect(dead_code))]
+#[cfg_attr(not(feature = "std"), expect(dead_code))]
 pub(crate) struct Plan {
     len: usize,
     claim: usize,
@@ -91,7 +108,7 @@ impl Plan {
         work: impl Fn(Claims<'_>) -> S + Sync,
         merge: impl FnMut(S) + Send,
     ) {
-        #[cfg(feature = "rayon")]
+        #[cfg(feature = "std")]
         {
             let merge = std::sync::Mutex::new(merge);
             self.run(&|claims| {
@@ -99,12 +116,12 @@ impl Plan {
                 lock(&merge)(part);
             });
         }
-        #[cfg(not(feature = "rayon"))]
+        #[cfg(not(feature = "std"))]
         ({ merge })(work(&mut core::iter::once(0..self.len)));
     }
 
     /// Not generic, so that rayon's machinery is compiled once.
-    #[cfg(feature = "rayon")]
+    #[cfg(feature = "std")]
     fn run(&self, work: &(dyn Fn(Claims<'_>) + Sync)) {
         use core::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
@@ -117,7 +134,13 @@ impl Plan {
         let work = || overrides.run(|| work(&mut core::iter::from_fn(claim).take(self.quota)));
         // A worker inherits its floating-point mode from whichever thread started the pool.
         let join_in = || crate::float::with_default_float_env(work);
+        if let Some(pool) = POOL.get() {
+            return pool.share(self.threads, &join_in);
+        }
+        #[cfg(not(feature = "rayon"))]
+        (0..self.threads).for_each(|_| join_in());
         // The caller starts at once, so the time that the others take to wake is not lost.
+        #[cfg(feature = "rayon")]
         rayon::in_place_scope(|scope| {
             for _ in 1..self.threads {
                 scope.spawn(|_| join_in());
@@ -128,7 +151,7 @@ impl Plan {
 }
 
 /// Locks what threads share. If one of them panicked, the scope reports that.
-#[cfg(feature = "rayon")]
+#[cfg(feature = "std")]
 pub(crate) fn lock<T>(shared: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
     shared
         .lock()

@@ -5,7 +5,7 @@ use alloc::vec::Vec;
 use super::Accumulator;
 use crate::error::Error;
 use crate::float::Type;
-use crate::state::form::{StoredWord, kind_name};
+use crate::state::form::{Form, StoredWord, kind_name};
 
 const MAGIC: [u8; 4] = *b"RBLS";
 const VERSION: u8 = 1;
@@ -28,9 +28,13 @@ pub(crate) fn header(code: [u8; 3]) -> Vec<u8> {
 }
 
 pub(crate) fn to_bytes<A: Accumulator>(accumulator: &A) -> Vec<u8> {
-    let mut bytes = header(A::FORM.code());
-    for word in accumulator.words() {
-        bytes.extend(&word.to_stored().to_le_bytes()[..size_of::<A::Word>()]);
+    write(A::FORM, accumulator.words())
+}
+
+pub(crate) fn write<W: StoredWord>(form: Form, words: &[W]) -> Vec<u8> {
+    let mut bytes = header(form.code());
+    for word in words {
+        bytes.extend(&word.to_stored().to_le_bytes()[..size_of::<W>()]);
     }
     bytes
 }
@@ -77,35 +81,32 @@ pub(crate) fn check_header(
 }
 
 pub(crate) fn from_bytes<A: Accumulator>(bytes: &[u8]) -> Result<A, Error> {
-    let (expected, found) = (HEADER + size_of::<A>(), bytes.len());
-    check_header(
-        bytes,
-        A::FORM.kind as u8,
-        A::FORM.element,
-        A::FORM.fold,
-        expected,
-    )?;
+    let mut stored = A::default();
+    read(A::FORM, bytes, stored.words_mut())?;
+    require_canonical(from_words::<A>(stored.words())? == stored)?;
+    Ok(stored)
+}
+
+/// Reads the words of a checkpoint of this form, without validating them.
+pub(crate) fn read<W: StoredWord>(form: Form, bytes: &[u8], words: &mut [W]) -> Result<(), Error> {
+    let (expected, found) = (HEADER + size_of_val(words), bytes.len());
+    check_header(bytes, form.kind as u8, form.element, form.fold, expected)?;
     if found != expected {
         return Err(Error::ByteCount { expected, found });
     }
-    let body = &bytes[HEADER..];
-    let mut stored = A::default();
-    for (word, bytes) in stored
-        .words_mut()
-        .iter_mut()
-        .zip(body.chunks(size_of::<A::Word>()))
-    {
+    for (word, bytes) in words.iter_mut().zip(bytes[HEADER..].chunks(size_of::<W>())) {
         let mut wide = [0; 8];
         wide[..bytes.len()].copy_from_slice(bytes);
-        *word = A::Word::from_stored(u64::from_le_bytes(wide));
+        *word = W::from_stored(u64::from_le_bytes(wide));
     }
-    // Only canonical states are ever written, so any other is damage.
-    if from_words::<A>(stored.words())? != stored {
-        return Err(Error::InvalidState {
-            reason: "the words are not in canonical form",
-        });
-    }
-    Ok(stored)
+    Ok(())
+}
+
+/// Only canonical states are ever written, so any other is damage.
+pub(crate) fn require_canonical(is_canonical: bool) -> Result<(), Error> {
+    is_canonical.then_some(()).ok_or(Error::InvalidState {
+        reason: "the words are not in canonical form",
+    })
 }
 
 /// The checkpoint through serde: bytes, or their hex digits in a format meant for people.

@@ -25,7 +25,7 @@ use crate::walk::{Operation, Reduction};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Blas<T> {
     pub(super) fold: usize,
-    pub(super) parallel: bool,
+    pub(crate) parallel: bool,
     element: PhantomData<T>,
 }
 

@@ -96,13 +96,25 @@ pub fn add_nd<T: Scalar>(
     x: &NdView<'_, T>,
     y: &NdView<'_, T>,
 ) {
+    add_nd_on(false, fold, state, operation, [x, y]);
+}
+
+#[inline(always)]
+#[track_caller]
+pub(crate) fn add_nd_on<T: Scalar>(
+    parallel: bool,
+    fold: Fold<T>,
+    state: &mut [T::Real],
+    operation: Operation,
+    [x, y]: [&NdView<'_, T>; 2],
+) {
     let (state, y) = match operation {
         Operation::Sum => (fold.state(Kind::Binned, state), x),
         Operation::Asum => (fold.real().state(Kind::Binned, state), x),
         Operation::Squares => (fold.real().state(Kind::SumSquares, state), x),
         Operation::Dot | Operation::Dotc => (fold.state(Kind::Binned, state), y),
     };
-    state.add::<T>(Reduction::binary(operation, x, y), false);
+    state.add::<T>(Reduction::binary(operation, x, y), parallel);
 }
 
 /// Merges each state of `others` into its counterpart in `states`.

@@ -169,7 +169,7 @@ impl<'a, T> MatrixMut<'a, T> {
     }
 
     /// Takes off the first `count` rows.
-    #[cfg(feature = "rayon")]
+    #[cfg(feature = "std")]
     pub(crate) fn split_off(&mut self, count: usize) -> Self {
         let all = self.view;
         self.view = all.block(count..all.rows, 0..all.cols);

@@ -96,7 +96,7 @@ impl<'a, R> States<'a, R> {
     }
 
     /// Takes off the first `count` rows.
-    #[cfg(feature = "rayon")]
+    #[cfg(feature = "std")]
     pub(crate) fn split_off(&mut self, count: usize) -> Self {
         Self {
             heads: self.heads.split_off(count),

@@ -12,7 +12,7 @@ mod method;
 mod operand;
 mod output;
 mod panels;
-#[cfg(feature = "rayon")]
+#[cfg(feature = "std")]
 mod threads;
 mod tile;
 mod values;
@@ -166,7 +166,7 @@ impl<'a, T: Element> Product<'a, T> {
 }
 
 fn run<T: Element>(product: &Product<'_, T>, output: Output<'_, T>, parallel: bool) {
-    #[cfg(feature = "rayon")]
+    #[cfg(feature = "std")]
     if parallel {
         return threads::run(product, output);
     }

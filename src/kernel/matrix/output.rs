@@ -43,7 +43,7 @@ impl<'a, T: Element> Output<'a, T> {
     }
 
     /// Takes off the first `count` rows.
-    #[cfg(feature = "rayon")]
+    #[cfg(feature = "std")]
     pub(super) fn split_off(&mut self, count: usize) -> Self {
         match self {
             Self::Values { beta, c } => Self::Values {
