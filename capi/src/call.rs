@@ -1,11 +1,11 @@
 //! Defining the exported functions, and checking their arguments.
 
-use std::ffi::c_int;
+use std::ffi::{c_char, c_int};
 use std::fmt;
 use std::io::{Write, stderr};
 
 use reproblas::raw::Fold;
-use reproblas::{Blas, Vector};
+use reproblas::{Blas, Matrix, Vector};
 
 use crate::element::{Argument, Element};
 
@@ -98,6 +98,50 @@ impl Call<'_> {
         }
         // SAFETY: the caller's promise.
         unsafe { Vector::from_raw_parts(x, count(n), inc as isize) }
+    }
+
+    /// `R` or `C`.
+    pub(crate) fn order(self, letter: c_char) -> u8 {
+        self.letter("Order", letter as u8, b"RC", "'R' or 'C'")
+    }
+
+    /// `N`, `T` or `C`.
+    pub(crate) fn transpose(self, name: &str, letter: c_char) -> u8 {
+        self.letter(name, letter as u8, b"NTC", "'N', 'T' or 'C'")
+    }
+
+    fn letter(self, name: &str, letter: u8, legal: &[u8], listed: &str) -> u8 {
+        if !legal.contains(&letter.to_ascii_uppercase()) {
+            let letter = letter.escape_ascii();
+            self.refuse(format_args!("{name} is '{letter}', but must be {listed}"));
+        }
+        letter.to_ascii_uppercase()
+    }
+
+    /// The matrix that has `m` rows and `n` columns once it has been transposed as asked. Its
+    /// elements must be readable unless `first` is null.
+    pub(crate) unsafe fn matrix<'a, T>(
+        self,
+        [order, transpose]: [u8; 2],
+        [m, n]: [c_int; 2],
+        (name, first): (&str, *const T),
+        (leading_name, leading): (&str, c_int),
+    ) -> Matrix<'a, T> {
+        let (least, down, across) = match (order == b'R') == (transpose == b'N') {
+            true => (n, leading as isize, 1),
+            false => (m, 1, leading as isize),
+        };
+        if m > 0 && n > 0 {
+            self.pointer(name, first);
+            if leading < least {
+                self.refuse(format_args!(
+                    "{leading_name} is {leading}, but must be at least {least}"
+                ));
+            }
+        }
+        // SAFETY: the caller's promise.
+        let view = unsafe { Matrix::from_raw_parts(first, count(m), count(n), down, across) };
+        if transpose == b'C' { view.conj() } else { view }
     }
 }
 

@@ -11,15 +11,13 @@ pub(crate) type C64 = Complex<f64>;
 pub(crate) trait Word: Real + Into<f64> {
     const DIGITS: u32;
     const WIDTH: u32;
-    const LARGEST: Self;
     /// The exponent field of Inf and NaN.
-    const TOP_FIELD: u32;
+    const TOP_FIELD: u32 = (1 << (8 * size_of::<Self>() as u32 - Self::DIGITS)) - 1;
 
     /// The bits, without the sign.
     fn unsigned_bits(self) -> u64;
     fn from_pattern(bits: u64) -> Self;
     fn rounded(x: f64) -> Self;
-    fn absolute(self) -> Self;
 
     #[inline(always)]
     fn exponent_field(self) -> u32 {
@@ -54,17 +52,12 @@ pub(crate) trait Element: Scalar<Real: Word> {
 
     #[inline(always)]
     fn word(self, part: usize) -> Self::Real {
-        as_words(&[self])[part]
+        // SAFETY: an element is a word, or a `repr(C)` pair of them.
+        unsafe { slice::from_raw_parts((&raw const self).cast(), Self::WORDS)[part] }
     }
 }
 
 pub(crate) type Argument<T> = <T as Element>::Argument;
-
-#[inline(always)]
-pub(crate) fn as_words<T: Element>(elements: &[T]) -> &[T::Real] {
-    // SAFETY: an element is a word, or a `repr(C)` pair of them.
-    unsafe { slice::from_raw_parts(elements.as_ptr().cast(), elements.len() * T::WORDS) }
-}
 
 impl<R: Word> Element for R {
     type Argument = Self;
@@ -84,8 +77,6 @@ macro_rules! elements {
         impl Word for $word {
             const DIGITS: u32 = Self::MANTISSA_DIGITS;
             const WIDTH: u32 = $width;
-            const LARGEST: Self = Self::MAX;
-            const TOP_FIELD: u32 = 2 * Self::MAX_EXP as u32 - 1;
 
             #[inline(always)]
             fn unsigned_bits(self) -> u64 {
@@ -98,10 +89,6 @@ macro_rules! elements {
             #[inline(always)]
             fn rounded(x: f64) -> Self {
                 x as Self
-            }
-            #[inline(always)]
-            fn absolute(self) -> Self {
-                self.abs()
             }
         }
 

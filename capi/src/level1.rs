@@ -39,65 +39,41 @@ fn add_squares<R: Word, T: Element<Real = R>, const P: bool>(
     })
 }
 
-/// Exports a function of `raw` that adds one vector, for packed and for strided states.
-macro_rules! unary {
-    ($($add:ident: $packed:tt $strided:tt)+) => {$(export! {
+/// Exports a function of `raw`, for packed and for strided states. Each operand is its name in the
+/// header, then ours for it and for its increment. The state's name comes last.
+macro_rules! accumulated {
+    ($add:ident($($name:literal $x:ident $inc:ident),+) -> $state:literal $packed:tt $strided:tt) => {export! {
         $packed
-        fn(fold: c_int, n: c_int, x: *const T, inc_x: c_int, y: *mut R) {
-            let x = CALL.vector("X", n, x, inc_x);
-            accumulate(CALL.packed(fold, "Y", y), |fold, words| raw::$add(fold, words, &x));
+        fn(fold: c_int, n: c_int, $($x: *const T, $inc: c_int,)+ words: *mut R) {
+            $(let $x = CALL.vector($name, n, $x, $inc);)+
+            accumulate(CALL.packed(fold, $state, words), |fold, words| raw::$add(fold, words, $(&$x),+));
         }
 
         $strided
         fn(
-            fold: c_int, n: c_int, x: *const T, inc_x: c_int,
+            fold: c_int, n: c_int, $($x: *const T, $inc: c_int,)+
             pri: *mut R, inc_pri: c_int, car: *mut R, inc_car: c_int,
         ) {
-            let x = CALL.vector("X", n, x, inc_x);
-            let state = CALL.strided(fold, ("priY", pri, inc_pri), ("carY", car, inc_car));
-            accumulate(state, |fold, words| raw::$add(fold, words, &x));
+            $(let $x = CALL.vector($name, n, $x, $inc);)+
+            let (pri_name, car_name) = (concat!("pri", $state), concat!("car", $state));
+            let state = CALL.strided(fold, (pri_name, pri, inc_pri), (car_name, car, inc_car));
+            accumulate(state, |fold, words| raw::$add(fold, words, $(&$x),+));
         }
-    })+};
+    }};
 }
 
-unary! {
-    add_sum:
-        [binnedBLAS_dbdsum: f64, binnedBLAS_zbzsum: C64, binnedBLAS_sbssum: f32, binnedBLAS_cbcsum: C32]
-        [binnedBLAS_dmdsum: f64, binnedBLAS_zmzsum: C64, binnedBLAS_smssum: f32, binnedBLAS_cmcsum: C32]
-    add_asum:
-        [binnedBLAS_dbdasum: f64, binnedBLAS_dbzasum: C64, binnedBLAS_sbsasum: f32, binnedBLAS_sbcasum: C32]
-        [binnedBLAS_dmdasum: f64, binnedBLAS_dmzasum: C64, binnedBLAS_smsasum: f32, binnedBLAS_smcasum: C32]
-}
-
-/// The same for two vectors.
-macro_rules! binary {
-    ($($add:ident: $packed:tt $strided:tt)+) => {$(export! {
-        $packed
-        fn(fold: c_int, n: c_int, x: *const T, inc_x: c_int, y: *const T, inc_y: c_int, z: *mut R) {
-            let (x, y) = (CALL.vector("X", n, x, inc_x), CALL.vector("Y", n, y, inc_y));
-            accumulate(CALL.packed(fold, "Z", z), |fold, words| raw::$add(fold, words, &x, &y));
-        }
-
-        $strided
-        fn(
-            fold: c_int, n: c_int, x: *const T, inc_x: c_int, y: *const T, inc_y: c_int,
-            pri: *mut R, inc_pri: c_int, car: *mut R, inc_car: c_int,
-        ) {
-            let (x, y) = (CALL.vector("X", n, x, inc_x), CALL.vector("Y", n, y, inc_y));
-            let state = CALL.strided(fold, ("priZ", pri, inc_pri), ("carZ", car, inc_car));
-            accumulate(state, |fold, words| raw::$add(fold, words, &x, &y));
-        }
-    })+};
-}
-
-binary! {
-    add_dot:
-        [binnedBLAS_dbddot: f64, binnedBLAS_zbzdotu: C64, binnedBLAS_sbsdot: f32, binnedBLAS_cbcdotu: C32]
-        [binnedBLAS_dmddot: f64, binnedBLAS_zmzdotu: C64, binnedBLAS_smsdot: f32, binnedBLAS_cmcdotu: C32]
-    add_dotc:
-        [binnedBLAS_zbzdotc: C64, binnedBLAS_cbcdotc: C32]
-        [binnedBLAS_zmzdotc: C64, binnedBLAS_cmcdotc: C32]
-}
+accumulated!(add_sum("X" x inc_x) -> "Y"
+    [binnedBLAS_dbdsum: f64, binnedBLAS_zbzsum: C64, binnedBLAS_sbssum: f32, binnedBLAS_cbcsum: C32]
+    [binnedBLAS_dmdsum: f64, binnedBLAS_zmzsum: C64, binnedBLAS_smssum: f32, binnedBLAS_cmcsum: C32]);
+accumulated!(add_asum("X" x inc_x) -> "Y"
+    [binnedBLAS_dbdasum: f64, binnedBLAS_dbzasum: C64, binnedBLAS_sbsasum: f32, binnedBLAS_sbcasum: C32]
+    [binnedBLAS_dmdasum: f64, binnedBLAS_dmzasum: C64, binnedBLAS_smsasum: f32, binnedBLAS_smcasum: C32]);
+accumulated!(add_dot("X" x inc_x, "Y" y inc_y) -> "Z"
+    [binnedBLAS_dbddot: f64, binnedBLAS_zbzdotu: C64, binnedBLAS_sbsdot: f32, binnedBLAS_cbcdotu: C32]
+    [binnedBLAS_dmddot: f64, binnedBLAS_zmzdotu: C64, binnedBLAS_smsdot: f32, binnedBLAS_cmcdotu: C32]);
+accumulated!(add_dotc("X" x inc_x, "Y" y inc_y) -> "Z"
+    [binnedBLAS_zbzdotc: C64, binnedBLAS_cbcdotc: C32]
+    [binnedBLAS_zmzdotc: C64, binnedBLAS_cmcdotc: C32]);
 
 export! {
     [binnedBLAS_dbdssq: f64, binnedBLAS_dbzssq: C64, binnedBLAS_sbsssq: f32, binnedBLAS_sbcssq: C32]
@@ -115,36 +91,24 @@ export! {
     }
 }
 
-/// Exports a method of `Blas`, with a fold and without. Each operand is its name in the header,
-/// then ours for it and for its increment. A complex result goes to the pointer named last.
+/// Exports a method of `Blas`, with a fold and without. A complex result goes to the pointer that
+/// is named last.
 macro_rules! rounded {
-    ($method:ident($($name:literal $x:ident $inc:ident),+) $with_fold:tt $without:tt) => {export! {
-        $with_fold
-        fn(fold: c_int, n: c_int, $($x: *const T, $inc: c_int),+) -> R {
-            rounded!(@call CALL.blas::<T>(fold), $method($(CALL.vector($name, n, $x, $inc)),+))
-        }
-
-        $without
-        fn(n: c_int, $($x: *const T, $inc: c_int),+) -> R {
-            rounded!(@call Blas::<T>::new(), $method($(CALL.vector($name, n, $x, $inc)),+))
-        }
-    }};
-    ($method:ident($($name:literal $x:ident $inc:ident),+) -> $out:literal $with_fold:tt $without:tt) => {export! {
-        $with_fold
-        fn(fold: c_int, n: c_int, $($x: *const T, $inc: c_int),+, out: *mut T) {
-            *CALL.pointer($out, out) =
-                rounded!(@call CALL.blas::<T>(fold), $method($(CALL.vector($name, n, $x, $inc)),+));
-        }
-
-        $without
-        fn(n: c_int, $($x: *const T, $inc: c_int),+, out: *mut T) {
-            *CALL.pointer($out, out) =
-                rounded!(@call Blas::<T>::new(), $method($(CALL.vector($name, n, $x, $inc)),+));
-        }
-    }};
-    (@call $blas:expr, $method:ident($($operand:expr),+)) => {
-        with_default_float_env(|| $blas.$method($(&$operand),+))
+    ($method:ident $operands:tt $(-> $out:literal)? [$($with_fold:tt)+] $without:tt) => {
+        rounded!(@one $method $operands [$($with_fold)+] (fold) CALL.blas(fold), $($out)?);
+        rounded!(@one $method $operands $without () Blas::new(), $($out)?);
     };
+    (@one $method:ident($($name:literal $x:ident $inc:ident),+) $names:tt ($($fold:ident)?) $blas:expr,) => {export! {
+        $names fn($($fold: c_int,)? n: c_int, $($x: *const T, $inc: c_int),+) -> R {
+            with_default_float_env(|| Blas::<T>::$method(&$blas, $(&CALL.vector($name, n, $x, $inc)),+))
+        }
+    }};
+    (@one $method:ident($($name:literal $x:ident $inc:ident),+) $names:tt ($($fold:ident)?) $blas:expr, $out:literal) => {export! {
+        $names fn($($fold: c_int,)? n: c_int, $($x: *const T, $inc: c_int),+, out: *mut T) {
+            *CALL.pointer($out, out) =
+                with_default_float_env(|| Blas::<T>::$method(&$blas, $(&CALL.vector($name, n, $x, $inc)),+));
+        }
+    }};
 }
 
 rounded!(sum("X" x inc_x)

@@ -21,8 +21,6 @@ mod amax;
 
 mod level1;
 
-mod layout;
-
 mod matrix;
 
 mod fortran;

@@ -4,48 +4,52 @@ use std::ffi::{c_char, c_int};
 use std::slice;
 
 use reproblas::raw::{self, Fold, with_default_float_env};
-use reproblas::{Blas, DEFAULT_FOLD, VectorMut};
+use reproblas::{Blas, DEFAULT_FOLD, Matrix, MatrixMut, VectorMut};
 
 use crate::binned::merge::merge;
 use crate::call::{Call, export};
 use crate::element::{Argument, C32, C64, Element};
-use crate::layout::{Layout, Transpose};
 use crate::state::State;
 
 /// The operands, and the output. Whoever makes one promises that the pointers are valid.
-struct Product<T> {
-    /// Whether `b` is gemv's x, which takes alpha in place of A.
+struct Product<'a, T> {
+    /// Whether `b` is gemv's x, as one column, which takes alpha in place of A.
     is_gemv: bool,
     alpha: T,
-    a: Layout<T>,
-    b: Layout<T>,
-    output: Layout<T>,
+    a: Matrix<'a, T>,
+    b: Matrix<'a, T>,
+    /// Not yet a view, since it may overlap itself or an operand.
+    output: *mut T,
+    shape: [usize; 2],
+    /// For accumulators these count whole ones.
+    strides: [isize; 2],
 }
 
-impl<T: Element> Product<T> {
+impl<T: Element> Product<'_, T> {
     unsafe fn gemv(
         call: Call<'_>,
-        [order, transpose]: [c_char; 2],
+        [order, trans]: [c_char; 2],
         [m, n]: [c_int; 2],
         alpha: Argument<T>,
         [(a, lda), (x, inc_x), (y, inc_y)]: [(*const T, c_int); 3],
     ) -> Self {
-        let (order, transpose) = (call.order(order), call.transpose("TransA", transpose));
-        let shape = if transpose == Transpose::No {
-            [m, n]
-        } else {
-            [n, m]
-        };
-        let a = call.matrix(order, transpose, shape, ("A", a), ("lda", lda));
+        let (order, trans) = (call.order(order), call.transpose("TransA", trans));
+        let shape = if trans == b'N' { [m, n] } else { [n, m] };
         // As in BLAS, an empty A leaves y alone, whatever beta is.
-        let [rows, columns] = if a.is_empty() { [0, 0] } else { a.shape };
-        Self {
-            is_gemv: true,
-            // SAFETY: the caller's promise.
-            alpha: unsafe { call.scalar("alpha", alpha) },
-            a,
-            b: call.column("X", columns, x, inc_x),
-            output: call.column("Y", rows, y, inc_y),
+        let [m, n] = if m > 0 && n > 0 { shape } else { [0, 0] };
+        // SAFETY: the caller's promise.
+        unsafe {
+            let a = call.matrix([order, trans], shape, ("A", a), ("lda", lda));
+            let len = call.vector("X", n, x, inc_x).len();
+            Self {
+                is_gemv: true,
+                alpha: call.scalar("alpha", alpha),
+                a,
+                b: Matrix::from_raw_parts(x, len, 1, inc_x as isize, 0),
+                output: y.cast_mut(),
+                shape: [call.vector("Y", m, y, inc_y).len(), 1],
+                strides: [inc_y as isize, 0],
+            }
         }
     }
 
@@ -59,93 +63,111 @@ impl<T: Element> Product<T> {
         let order = call.order(order);
         let trans_a = call.transpose("TransA", trans_a);
         let trans_b = call.transpose("TransB", trans_b);
-        Self {
-            is_gemv: false,
-            // SAFETY: the caller's promise.
-            alpha: unsafe { call.scalar("alpha", alpha) },
-            a: call.matrix(order, trans_a, [m, k], ("A", a), ("lda", lda)),
-            b: call.matrix(order, trans_b, [k, n], ("B", b), ("ldb", ldb)),
-            output: call.matrix(order, Transpose::No, [m, n], ("C", c), ("ldc", ldc)),
+        // SAFETY: the caller's promise. The view of C is never read.
+        unsafe {
+            let alpha = call.scalar("alpha", alpha);
+            let a = call.matrix([order, trans_a], [m, k], ("A", a), ("lda", lda));
+            let b = call.matrix([order, trans_b], [k, n], ("B", b), ("ldb", ldb));
+            let view = call.matrix([order, b'N'], [m, n], ("C", c), ("ldc", ldc));
+            Self {
+                is_gemv: false,
+                alpha,
+                a,
+                b,
+                output: c.cast_mut(),
+                shape: view.shape(),
+                strides: view.strides(),
+            }
         }
     }
 
-    /// Whether a view can lend the output, whose entries are `width` elements, exclusively.
-    fn has_own_output(&self, width: usize) -> bool {
-        let overlaps = |input| self.output.may_overlap(width, input);
-        !(self.output.repeats() || overlaps(&self.a) || overlaps(&self.b))
+    /// The address of the output's entry at this place in row-major order, if an entry is `width`
+    /// elements.
+    fn entry(&self, at: usize, width: usize) -> *mut T {
+        let (row, column) = ((at / self.shape[1]) as isize, (at % self.shape[1]) as isize);
+        let offset = row * self.strides[0] + column * self.strides[1];
+        self.output.wrapping_offset(offset * width as isize)
+    }
+
+    /// Whether the output, whose `len` entries are `width` elements, can be borrowed exclusively.
+    fn has_own_output(&self, len: usize, width: usize) -> bool {
+        let span = |first: *const T, last: *const T, width| {
+            first.min(last)..first.max(last).wrapping_add(width)
+        };
+        let ours = span(self.output, self.entry(len - 1, width), width);
+        let overlaps = |x: Matrix<'_, T>| {
+            x.get(0, 0).is_some_and(|first| {
+                let last = x.get(x.rows() - 1, x.cols() - 1).unwrap_or(first);
+                let theirs = span(first, last, 1);
+                ours.start < theirs.end && theirs.start < ours.end
+            })
+        };
+        !(self.shape[0] > 1 && self.strides[0] == 0 || overlaps(self.a) || overlaps(self.b))
     }
 
     /// Output = the product + beta * output.
     fn round_into_output(&self, blas: Blas<T>, beta: T) {
+        let ([rows, cols], Self { alpha, a, b, .. }) = (self.shape, self);
         // SAFETY: the maker's promise, and the output given below is not shared.
-        let run = |output: &Layout<T>| unsafe {
-            let (alpha, a) = (self.alpha, self.a.view());
-            with_default_float_env(|| {
-                if self.is_gemv {
-                    let y = &mut VectorMut::from_raw_parts(output.first, a.rows(), output.steps[0]);
-                    blas.gemv(alpha, &a, &self.b.vector(), beta, y);
-                } else {
-                    blas.gemm(alpha, &a, &self.b.view(), beta, &mut output.view_mut());
-                }
-            });
-        };
-        if self.output.is_empty() {
-            return;
-        }
-        if self.has_own_output(1) {
-            return run(&self.output);
-        }
-        // ReproBLAS writes only after it has read everything, so programs may multiply in place.
-        let mut copy = vec![T::default(); self.output.len()];
-        if with_default_float_env(|| beta != T::default()) {
-            for (copy, entry) in copy.iter_mut().zip(self.output.entries(1)) {
-                // SAFETY: the maker's promise.
-                *copy = unsafe { entry.read() };
+        let run = |first, [down, across]: [isize; 2]| unsafe {
+            if self.is_gemv {
+                let y = &mut VectorMut::from_raw_parts(first, rows, down);
+                blas.gemv(*alpha, a, &b.column(0), beta, y);
+            } else {
+                let c = &mut MatrixMut::from_raw_parts(first, rows, cols, down, across);
+                blas.gemm(*alpha, a, b, beta, c);
             }
-        }
-        run(&self.output.dense_at(copy.as_mut_ptr()));
-        for (&result, entry) in copy.iter().zip(self.output.entries(1)) {
+        };
+        with_default_float_env(|| match rows * cols {
+            0 => {}
+            len if self.has_own_output(len, 1) => run(self.output, self.strides),
+            // ReproBLAS writes only after it has read everything, so programs may multiply in place.
             // SAFETY: the maker's promise.
-            unsafe { entry.write(result) };
-        }
+            len => unsafe {
+                let read = |at| {
+                    if beta == T::default() {
+                        T::default()
+                    } else {
+                        *self.entry(at, 1)
+                    }
+                };
+                let mut copy: Vec<T> = (0..len).map(read).collect();
+                run(copy.as_mut_ptr(), [cols as isize, 1]);
+                (0..len).for_each(|at| self.entry(at, 1).write(copy[at]));
+            },
+        });
     }
 
     /// Adds the terms of the product to the output, whose entries are accumulators.
     fn add_to_output(&self, fold: Fold<T>) {
-        let (size, width) = (fold.words(), 2 * fold.get());
+        let (size, width, len) = (fold.words(), 2 * fold.get(), self.shape[0] * self.shape[1]);
         let run = |states: &mut [T::Real], [down, across]: [isize; 2]| {
-            // SAFETY: the maker's promise.
-            let (a, b, x) = unsafe { (self.a.view(), self.b.view(), self.b.vector()) };
             if self.is_gemv {
-                raw::add_gemv(fold, self.alpha, &a, &x, states, down);
+                raw::add_gemv(fold, self.alpha, &self.a, &self.b.column(0), states, down);
             } else {
-                raw::add_gemm(fold, self.alpha, &a, &b, states, down, across);
+                raw::add_gemm(fold, self.alpha, &self.a, &self.b, states, down, across);
             }
         };
         with_default_float_env(|| {
-            if self.output.is_empty() || self.a.is_empty() || self.alpha == T::default() {
+            if len == 0 || self.a.cols() == 0 || self.alpha == T::default() {
                 return;
             }
-            let len = self.output.len() * size;
-            if self.output.is_dense() && self.has_own_output(width) {
+            let has_no_gaps = self.entry(len - 1, 1) == self.output.wrapping_add(len - 1);
+            if has_no_gaps && self.has_own_output(len, width) {
                 // SAFETY: the maker's promise, and these words are the accumulators' alone.
-                let states = unsafe { slice::from_raw_parts_mut(self.output.first.cast(), len) };
+                let states = unsafe { slice::from_raw_parts_mut(self.output.cast(), len * size) };
                 for state in states.chunks_exact_mut(size) {
                     raw::renorm(fold, state);
                 }
-                return run(states, self.output.steps);
+                return run(states, self.strides);
             }
             // A slice over the gaps would claim memory that other threads may be writing.
-            let mut states = vec![T::Real::default(); len];
-            run(&mut states, [self.output.shape[1] as isize, 1]);
-            for (state, entry) in states.chunks_exact(size).zip(self.output.entries(width)) {
+            let mut states = vec![T::Real::default(); len * size];
+            run(&mut states, [self.shape[1] as isize, 1]);
+            for (at, state) in states.chunks_exact(size).enumerate() {
+                let (from, into) = (state.as_ptr(), self.entry(at, width).cast());
                 // SAFETY: the maker's promise.
-                unsafe {
-                    merge(
-                        State::packed(fold, state.as_ptr()),
-                        State::packed(fold, entry.cast()),
-                    )
-                };
+                unsafe { merge(State::packed(fold, from), State::packed(fold, into)) };
             }
         });
     }

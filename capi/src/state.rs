@@ -253,21 +253,14 @@ impl<T: Element, const PACKED: bool> State<T, PACKED> {
         x: T,
         work: impl Fn(Self) -> O,
     ) -> O {
-        let state = Self {
+        let state = move || Self {
             fold,
             primaries,
             carries,
         };
-        if env::is_harmless(fold, state.first(), x) {
-            work(state)
-        } else {
-            with_default_env(&move || {
-                work(Self {
-                    fold,
-                    primaries,
-                    carries,
-                })
-            })
+        match env::is_harmless(fold, state().first(), x) {
+            true => work(state()),
+            false => with_default_env(&move || work(state())),
         }
     }
 }

@@ -26,7 +26,7 @@ fn bound<R: Word>(fold: usize, n: usize, max_abs: R, sum: R) -> R {
         dropped = last_binade / 2.0 * epsilon;
     }
     let conversion = 7.0 * epsilon / (1.0 - 6.0 * epsilon.sqrt() - 7.0 * epsilon);
-    R::rounded(dropped * n as f64 + conversion * sum.absolute().into())
+    R::rounded(dropped * n as f64 + conversion * f64::abs(sum.into()))
 }
 
 export! {

@@ -131,7 +131,7 @@ export! {
     [binned_dscale: f64, binned_sscale: f32]
     fn(x: R) -> R {
         // Here Inf and NaN have the largest scale, as in ReproBLAS.
-        raw::scale(if x.exponent_field() == R::TOP_FIELD { R::LARGEST } else { x })
+        raw::scale(if x.exponent_field() == R::TOP_FIELD { R::MAX } else { x })
     }
 
     [binned_dmdrescale: f64, binned_zmdrescale: C64, binned_smsrescale: f32, binned_cmsrescale: C32]
