@@ -15,15 +15,25 @@ CAPI_MPI ?= openmpi
 
 test-capi: need-$(CAPI_MPI)
 	@scripts/need-packages g++ gfortran cmake valgrind libjansson-dev
+	-@command -v flang >/dev/null || scripts/need-packages flang-19
 	MAKE="$(MAKE)" capi/tests/run $(CAPI_MPI)
 
 lint-capi:
 	@scripts/need-packages gfortran shellcheck
 	shellcheck capi/install capi/tests/run
 	mkdir -p target/fortran
+	for module in reproblas_binding reproblas reproblas_mpi; do \
+		awk -f capi/fortran/expand.awk capi/fortran/$$module.f90.in; \
+	done >target/fortran/modules.f90
 	gfortran -std=f2018 -Wall -Wextra -Werror -fsyntax-only -J target/fortran \
-		$(addprefix capi/fortran/,reproblas_binding.f90 reproblas.f90 reproblas_mpi.f90)
+		target/fortran/modules.f90 capi/benches/sections.f90
+
+BENCH_PREFIX := target/bench-capi
 
 bench-capi:
-	cargo build --release -p reproblas-capi
+	@scripts/need-packages gfortran
+	PREFIX=$(BENCH_PREFIX) DESTDIR= MPICC= FC=gfortran capi/install
+	gfortran -O2 capi/benches/sections.f90 -I$(BENCH_PREFIX)/include -L$(BENCH_PREFIX)/lib \
+		-Wl,-rpath,'$$ORIGIN/lib' -lreproblas_fortran -lreproblas -o $(BENCH_PREFIX)/sections
+	$(BENCH_PREFIX)/sections
 	cargo bench -p reproblas-capi --bench calls

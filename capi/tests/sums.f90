@@ -12,7 +12,6 @@ program sums
 
   call get_command_argument(1, mistake)
   if (mistake == 'sizes') print *, reproblas_dot(x, x(2:))
-  if (mistake == 'unsized') call sum_unsized(x)
   if (mistake == 'fold') print *, reproblas_nrm2(y, fold=22)
 
   call check(reproblas_sum(x) == 2 .and. reproblas_sum(y) == 16777218, 'real sums')
@@ -39,11 +38,6 @@ program sums
   call check(reproblas_nrm2(rising) == 2.0_dp**900, 'a late large element')
 
 contains
-
-  subroutine sum_unsized(array)
-    real(dp), intent(in) :: array(*)
-    print *, reproblas_sum(array)
-  end subroutine
 
   subroutine check(holds, what)
     logical, intent(in) :: holds

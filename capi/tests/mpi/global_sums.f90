@@ -8,6 +8,10 @@ program global_sums
   use reproblas
   use reproblas_mpi
   implicit none
+  interface
+    integer function collectives() bind(c)
+    end function
+  end interface
   integer, parameter :: n = 1000
   real(dp) :: x(n), field(0:3, 0:3)
   real(sp) :: y(n)
@@ -55,6 +59,12 @@ program global_sums
       call check(reproblas_global_nrm2(zs, world, fold) == reproblas_nrm2(z, fold), 'z nrm2')
       call check(reproblas_global_nrm2(cs, world, fold) == reproblas_nrm2(c, fold), 'c nrm2')
     end associate
+  end do
+
+  do fold = 2, 13
+    i = collectives()
+    call check(reproblas_global_sum(x(a:b), world, fold) == reproblas_sum(x, fold), 'each fold')
+    call check(collectives() - i == merge(1, 2, fold <= 12), 'the number of collectives')
   end do
 
   field = huge(field)

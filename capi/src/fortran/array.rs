@@ -1,0 +1,71 @@
+//! A Fortran array, read where it lies.
+
+use std::ffi::{c_char, c_int};
+
+use reproblas::NdView;
+
+const MAX_RANK: usize = 15;
+
+/// `array` in `fortran/reproblas_binding.f90.in`. Entries past the rank are not set.
+#[repr(C)]
+pub(super) struct Array {
+    /// BLAS's letter for the element type.
+    element: c_char,
+    rank: c_int,
+    shape: [usize; MAX_RANK],
+    first: *const u8,
+    /// The element after the first along each axis.
+    next: [*const u8; MAX_RANK],
+}
+
+impl Array {
+    /// `len` adjacent elements of `size` bytes.
+    pub(super) fn contiguous(first: *const u8, len: usize, size: usize) -> Self {
+        Self {
+            element: 0,
+            rank: 1,
+            shape: [len; MAX_RANK],
+            first,
+            next: [first.wrapping_add(size); MAX_RANK],
+        }
+    }
+
+    pub(super) fn shape(&self) -> &[usize] {
+        &self.shape[..self.rank as usize]
+    }
+
+    pub(super) fn len(&self) -> usize {
+        self.shape().iter().product()
+    }
+
+    fn stride(&self, axis: usize) -> isize {
+        self.next[axis].addr().wrapping_sub(self.first.addr()) as isize
+    }
+
+    /// The elements must be `T`s that nothing writes during the borrow.
+    pub(super) unsafe fn view<T>(&self) -> NdView<'_, T> {
+        let (shape, mut strides) = (self.shape(), [0; MAX_RANK]);
+        (0..shape.len()).for_each(|axis| strides[axis] = self.stride(axis));
+        // SAFETY: the caller's promise.
+        unsafe { NdView::from_raw_bytes(self.first.cast(), shape, &strides[..shape.len()]) }
+    }
+
+    /// As many elements as are evenly spaced, from position `start` in Fortran's order. As for
+    /// [`view`](Self::view), and `start` must be below the length.
+    pub(super) unsafe fn run<T>(&self, start: usize) -> NdView<'_, T> {
+        let (mut first, mut rest, mut len, mut step) = (self.first, start, 1, 0);
+        let mut even = true;
+        for (axis, &extent) in self.shape().iter().enumerate() {
+            let stride = self.stride(axis);
+            first = first.wrapping_offset((rest % extent) as isize * stride);
+            rest /= extent;
+            if len == 1 {
+                step = stride;
+            }
+            even &= extent == 1 || stride == step * len as isize;
+            len *= if even { extent } else { 1 };
+        }
+        // SAFETY: the caller's promise, and these are the array's own elements.
+        unsafe { NdView::from_raw_bytes(first.cast(), &[len - start % len], &[step]) }
+    }
+}
