@@ -68,6 +68,38 @@ pub enum Error {
         /// The rule that they break.
         reason: &'static str,
     },
+    /// An array of a sparse matrix has the wrong length.
+    #[non_exhaustive]
+    SparseLength {
+        /// `"pointers"` or `"values"`.
+        array: &'static str,
+        /// The length that the shape or the indices call for.
+        expected: usize,
+        /// Its length.
+        found: usize,
+    },
+    /// A pointer of a sparse matrix is below the one before it, or past the entries.
+    #[non_exhaustive]
+    SparsePointer {
+        /// Where the first such pointer stands among the pointers.
+        position: usize,
+        /// Its value.
+        pointer: i128,
+        /// The least that it could be.
+        least: usize,
+        /// The most that it could be.
+        most: usize,
+    },
+    /// An index of a sparse matrix is outside its shape.
+    #[non_exhaustive]
+    SparseIndex {
+        /// Where the first such index stands among the indices.
+        entry: usize,
+        /// Its value.
+        index: i128,
+        /// The length of the axis that it indexes.
+        len: usize,
+    },
 }
 
 impl fmt::Display for Error {
@@ -104,6 +136,27 @@ impl fmt::Display for Error {
                 write!(f, "the checkpoint's fold is {found}, not {expected}")
             }
             Self::InvalidState { reason } => write!(f, "not a valid state: {reason}"),
+            Self::SparseLength {
+                array,
+                expected,
+                found,
+            } => write!(
+                f,
+                "the sparse matrix needs {expected} {array}, but has {found}"
+            ),
+            Self::SparsePointer {
+                position,
+                pointer,
+                least,
+                most,
+            } => write!(
+                f,
+                "pointer {position} of the sparse matrix is {pointer}, outside {least}..={most}"
+            ),
+            Self::SparseIndex { entry, index, len } => write!(
+                f,
+                "entry {entry} of the sparse matrix has the index {index}, outside 0..{len}"
+            ),
         }
     }
 }

@@ -75,7 +75,7 @@ pub use num_complex::Complex;
 #[doc(hidden)]
 pub use simd::overrides as __overrides;
 pub use simd::{__cap_simd_level, simd_level};
-pub use view::{AsMatrix, AsMatrixMut, Matrix, MatrixMut};
+pub use view::{AsMatrix, AsMatrixMut, Matrix, MatrixMut, Sparse, SparseIndex};
 pub use view::{AsNdView, AsVector, AsVectorMut, NdView, Vector, VectorMut};
 
 /// The functions of the crate's root on rayon's threads, with the same bits.

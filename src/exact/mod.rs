@@ -53,11 +53,14 @@ pub(crate) mod table;
 pub(crate) mod stored;
 mod sums;
 
+pub(crate) mod products;
+
 use crate::accumulator::scalar::Real;
 use crate::view::AsVector;
 use crate::walk::{Operation, Reduction};
 use entries::entries;
 pub use number::{Fixed, Number, Precision, Rounding};
+pub use products::multiply::{DenseOrSparse, Multiply, gemm, gemv};
 pub use reduce::{Along, Local, Outputs, Reduce, Whole};
 pub use sums::{Moments, Sums};
 
@@ -65,12 +68,15 @@ pub use sums::{Moments, Sums};
 /// bindings to other languages, and what its tests look at.
 #[doc(hidden)]
 pub mod __engine {
+    pub use super::products::output::{NumbersMut, Update};
+    pub use super::products::request::{Factor, ProductRequest};
     pub use super::request::{Numbers, Request, Stop};
     #[cfg(feature = "std")]
     pub use super::results::exact_outputs;
     pub use super::statistic::Statistic;
     pub use super::table::Table;
     pub use crate::float::Format;
+    pub use crate::view::Pattern;
 }
 
 /// The sum of the elements, correctly rounded.

@@ -14,9 +14,9 @@ use crate::walk::{Operand, Operands, Stream, X, Y};
 #[derive(Clone, Debug)]
 pub struct Numbers<'a> {
     /// The first byte of each.
-    view: NdView<'a, u8>,
-    format: Format,
-    parts: usize,
+    pub(super) view: NdView<'a, u8>,
+    pub(super) format: Format,
+    pub(super) parts: usize,
 }
 
 #[expect(unsafe_code)]

@@ -13,6 +13,9 @@ mod nd;
 #[cfg(feature = "ndarray-0_17")]
 mod ndarray;
 mod scratch;
+mod sparse;
+#[cfg(feature = "sprs-0_11")]
+mod sprs;
 mod states;
 mod vector;
 
@@ -26,6 +29,8 @@ pub use matrix_mut::MatrixMut;
 pub use nd::NdView;
 pub(crate) use nd::{PerAxis, element_count};
 pub(crate) use scratch::with_scratch;
+pub(crate) use sparse::Indices;
+pub use sparse::{Pattern, Sparse, SparseIndex};
 pub(crate) use states::States;
 pub use vector::{Vector, VectorMut};
 

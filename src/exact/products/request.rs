@@ -1,0 +1,157 @@
+//! A matrix product whose formats are known at run time, and the choice of its method.
+
+use alloc::format;
+use alloc::string::String;
+
+use super::output::{NumbersMut, Update};
+use super::sparse;
+use crate::exact::job::Job;
+use crate::exact::request::{Numbers, Request, Stop};
+use crate::exact::statistic::Statistic;
+use crate::float::with_default_float_env;
+use crate::view::{NdView, Pattern, element_count};
+
+/// The left operand of a product.
+#[derive(Clone)]
+pub enum Factor<'a> {
+    /// A matrix.
+    Dense(Numbers<'a>),
+    /// Where the entries are, and a vector with a value for each index.
+    Sparse(Pattern<'a>, Numbers<'a>),
+}
+
+/// The operands and options of a [`Multiply`](crate::exact::Multiply).
+#[derive(Clone)]
+#[non_exhaustive]
+pub struct ProductRequest<'a> {
+    /// The left operand.
+    pub a: Factor<'a>,
+    /// The right operand: a matrix, or a vector, which counts as one column.
+    pub b: Numbers<'a>,
+    /// What becomes of the old output.
+    pub update: Update,
+    /// Whether to use rayon's threads.
+    pub parallel: bool,
+    /// If it ever says yes, the output means nothing.
+    pub stop: Option<Stop<'a>>,
+}
+
+/// The shape of a matrix, or of a vector as a column.
+fn matrix_shape(numbers: &Numbers<'_>) -> Option<[usize; 2]> {
+    match *numbers.view.shape() {
+        [rows] => Some([rows, 1]),
+        [rows, cols] => Some([rows, cols]),
+        _ => None,
+    }
+}
+
+impl<'a> ProductRequest<'a> {
+    /// A·B, on the calling thread.
+    #[inline]
+    #[must_use]
+    pub fn new(a: Factor<'a>, b: Numbers<'a>) -> Self {
+        Self {
+            a,
+            b,
+            update: Update::Overwrite,
+            parallel: false,
+            stop: None,
+        }
+    }
+
+    /// The numbers that A stores.
+    pub(super) fn values(&self) -> &Numbers<'a> {
+        let (Factor::Dense(values) | Factor::Sparse(_, values)) = &self.a;
+        values
+    }
+
+    pub(super) fn is_stopped(&self) -> bool {
+        self.stop.is_some_and(|stop| stop())
+    }
+
+    /// Checks the shapes, and that the output is complex just if an operand is. Gives m, k and n
+    /// for an m×k matrix times a k×n one.
+    ///
+    /// # Errors
+    ///
+    /// A message that names what is wrong.
+    pub fn check(&self, out: &NumbersMut<'_>) -> Result<[usize; 3], String> {
+        let a = match &self.a {
+            Factor::Dense(a) => a.view.shape(),
+            Factor::Sparse(pattern, values) => {
+                let (len, shape) = (pattern.indices.len(), values.view.shape());
+                if shape != [len] {
+                    return Err(format!(
+                        "the sparse matrix has {len} indices, but values of shape {shape:?}"
+                    ));
+                }
+                &pattern.shape
+            }
+        };
+        let (b, c) = (self.b.view.shape(), out.0.view.shape());
+        match (a, matrix_shape(&self.b), matrix_shape(&out.0)) {
+            _ if out.0.parts != self.values().parts.max(self.b.parts) => {
+                Err("the output must be complex if an operand is, and otherwise real".into())
+            }
+            (&[m, k], Some([inner, n]), Some(shape)) if inner == k && shape == [m, n] => {
+                match (&self.a, element_count(&[m, k, n])) {
+                    (Factor::Dense(_), None) => Err(format!(
+                        "the product of shapes {a:?} and {b:?} has more than isize::MAX terms"
+                    )),
+                    _ => Ok([m, k, n]),
+                }
+            }
+            _ => Err(format!(
+                "the shapes don't match: {a:?} times {b:?} into {c:?}"
+            )),
+        }
+    }
+
+    /// The terms of a dense A·B that has been checked, as those of a [`Statistic::Dot`] with m×n
+    /// outputs. [`NumbersMut::sink`] makes results of their totals.
+    #[expect(unsafe_code)]
+    pub(crate) fn terms(&self) -> Option<Request<'a>> {
+        let Factor::Dense(a) = &self.a else {
+            return None;
+        };
+        let (b, [k, n]) = (&self.b, matrix_shape(&self.b)?);
+        let (&[m, _], &[down, across]) = (a.view.shape(), a.view.byte_strides()) else {
+            return None;
+        };
+        let broadcast = |numbers: &Numbers<'a>, strides: [isize; 3]| {
+            // SAFETY: the axis that is new repeats the matrix's own elements.
+            let mut view =
+                unsafe { NdView::from_raw_bytes(numbers.view.first, &[m, n, k], &strides) };
+            view.conjugated = numbers.view.conjugated;
+            Numbers { view, ..*numbers }
+        };
+        let strides = b.view.byte_strides();
+        let a = broadcast(a, [down, 0, across]);
+        let b = broadcast(b, [0, *strides.get(1).unwrap_or(&0), strides[0]]);
+        // The engine follows the layout of its first operand, which should be the larger.
+        let (x, y) = if m >= n { (a, b) } else { (b, a) };
+        let mut request = Request::new(x);
+        (request.y, request.parallel, request.stop) = (Some(y), self.parallel, self.stop);
+        request.set_axes(&[2]);
+        Some(request)
+    }
+
+    /// Rounds each element of the result to the output's format.
+    ///
+    /// # Errors
+    ///
+    /// As [`check`](Self::check) gives them. Nothing is then written.
+    pub fn run(&self, mut out: NumbersMut<'_>) -> Result<(), String> {
+        let [m, _, n] = self.check(&out)?;
+        let output = out.sink(self.update);
+        if m == 0 || n == 0 {
+            return Ok(());
+        }
+        if let Factor::Sparse(pattern, _) = &self.a {
+            with_default_float_env(|| sparse::multiply(self, pattern, &output));
+        } else if let Some(terms) = self.terms() {
+            Job::new(&terms, Statistic::Dot, false)?.run(&output);
+        }
+        Ok(())
+    }
+}
