@@ -68,7 +68,7 @@ test-avx512:
 test-avx512-core:
 	@scripts/test-avx512 core
 
-FEATURES := std rayon serde ndarray-0_17
+FEATURES := std rayon serde ndarray-0_17 sprs-0_11
 
 # With the oldest Rust: no feature, each alone, then all. `test-capi` builds `mpi` alone.
 check-features: need-oldest-rust

@@ -2,6 +2,7 @@
 
 mod data;
 mod problem;
+mod products;
 mod properties;
 #[path = "../support/mod.rs"]
 mod support;

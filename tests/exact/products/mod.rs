@@ -1,0 +1,6 @@
+//! Dense and sparse matrix products.
+
+mod bad_input;
+mod cases;
+mod problem;
+mod properties;
