@@ -1,8 +1,8 @@
-//! What can be wrong with a fold, words or bytes that come from outside the program.
+//! What can be wrong with a fold, words, bytes or keys that come from outside the program.
 
 use core::fmt;
 
-/// Why a run-time fold, a list of words or a checkpoint was refused.
+/// Why a run-time fold, a list of words, a checkpoint or a key was refused.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Error {
@@ -100,6 +100,16 @@ pub enum Error {
         /// The length of the axis that it indexes.
         len: usize,
     },
+    /// A key of a group, or an index of a total, is negative or too large.
+    #[non_exhaustive]
+    KeyOutOfRange {
+        /// Where the first such key stands among the keys, from 0.
+        position: usize,
+        /// Its value.
+        key: i128,
+        /// The number of groups.
+        groups: usize,
+    },
 }
 
 impl fmt::Display for Error {
@@ -156,6 +166,14 @@ impl fmt::Display for Error {
             Self::SparseIndex { entry, index, len } => write!(
                 f,
                 "entry {entry} of the sparse matrix has the index {index}, outside 0..{len}"
+            ),
+            Self::KeyOutOfRange {
+                position,
+                key,
+                groups,
+            } => write!(
+                f,
+                "key {key} at position {position} is out of range for {groups} groups"
             ),
         }
     }

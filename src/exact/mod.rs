@@ -53,12 +53,15 @@ pub(crate) mod table;
 pub(crate) mod stored;
 mod sums;
 
+pub(crate) mod groups;
+
 pub(crate) mod products;
 
 use crate::accumulator::scalar::Real;
 use crate::view::AsVector;
 use crate::walk::{Operation, Reduction};
 use entries::entries;
+pub use groups::{keys::Key, typed::Groups};
 pub use number::{Fixed, Number, Precision, Rounding};
 pub use products::multiply::{DenseOrSparse, Multiply, gemm, gemv};
 pub use reduce::{Along, Local, Outputs, Reduce, Whole};
@@ -68,6 +71,7 @@ pub use sums::{Moments, Sums};
 /// bindings to other languages, and what its tests look at.
 #[doc(hidden)]
 pub mod __engine {
+    pub use super::groups::{engine::GroupError, keys::Keys};
     pub use super::products::output::{NumbersMut, Update};
     pub use super::products::request::{Factor, ProductRequest};
     pub use super::request::{Numbers, Request, Stop};

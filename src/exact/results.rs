@@ -192,6 +192,13 @@ fn mix(state: u64) -> u64 {
     z ^ z >> 31
 }
 
+/// What one element adds to a digest.
+#[inline(always)]
+pub(super) fn digest_of(re: f64, im: Option<f64>) -> u64 {
+    let real = mix(re.canonical().bits());
+    im.map_or(real, |im| mix(real ^ im.canonical().bits()))
+}
+
 impl Job<'_> {
     /// The digest of each of these outputs' terms, as `spec/arrays.md` defines it.
     pub(crate) fn digests(&self, outputs: &[Offsets], parallel: bool) -> SmallVec<[u64; 1]> {
@@ -199,10 +206,7 @@ impl Job<'_> {
             self.read::<f64>(outputs, terms, |i, block| {
                 let [re, im, ..] = block.streams;
                 for (k, re) in re.iter().enumerate() {
-                    let real = mix(re.canonical().bits());
-                    let mixed = im
-                        .get(k)
-                        .map_or(real, |im| mix(real ^ im.canonical().bits()));
+                    let mixed = digest_of(*re, im.get(k).copied());
                     let kept = block.kept.map_or(1, |kept| kept[k]);
                     digests[i] = digests[i].wrapping_add(mixed * u64::from(kept));
                 }

@@ -1,6 +1,7 @@
 //! The correctly rounded reductions of arrays, against big rationals.
 
 mod data;
+mod groups;
 mod problem;
 mod products;
 mod properties;

@@ -199,7 +199,7 @@ impl Problem {
 
     /// Changes a few of an output's elements, to bring its result to or next to a tie, a zero, the
     /// edge of overflow or half the least subnormal.
-    fn steer(&mut self, random: &mut Random, output: &[(usize, usize)]) {
+    pub fn steer(&mut self, random: &mut Random, output: &[(usize, usize)]) {
         let (parts, (p, least, emax)) = (self.x.parts, limits(self.format));
         let mut free = output.to_vec();
         random.shuffle(&mut free);

@@ -1,0 +1,196 @@
+//! Results by groups, and terms by index into a table, with formats known at run time.
+
+use alloc::string::String;
+use alloc::vec::Vec;
+use core::fmt;
+
+use super::keys::Keys;
+use super::parts::{Failure, Part};
+use super::rows::{Rows, no_memory};
+use crate::error::Error;
+use crate::exact::job::Sink;
+use crate::exact::request::Request;
+use crate::exact::results::Results;
+use crate::exact::statistic::{EXTRA, Statistic};
+use crate::exact::table::{Table, add_count};
+use crate::float::{Format, with_default_float_env};
+use crate::view::Disjoint;
+
+/// With fewer rows than this for each group, terms go straight to a table's own totals.
+const FEW_ROWS_A_GROUP: usize = 8;
+
+/// So they do if there are fewer terms than this in all.
+const FEW_TERMS: usize = 128;
+
+/// Why a call with keys was refused.
+#[derive(Clone, Debug, PartialEq)]
+pub enum GroupError {
+    /// A key is out of range.
+    Key(Error),
+    /// The shapes or the options are wrong, or there is no memory.
+    Request(String),
+}
+
+impl From<String> for GroupError {
+    fn from(message: String) -> Self {
+        Self::Request(message)
+    }
+}
+
+impl fmt::Display for GroupError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Key(error) => error.fmt(f),
+            Self::Request(message) => f.write_str(message),
+        }
+    }
+}
+
+impl Rows<'_> {
+    fn parts(&self, is_counted: bool, shape: &[usize]) -> Result<Vec<Part>, GroupError> {
+        with_default_float_env(|| self.gather(is_counted)).map_err(|failure| match failure {
+            Failure::Memory => no_memory(shape).into(),
+            // Another thread may have met a later key first.
+            Failure::Key => match self.keys.check() {
+                Err(error) => GroupError::Key(error),
+                Ok(()) => String::from("the keys changed while they were being read").into(),
+            },
+        })
+    }
+}
+
+impl Request<'_> {
+    /// As [`run`](Self::run), for each group of the rows along the first axis. The outputs have
+    /// [`Keys::output_shape`], and any axes that were set are not used.
+    ///
+    /// # Errors
+    ///
+    /// As [`check`](Self::check), [`Keys::output_shape`] and [`Keys::check`] give them, or if there
+    /// is no memory. Nothing is then written.
+    ///
+    /// # Panics
+    ///
+    /// Unless `out` has [`output_size`](Self::output_size) bytes for each output.
+    pub fn run_groups(
+        &self,
+        keys: &Keys<'_>,
+        statistic: Statistic,
+        format: Format,
+        out: &mut [u8],
+    ) -> Result<(), GroupError> {
+        let shape = keys.output_shape(self)?;
+        let rows = Rows::new(self, keys, statistic)?;
+        let size = self.output_size(statistic, format);
+        assert_eq!(Some(out.len()), rows.entries().checked_mul(size));
+        let is_counted = match statistic {
+            Statistic::Mean => self.y.is_none(),
+            Statistic::Variance(_) | Statistic::Std(_) | Statistic::Count | Statistic::Digest => {
+                true
+            }
+            Statistic::Sum
+            | Statistic::Asum
+            | Statistic::Dot
+            | Statistic::Dotc
+            | Statistic::Norm => false,
+        };
+        let parts = rows.parts(is_counted, &shape)?;
+        let results = Results::new(out, statistic, format, self.parts());
+        rows.for_entries(&parts, &|part, entries| {
+            for i in entries {
+                let index = part.entries.start + i;
+                if !results.quick(index, &part.balls(i)) {
+                    results.exact(index, &part.totals(i));
+                }
+            }
+        });
+        Ok(())
+    }
+}
+
+impl Table {
+    /// Adds each row of `request` to the row of the table that its key names. Sums may take the
+    /// terms of a `dot`. The time is in proportion to the terms, however large the table is.
+    ///
+    /// # Errors
+    ///
+    /// As [`Request::run_groups`] gives them, or if the table's shape is not
+    /// [`Keys::output_shape`]. Nothing is then added.
+    pub fn add_at(
+        &mut self,
+        request: &Request<'_>,
+        keys: &Keys<'_>,
+        dot: Option<Statistic>,
+    ) -> Result<(), GroupError> {
+        self.add_groups(request, keys, self.statistic(dot))
+    }
+
+    /// As [`add_at`](Self::add_at), for the totals of any statistic but a digest. One that needs a
+    /// count or [`EXTRA`] needs a table of moments.
+    #[expect(unsafe_code)]
+    pub(crate) fn add_groups(
+        &mut self,
+        request: &Request<'_>,
+        keys: &Keys<'_>,
+        statistic: Statistic,
+    ) -> Result<(), GroupError> {
+        let shape = keys.output_shape(request)?;
+        let rows = Rows::new(request, keys, statistic)?;
+        self.check_shape(&shape)?;
+        let is_direct = keys.len() / FEW_ROWS_A_GROUP < keys.groups || rows.terms() < FEW_TERMS;
+        let parts = match is_direct {
+            true => keys.check().map(|()| Vec::new()).map_err(GroupError::Key)?,
+            false => rows.parts(self.is_moments, &shape)?,
+        };
+        if matches!(request.parts(), (2, _) | (_, 2)) {
+            self.make_complex();
+        }
+        let is_counted = self.is_moments;
+        let sums = self.sums.each_mut().map(|totals| Disjoint::new(totals));
+        let counts = Disjoint::new(&mut self.counts);
+        if is_direct {
+            rows.for_ranges(&|groups| {
+                let entries = groups.start * rows.width..groups.end * rows.width;
+                // SAFETY: each thread has groups of its own, and one loan of an array at a time.
+                let totals = |i: usize| unsafe { sums[i].get(entries.clone()) };
+                rows.read(0..keys.len(), groups, &mut |terms| {
+                    for term in &rows.recipe {
+                        terms.of(term).add_to(totals(term.total));
+                    }
+                    if is_counted {
+                        // SAFETY: as above.
+                        let (counts, squares) =
+                            (unsafe { counts.get(entries.clone()) }, totals(EXTRA));
+                        for (i, index) in terms.indices.iter().map(|i| terms.offset + i).enumerate()
+                        {
+                            add_count(&mut counts[index], terms.kept(i), &mut squares[index]);
+                        }
+                    }
+                });
+            });
+            return Ok(());
+        }
+        rows.for_entries(&parts, &|part, entries| {
+            let own = part.entries.start + entries.start..part.entries.start + entries.end;
+            // SAFETY: each thread has entries of its own, and one loan of an array at a time.
+            let totals = |i: usize| unsafe { sums[i].get(own.clone()) };
+            for (k, added) in part
+                .sums
+                .iter()
+                .enumerate()
+                .filter(|(_, added)| added.len() > 0)
+            {
+                for (i, total) in entries.clone().zip(totals(k)) {
+                    added.add_into(i, total);
+                }
+            }
+            if is_counted {
+                // SAFETY: as above.
+                let counts = unsafe { counts.get(own.clone()) };
+                for ((i, count), squares) in entries.zip(counts).zip(totals(EXTRA)) {
+                    add_count(count, part.count(i), squares);
+                }
+            }
+        });
+        Ok(())
+    }
+}

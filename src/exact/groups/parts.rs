@@ -1,0 +1,265 @@
+//! Gathering the totals of all groups, on one thread or several.
+//!
+//! Threads share the work in one of two ways. While the totals are small, each takes some of the
+//! rows into a copy of its own. Otherwise each takes a range of the groups, reads every key, and
+//! adds only the rows of its own groups. Then each total exists once, however many threads there are.
+
+use alloc::vec::Vec;
+use core::ops::Range;
+
+use super::rows::{Rows, SHORT_ROW, Terms};
+use super::totals::{Indexed, IndexedTotals, SharedGrid};
+use crate::exact::ball::Ball;
+use crate::exact::results::digest_of;
+use crate::exact::statistic::{Statistic, Term, Totals};
+use crate::exact::total::Total;
+use crate::float::with_default_float_env;
+use crate::simd::overrides::{Overrides, Split};
+use crate::threads::{self, Claims, Plan};
+
+/// No thread has a copy of more totals than this, which is 1 MiB.
+const MOST_COPIED: usize = 1 << 15;
+
+/// A copy must get this many rows for each group, to repay clearing and merging it.
+const ROWS_A_COPY: usize = 8;
+
+/// Each thread that takes a range of groups reads every key, so more of them would only wait for
+/// memory. Long rows have fewer keys, and allow more.
+const MOST_RANGES: usize = 8;
+
+/// A term costs about as much as summing this many bytes.
+const TERM_BYTES: usize = 32;
+
+/// Why the totals could not be gathered.
+#[derive(Clone, Copy)]
+pub(super) enum Failure {
+    Key,
+    Memory,
+}
+
+/// The totals of a range of entries. Those that the statistic doesn't need are empty.
+pub(super) struct Part {
+    pub(super) entries: Range<usize>,
+    pub(super) sums: [IndexedTotals; 3],
+    /// For a digest, these are the digests.
+    pub(super) counts: Vec<u64>,
+}
+
+impl Terms<'_> {
+    /// What they add to one real sum.
+    #[inline(always)]
+    pub(super) fn of(&self, term: &Term) -> Indexed<'_> {
+        let (a, b) = term.factors;
+        Indexed {
+            offset: self.offset,
+            indices: self.indices,
+            x: self.block.streams[a],
+            y: b.map(|b| self.block.streams[b]),
+            negated: term.negated,
+        }
+    }
+
+    /// 1 if term `i` is kept, and otherwise 0.
+    #[inline(always)]
+    pub(super) fn kept(&self, i: usize) -> u64 {
+        self.block.kept.map_or(1, |kept| kept[i].into())
+    }
+}
+
+/// Adds `worth(i)` to the count that `indices[i]` names.
+#[inline(always)]
+fn tally(counts: &mut [u64], indices: &[usize], worth: impl Fn(usize) -> u64) {
+    for (i, &index) in indices.iter().enumerate() {
+        counts[index] = counts[index].wrapping_add(worth(i));
+    }
+}
+
+impl Part {
+    fn zeros(rows: &Rows<'_>, groups: &Range<usize>, is_counted: bool) -> Option<Self> {
+        let entries = groups.start * rows.width..groups.end * rows.width;
+        let mut sums: [IndexedTotals; 3] = Default::default();
+        for (i, totals) in sums.iter_mut().enumerate() {
+            if rows.recipe.iter().any(|term| term.total == i) {
+                *totals = IndexedTotals::zeros(entries.len())?;
+            }
+        }
+        let (mut counts, len) = (Vec::new(), if is_counted { entries.len() } else { 0 });
+        counts.try_reserve_exact(len).ok()?;
+        counts.resize(len, 0);
+        Some(Self {
+            entries,
+            sums,
+            counts,
+        })
+    }
+
+    fn add(&mut self, rows: &Rows<'_>, terms: &Terms<'_>, grids: &[SharedGrid; 3]) {
+        if let Some(counts @ [_, ..]) = self.counts.get_mut(terms.offset..) {
+            let ([re, im, ..], indices) = (terms.block.streams, terms.indices);
+            match (rows.statistic, terms.block.kept) {
+                (Statistic::Digest, _) => tally(counts, indices, |i| {
+                    digest_of(re[i], im.get(i).copied()) * terms.kept(i)
+                }),
+                (_, Some(kept)) => tally(counts, indices, |i| kept[i].into()),
+                (_, None) => tally(counts, indices, |_| 1),
+            }
+        }
+        for term in &rows.recipe {
+            let totals = &mut self.sums[term.total];
+            totals.share_grid(&grids[term.total], terms.of(term));
+            totals.add(terms.of(term));
+        }
+    }
+
+    fn merge(&mut self, other: &Self) {
+        for (ours, theirs) in self.sums.iter_mut().zip(&other.sums) {
+            ours.merge(theirs);
+        }
+        for (ours, &theirs) in self.counts.iter_mut().zip(&other.counts) {
+            *ours = ours.wrapping_add(theirs);
+        }
+    }
+
+    /// The count of its `i`th entry, or 0 if it keeps none.
+    #[inline(always)]
+    pub(super) fn count(&self, i: usize) -> u64 {
+        self.counts.get(i).copied().unwrap_or(0)
+    }
+
+    #[inline(always)]
+    pub(super) fn balls(&self, i: usize) -> Totals<Ball> {
+        let mut sums = [Ball::ZERO; 3];
+        for (ball, totals) in sums.iter_mut().zip(&self.sums) {
+            if i < totals.len() {
+                *ball = totals.ball(i);
+            }
+        }
+        let count = self.count(i);
+        Totals { sums, count }
+    }
+
+    pub(super) fn totals(&self, i: usize) -> Totals<Total> {
+        let mut sums = [Total::ZERO; 3];
+        for (total, totals) in sums.iter_mut().zip(&self.sums) {
+            if i < totals.len() {
+                totals.add_into(i, total);
+            }
+        }
+        let count = self.count(i);
+        Totals { sums, count }
+    }
+}
+
+impl Rows<'_> {
+    /// The totals of all entries, in parts.
+    pub(super) fn gather(&self, is_counted: bool) -> Result<Vec<Part>, Failure> {
+        let (len, all) = (self.keys.len(), 0..self.keys.groups);
+        let grids = Default::default();
+        let gather = |groups: Range<usize>, claims: Claims<'_>| {
+            let mut part = Part::zeros(self, &groups, is_counted).ok_or(Failure::Memory)?;
+            for rows in claims.take_while(|_| !self.request.is_stopped()) {
+                if !self.read(rows, groups.clone(), &mut |terms| {
+                    part.add(self, &terms, &grids)
+                }) {
+                    return Err(Failure::Key);
+                }
+            }
+            Ok(part)
+        };
+        let mut parts = Vec::new();
+        let split = Overrides::current().split;
+        if split == Split::Terms
+            || split == Split::Auto && self.entries() <= MOST_COPIED / self.recipe.len().max(1)
+        {
+            let chunk = if split == Split::Auto {
+                (ROWS_A_COPY * all.len()).max(1)
+            } else {
+                1
+            };
+            let bytes = TERM_BYTES.saturating_mul(chunk * self.width.max(1));
+            let chunks = len / chunk;
+            let Some(plan) = Plan::new(self.request.parallel, chunks, bytes) else {
+                return Ok(alloc::vec![gather(all, &mut core::iter::once(0..len))?]);
+            };
+            // The last chunk takes the rows that are left over.
+            let row = |at: usize| if at == chunks { len } else { at * chunk };
+            plan.fold(
+                |claims| {
+                    gather(
+                        all.clone(),
+                        &mut claims.map(|at| row(at.start)..row(at.end)),
+                    )
+                },
+                |part| match (parts.first_mut(), part) {
+                    (Some(Ok::<Part, _>(whole)), Ok(part)) => whole.merge(&part),
+                    (_, part) => parts.push(part),
+                },
+            );
+        } else {
+            parts = self.for_ranges(&|groups| gather(groups, &mut core::iter::once(0..len)));
+        }
+        parts.into_iter().collect()
+    }
+
+    /// Splits the groups into a range for each thread, and calls `work` with each.
+    pub(super) fn for_ranges<R: Send>(&self, work: &(dyn Fn(Range<usize>) -> R + Sync)) -> Vec<R> {
+        let bytes = TERM_BYTES.saturating_mul(self.terms());
+        if !self.request.parallel || threads::is_short(2, bytes / 2) {
+            return alloc::vec![work(0..self.keys.groups)];
+        }
+        let bounds =
+            self.bounds(threads::available().min(MOST_RANGES * self.width.div_ceil(SHORT_ROW)));
+        let count = bounds.len() - 1;
+        let work = |claims: Claims<'_>| {
+            Vec::from_iter(claims.flatten().map(|i| work(bounds[i]..bounds[i + 1])))
+        };
+        let Some(plan) = Plan::new(true, count, bytes / count) else {
+            return work(&mut core::iter::once(0..count));
+        };
+        let mut results = Vec::new();
+        plan.fold(work, |more| results.extend(more));
+        results
+    }
+
+    /// The ends of at most `count` ranges of groups that have about as many rows each.
+    fn bounds(&self, count: usize) -> Vec<usize> {
+        let (len, groups) = (self.keys.len(), self.keys.groups);
+        let (samples, mut keys) = ((64 * count).min(len), Vec::new());
+        for i in 0..samples {
+            // The second term keeps the samples out of step with any period in the keys.
+            let (gap, mut key) = (len / samples, [0]);
+            self.keys
+                .load(i * gap + i.wrapping_mul(0x9e37_79b9) % gap, &mut key);
+            keys.extend(
+                key.iter()
+                    .filter(|&&key| key < groups as u64)
+                    .map(|&key| key as usize),
+            );
+        }
+        keys.sort_unstable();
+        let mut bounds = alloc::vec![0];
+        bounds.extend((1..count).filter_map(|i| keys.get(i * keys.len() / count)));
+        bounds.dedup();
+        bounds.push(groups);
+        bounds
+    }
+
+    /// Calls `work` with ranges of the entries of each part, counted from the part's first.
+    pub(super) fn for_entries(&self, parts: &[Part], work: &(dyn Fn(&Part, Range<usize>) + Sync)) {
+        let work = |claims: Claims<'_>| {
+            let ranges = claims.flat_map(|claim| threads::pieces(claim, 1 << 16));
+            for range in ranges.take_while(|_| !self.request.is_stopped()) {
+                for part in parts {
+                    let Range { start, end } = part.entries;
+                    let within = |at: usize| at.clamp(start, end) - start;
+                    work(part, within(range.start)..within(range.end));
+                }
+            }
+        };
+        // Finishing an entry costs about as much as 8 terms.
+        match Plan::new(self.request.parallel, self.entries(), 8 * TERM_BYTES) {
+            Some(plan) => plan.fold(work, drop),
+            None => with_default_float_env(|| work(&mut core::iter::once(0..self.entries()))),
+        }
+    }
+}

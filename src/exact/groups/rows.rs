@@ -1,0 +1,318 @@
+//! Reading the rows of a request as blocks of terms, each with the index of its entry.
+//!
+//! Element j of a row with the key k belongs to entry k·width + j. Long rows are read one after
+//! another. Short ones, and those of a column-major array, are read a column at a time.
+
+use alloc::format;
+use alloc::string::String;
+use alloc::vec::Vec;
+use core::mem::MaybeUninit;
+use core::ops::Range;
+
+use smallvec::SmallVec;
+
+use super::keys::{Found, Keys};
+use crate::exact::request::Request;
+use crate::exact::statistic::{MAX_TERMS, Statistic, Term};
+use crate::threads::pieces;
+use crate::view::{PerAxis, element_count};
+use crate::walk::{Block, Nest, Offsets, Operands, Reader, Stream, X};
+
+/// The most terms in a block. A reader gives so few in one piece, and so in order.
+const BLOCK: usize = Reader::<f64, MAX_TERMS>::CAPACITY / 2;
+
+/// Rows of fewer elements than this are read a column at a time.
+pub(super) const SHORT_ROW: usize = 16;
+
+/// About this many elements are read between two chances to stop.
+const BETWEEN_STOPS: usize = 1 << 20;
+
+/// Terms, of which number i belongs to the entry `offset + indices[i]`.
+pub(super) struct Terms<'a> {
+    pub(super) offset: usize,
+    pub(super) indices: &'a [usize],
+    pub(super) block: Block<'a, &'a [f64], MAX_TERMS>,
+}
+
+/// A request by groups, of which all but the keys' values have been checked.
+pub(super) struct Rows<'a> {
+    pub(super) request: &'a Request<'a>,
+    pub(super) keys: &'a Keys<'a>,
+    pub(super) statistic: Statistic,
+    pub(super) recipe: SmallVec<[Term; MAX_TERMS]>,
+    /// The elements in a row.
+    pub(super) width: usize,
+    operands: Operands<'a>,
+    streams: SmallVec<[Stream; MAX_TERMS]>,
+    /// The loops over the rows, over one row, and over both, all in row-major order.
+    down: Nest,
+    across: Nest,
+    all: Nest,
+    by_columns: bool,
+}
+
+impl Keys<'_> {
+    /// The shape of the results: that of the data, with the groups in place of its first axis.
+    ///
+    /// # Errors
+    ///
+    /// Unless there is one key for each row, or if no array can have that shape.
+    pub fn output_shape(&self, request: &Request<'_>) -> Result<Vec<usize>, String> {
+        let mut shape = request.shape().to_vec();
+        if shape.first() != Some(&self.len()) {
+            let len = self.len();
+            return Err(format!(
+                "there are {len} keys, but the data's shape {shape:?} does not begin with {len}"
+            ));
+        }
+        shape[0] = self.groups;
+        match element_count(&shape) {
+            Some(_) => Ok(shape),
+            None => Err(no_memory(&shape)),
+        }
+    }
+}
+
+pub(super) fn no_memory(shape: &[usize]) -> String {
+    format!("there is no memory for groups of the shape {shape:?}")
+}
+
+impl<'a> Rows<'a> {
+    /// [`Keys::output_shape`] must have passed them.
+    pub(super) fn new(
+        request: &'a Request<'a>,
+        keys: &'a Keys<'a>,
+        statistic: Statistic,
+    ) -> Result<Self, String> {
+        request.check(statistic)?;
+        assert_eq!(request.shape()[0], keys.len());
+        let (operands, (x_parts, y_parts)) = (request.operands(), request.parts());
+        let axes: PerAxis<_> = operands.axes().rev().collect();
+        let (row, first) = axes.split_at(axes.len() - 1);
+        let [down, across, all] =
+            [first, row, &axes].map(|axes| Nest::in_order(axes.iter().copied()));
+        let distance = |nest: &Nest| nest.axis(0).strides[X].unsigned_abs().wrapping_sub(1);
+        let is_tall = keys.len() >= SHORT_ROW;
+        Ok(Self {
+            request,
+            keys,
+            statistic,
+            recipe: statistic.recipe(x_parts, y_parts),
+            width: across.len(),
+            streams: request.streams(statistic),
+            by_columns: across.len() == 1
+                || is_tall
+                    && (across.axis(0).len < SHORT_ROW || distance(&down) < distance(&across)),
+            operands,
+            down,
+            across,
+            all,
+        })
+    }
+
+    /// The number of entries in all groups.
+    pub(super) fn entries(&self) -> usize {
+        self.keys.groups * self.width
+    }
+
+    /// The number of elements in all rows.
+    pub(super) fn terms(&self) -> usize {
+        self.keys.len() * self.width
+    }
+
+    /// Gives `take` the terms of those of `rows` whose keys are in `groups`, with entries counted
+    /// from the first of those groups. Says false, and ends early, if any key is invalid.
+    pub(super) fn read(
+        &self,
+        rows: Range<usize>,
+        groups: Range<usize>,
+        take: &mut dyn FnMut(Terms<'_>),
+    ) -> bool {
+        let mut reader = Reader::new(&self.operands, &self.streams);
+        let mut until_stop = BETWEEN_STOPS;
+        let mut is_stopped = |terms: usize| {
+            until_stop = until_stop.checked_sub(terms).unwrap_or(BETWEEN_STOPS);
+            until_stop == BETWEEN_STOPS && self.request.is_stopped()
+        };
+        let mut keys = [MaybeUninit::uninit(); BLOCK];
+        let mut chosen = [MaybeUninit::uninit(); BLOCK];
+        let [mut starts, mut indices] = [[MaybeUninit::uninit(); BLOCK]; 2];
+        let most = rows.len().min(BLOCK);
+        let (keys, chosen) = (zeros(&mut keys, most), zeros(&mut chosen, most));
+        let starts = zeros(&mut starts, most);
+        let indices = zeros(
+            &mut indices,
+            if self.by_columns {
+                0
+            } else {
+                most * self.width
+            },
+        );
+
+        for rows in pieces(rows, BLOCK) {
+            let keys = &mut keys[..rows.len()];
+            let count = match self.keys.load(rows.start, keys) {
+                Found::Invalid => return false,
+                Found::Valid if groups.len() == self.keys.groups => {
+                    for (start, &key) in starts.iter_mut().zip(&*keys) {
+                        *start = key as usize;
+                    }
+                    keys.len()
+                }
+                _ => choose(keys, &groups, starts, chosen),
+            };
+            let starts = &mut starts[..count];
+            if self.width != 1 {
+                starts.iter_mut().for_each(|start| *start *= self.width);
+            }
+            let chosen = (count < rows.len()).then_some(&chosen[..count]);
+            if is_stopped(rows.len()) {
+                break;
+            } else if count == 0 {
+                continue;
+            }
+            if self.by_columns {
+                for (offset, origin) in self.across.each(0..self.width).enumerate() {
+                    let mut take = |block: Block<'_, &[f64], MAX_TERMS>| {
+                        take(Terms {
+                            offset,
+                            indices: starts,
+                            block,
+                        });
+                    };
+                    read(
+                        &mut reader,
+                        origin,
+                        &self.down,
+                        rows.clone(),
+                        &mut |block| match chosen {
+                            Some(chosen) => gather(&block, chosen, &mut take),
+                            None => take(block),
+                        },
+                    );
+                    if is_stopped(rows.len()) {
+                        return true;
+                    }
+                }
+                continue;
+            }
+            let mut done = 0;
+            while done < count {
+                // Rows that follow each other are read together.
+                let (skip, len) = chosen.map_or((0, count), |chosen| {
+                    let first = chosen[done];
+                    let run = chosen[done..]
+                        .iter()
+                        .zip(first..)
+                        .take_while(|(a, b)| *a == b);
+                    (usize::from(first), run.count())
+                });
+                let first = (rows.start + skip) * self.width;
+                for terms in pieces(0..len * self.width, BLOCK) {
+                    let indices = &mut indices[..terms.len()];
+                    number(&starts[done..], self.width, terms.start, indices);
+                    let range = first + terms.start..first + terms.end;
+                    read(&mut reader, [0; _], &self.all, range, &mut |block| {
+                        take(Terms {
+                            offset: 0,
+                            indices,
+                            block,
+                        });
+                    });
+                    if is_stopped(terms.len()) {
+                        return true;
+                    }
+                }
+                done += len;
+            }
+        }
+        true
+    }
+}
+
+/// Up to `len` zeros. A short call pays only for the part of a buffer that it uses.
+#[inline(always)]
+#[expect(unsafe_code)]
+fn zeros<T: Copy + Default>(buffer: &mut [MaybeUninit<T>; BLOCK], len: usize) -> &mut [T] {
+    let slots = &mut buffer[..len.min(BLOCK)];
+    slots.fill(MaybeUninit::new(T::default()));
+    // SAFETY: they were just written.
+    unsafe { core::slice::from_raw_parts_mut(slots.as_mut_ptr().cast(), slots.len()) }
+}
+
+/// Gives `take` a range of the iterations of one of the nests of [`Rows`], as one block.
+#[inline(always)]
+#[expect(unsafe_code)]
+fn read(
+    reader: &mut Reader<'_, f64, MAX_TERMS>,
+    origin: Offsets,
+    nest: &Nest,
+    range: Range<usize>,
+    take: &mut dyn FnMut(Block<'_, &[f64], MAX_TERMS>),
+) {
+    let len = range.len();
+    // SAFETY: the nests are over the axes of operands whose shapes have been checked, and each
+    // row that is read has a key.
+    unsafe {
+        reader.read(origin, nest, range, &mut |block| {
+            assert_eq!(block.len, len);
+            take(block);
+        });
+    }
+}
+
+/// Lists the keys that are in `groups`, counted from its start, and their places. Says how many.
+fn choose(keys: &[u64], groups: &Range<usize>, found: &mut [usize], places: &mut [u16]) -> usize {
+    let (mut count, start, len) = (0, groups.start as u64, groups.len() as u64);
+    // There is no branch on the key, which would be mispredicted.
+    for (&key, place) in keys.iter().zip(0..) {
+        let key = key.wrapping_sub(start);
+        (found[count], places[count]) = (key as usize, place);
+        count += usize::from(key < len);
+    }
+    count
+}
+
+/// Gives `take` the elements of a block that are at these places.
+fn gather(
+    block: &Block<'_, &[f64], MAX_TERMS>,
+    places: &[u16],
+    take: &mut dyn FnMut(Block<'_, &[f64], MAX_TERMS>),
+) {
+    #[inline(always)]
+    fn pick<'a, T: Copy + Default>(
+        from: &[T],
+        places: &[u16],
+        buffer: &'a mut [MaybeUninit<T>; BLOCK],
+    ) -> &'a [T] {
+        let picked = zeros(buffer, places.len().min(from.len()));
+        for (slot, &place) in picked.iter_mut().zip(places) {
+            *slot = from[usize::from(place)];
+        }
+        picked
+    }
+
+    let mut buffers = [[MaybeUninit::uninit(); BLOCK]; MAX_TERMS];
+    let (mut flags, mut streams) = ([MaybeUninit::uninit(); BLOCK], block.streams);
+    for (stream, buffer) in streams.iter_mut().zip(&mut buffers) {
+        *stream = pick(stream, places, buffer);
+    }
+    take(Block {
+        streams,
+        kept: block.kept.map(|kept| pick(kept, places, &mut flags)),
+        len: places.len(),
+    });
+}
+
+/// Fills `indices` with the entries of rows whose first entries are `starts`, from element `skip`.
+fn number(starts: &[usize], width: usize, skip: usize, mut indices: &mut [usize]) {
+    let (mut row, mut column) = (skip / width, skip % width);
+    while !indices.is_empty() {
+        let (run, rest) = indices.split_at_mut(indices.len().min(width - column));
+        let first = starts[row] + column;
+        for (i, index) in run.iter_mut().enumerate() {
+            *index = first + i;
+        }
+        (row, column, indices) = (row + 1, 0, rest);
+    }
+}

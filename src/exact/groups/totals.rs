@@ -1,0 +1,273 @@
+//! An array of exact totals that takes terms by index.
+//!
+//! Each total is the sum of two parts. Nearly all terms go into its [`Limbs`], on a grid that all
+//! the totals share. A term that is off the grid goes into a [`Total`], which is made only then.
+//! The grid affects only the speed.
+
+use alloc::vec;
+use alloc::vec::Vec;
+use core::sync::atomic::{AtomicU32, Ordering::Relaxed};
+
+use super::limbs::{self, Grid, Limbs, MAX_TERMS};
+use crate::exact::ball::Ball;
+use crate::exact::total::Total;
+use crate::float::Float;
+use crate::simd::prefetch;
+use crate::threads::pieces;
+
+/// Terms x, or products x·y, of which number i belongs to the total `offset + indices[i]`.
+#[derive(Clone, Copy)]
+pub(crate) struct Indexed<'a> {
+    pub(crate) offset: usize,
+    pub(crate) indices: &'a [usize],
+    pub(crate) x: &'a [f64],
+    pub(crate) y: Option<&'a [f64]>,
+    /// Whether they are taken off.
+    pub(crate) negated: bool,
+}
+
+impl Indexed<'_> {
+    #[inline(always)]
+    fn add_one(&self, i: usize, total: &mut Total) {
+        let x = if self.negated { -self.x[i] } else { self.x[i] };
+        match self.y {
+            Some(y) => total.add_product(x, y[i]),
+            None => total.add(x),
+        }
+    }
+
+    /// Adds them one at a time. This is for terms that are few beside the totals.
+    pub(crate) fn add_to(&self, totals: &mut [Total]) {
+        let totals = &mut totals[self.offset..];
+        for (i, &index) in self.indices.iter().enumerate() {
+            if let Some(ahead) = self.indices.get(i + 16) {
+                prefetch(totals, ahead.wrapping_mul(size_of::<Total>()));
+                prefetch(
+                    totals,
+                    ahead.wrapping_mul(size_of::<Total>()) + size_of::<Total>() - 1,
+                );
+            }
+            self.add_one(i, &mut totals[index]);
+        }
+    }
+}
+
+/// The first grid that any of several threads chose. Totals on one grid merge quickly.
+#[derive(Default)]
+pub(crate) struct SharedGrid(AtomicU32);
+
+impl SharedGrid {
+    /// Added to each exponent, so that no grid is stored as 0.
+    const BIAS: i16 = 1 << 11;
+
+    fn get_or(&self, choose: impl FnOnce() -> Option<Grid>) -> Option<Grid> {
+        let bits = self.0.load(Relaxed);
+        if bits != 0 {
+            return Some(Grid(
+                [bits, bits >> 16].map(|half| half as i16 - Self::BIAS),
+            ));
+        }
+        let grid = choose()?;
+        let [x, y] = grid.0.map(|exponent| (exponent + Self::BIAS) as u32);
+        self.0.store(x | y << 16, Relaxed);
+        Some(grid)
+    }
+}
+
+/// The parts of totals that their limbs don't hold.
+#[derive(Default)]
+struct Spills {
+    /// For each index, 0 or one more than its place in `totals`. Empty while they are.
+    places: Vec<usize>,
+    totals: Vec<Total>,
+}
+
+impl Spills {
+    #[inline(always)]
+    fn get(&self, index: usize) -> Option<&Total> {
+        self.totals.get(self.places.get(index)?.wrapping_sub(1))
+    }
+
+    /// That of one of `len` indices.
+    #[inline(always)]
+    fn get_or_make(&mut self, index: usize, len: usize) -> &mut Total {
+        if self.places.is_empty() {
+            self.places = vec![0; len];
+        }
+        if self.places[index] == 0 {
+            self.totals.push(Total::ZERO);
+            self.places[index] = self.totals.len();
+        }
+        &mut self.totals[self.places[index] - 1]
+    }
+}
+
+/// Exact totals for many terms by index, of 32 bytes each. It needs the default floating-point mode.
+#[derive(Default)]
+pub(crate) struct IndexedTotals {
+    /// None of these is full.
+    limbs: Vec<Limbs>,
+    /// `None` while all the limbs are zero.
+    grid: Option<Grid>,
+    spills: Spills,
+    /// The terms that have been off the grid since it was last looked at.
+    missed: usize,
+}
+
+impl IndexedTotals {
+    /// `None` if there is no memory for them.
+    pub(crate) fn zeros(len: usize) -> Option<Self> {
+        let mut limbs = Vec::new();
+        limbs.try_reserve_exact(len).ok()?;
+        limbs.resize(len, Limbs::ZERO);
+        Some(Self {
+            limbs,
+            ..Self::default()
+        })
+    }
+
+    pub(crate) fn len(&self) -> usize {
+        self.limbs.len()
+    }
+
+    /// Unless it has a grid, takes the one that threads share, which these terms may be the first
+    /// to choose. Call it before each [`add`](Self::add) to totals that will be merged.
+    #[inline]
+    pub(crate) fn share_grid(&mut self, shared: &SharedGrid, terms: Indexed<'_>) {
+        if self.grid.is_none() {
+            self.grid = shared.get_or(|| Grid::of(terms.x, terms.y));
+        }
+    }
+
+    /// Adds any number of terms, best some hundreds. Panics if an index is out of range.
+    pub(crate) fn add(&mut self, terms: Indexed<'_>) {
+        for range in pieces(0..terms.indices.len(), MAX_TERMS) {
+            self.add_block(Indexed {
+                indices: &terms.indices[range.clone()],
+                x: &terms.x[range.clone()],
+                y: terms.y.map(|y| &y[range]),
+                ..terms
+            });
+        }
+    }
+
+    fn add_block(&mut self, terms: Indexed<'_>) {
+        let Indexed {
+            offset,
+            indices,
+            x,
+            y,
+            negated,
+        } = terms;
+        self.grid = self.grid.or_else(|| Grid::of(x, y));
+        // Without a grid the terms are zeros, Infs and NaNs, for which any will do.
+        let (grid, len) = (self.grid.unwrap_or(Grid([0; 2])), self.len());
+        let exponents = if y.is_some() {
+            grid.0.map(i32::from)
+        } else {
+            [grid.scale(), 0]
+        };
+        // The grid of products may be out of reach of plain terms.
+        if !(-1022..=1023).contains(&exponents[0]) {
+            for (i, index) in indices.iter().enumerate() {
+                terms.add_one(i, self.spills.get_or_make(offset + index, len));
+            }
+            return self.miss(terms, indices.len());
+        }
+        let [a, b] = exponents.map(f64::pow2);
+        let (scales, mut places) = ([if negated { -a } else { a }, b], [0; _]);
+        let left = limbs::add(
+            &mut self.limbs[offset..],
+            indices,
+            (x, y),
+            scales,
+            &mut places,
+        );
+        if left.any_full {
+            for index in indices.iter().map(|index| offset + index) {
+                if self.limbs[index].is_full() {
+                    self.empty(index);
+                }
+            }
+        }
+        for i in left.off_grid.iter().map(|&i| usize::from(i)) {
+            terms.add_one(i, self.spills.get_or_make(offset + indices[i], len));
+        }
+        self.miss(terms, left.off_grid.len());
+    }
+
+    /// Notes that `count` of these terms were off the grid. If the data has moved away, so does the
+    /// grid, but only once the misses have cost more than emptying every total does.
+    fn miss(&mut self, terms: Indexed<'_>, count: usize) {
+        self.missed = self.missed.saturating_add(count);
+        if self.missed / 2 < self.len() + MAX_TERMS || 2 * count <= terms.indices.len() {
+            return;
+        }
+        self.missed = 0;
+        if let (Some(old), Some(new)) = (self.grid, Grid::of(terms.x, terms.y))
+            && (0..2).any(|i| old.0[i].abs_diff(new.0[i]) > 8)
+        {
+            (0..self.len()).for_each(|index| self.empty(index));
+            self.grid = Some(new);
+        }
+    }
+
+    /// Moves what a total's limbs hold to its other part.
+    #[inline(never)]
+    fn empty(&mut self, index: usize) {
+        let limbs = core::mem::replace(&mut self.limbs[index], Limbs::ZERO);
+        if let Some(grid) = self.grid.filter(|_| !limbs.is_zero()) {
+            limbs.add_into(grid, self.spills.get_or_make(index, self.limbs.len()));
+        }
+    }
+
+    /// Adds the terms of `other`, which has the same length.
+    pub(crate) fn merge(&mut self, other: &Self) {
+        let len = self.len();
+        self.grid = self.grid.or(other.grid);
+        for (index, limbs) in other.limbs.iter().enumerate() {
+            match other.grid {
+                Some(grid) if self.grid != other.grid && !limbs.is_zero() => {
+                    limbs.add_into(grid, self.spills.get_or_make(index, len));
+                }
+                _ => self.limbs[index].merge(limbs),
+            }
+            if self.limbs[index].is_full() {
+                self.empty(index);
+            }
+            if let Some(spill) = other.spills.get(index) {
+                self.spills.get_or_make(index, len).merge(spill, false);
+            }
+        }
+    }
+
+    /// A ball around one total. If it doesn't decide a result, use [`add_into`](Self::add_into).
+    #[inline(always)]
+    pub(crate) fn ball(&self, index: usize) -> Ball {
+        let ball = self
+            .grid
+            .map_or(Ball::ZERO, |grid| self.limbs[index].ball(grid));
+        match self.spills.get(index) {
+            Some(spill) => plus(ball, spill),
+            None => ball,
+        }
+    }
+
+    /// Adds one of the totals to `total`.
+    pub(crate) fn add_into(&self, index: usize, total: &mut Total) {
+        if let Some(grid) = self.grid {
+            self.limbs[index].add_into(grid, total);
+        }
+        if let Some(spill) = self.spills.get(index) {
+            total.merge(spill, false);
+        }
+    }
+}
+
+#[inline(never)]
+fn plus(ball: Ball, total: &Total) -> Ball {
+    match total.special() {
+        0.0 => ball.plus(total.ball()),
+        special => Ball::exactly(special),
+    }
+}
