@@ -6,13 +6,12 @@
 
 use crate::float::{Arithmetic, Float, Format};
 
-/// a + b rounded, and the error of that, by Knuth's TwoSum. `one` is as for `plus_fused`.
+/// a + b rounded, and the error of that, by Knuth's TwoSum.
 #[inline(always)]
-pub(crate) fn two_sum<A: Arithmetic>(a: A, b: A, one: A) -> (A, A) {
+pub(crate) fn two_sum<A: Arithmetic>(a: A, b: A) -> (A, A) {
     let sum = a.plus(b);
-    let b_kept = sum.minus_fused(a, one);
-    let a_kept = sum.minus_fused(b_kept, one);
-    (sum, a.minus(a_kept).plus(b.minus_fused(b_kept, one)))
+    let b_kept = sum.minus(a);
+    (sum, a.minus(sum.minus(b_kept)).plus(b.minus(b_kept)))
 }
 
 /// a·b rounded, and the error of that, by Dekker's method. The error is exact unless it
@@ -88,7 +87,7 @@ impl Ball {
     /// The same ball, with `low` at most half of the last place of `high`.
     #[inline(always)]
     pub(crate) fn normalised(self) -> Self {
-        let (high, low) = two_sum(self.high, self.low, 1.0);
+        let (high, low) = two_sum(self.high, self.low);
         Self { high, low, ..self }
     }
 
@@ -103,7 +102,7 @@ impl Ball {
 
     #[inline(always)]
     pub(crate) fn plus(self, other: Self) -> Self {
-        let (high, carry) = two_sum(self.high, other.high, 1.0);
+        let (high, carry) = two_sum(self.high, other.high);
         if !high.is_finite() {
             let overflowed = self.high.is_finite() && other.high.is_finite();
             let is_known = self.is_known() && other.is_known() && !overflowed;
@@ -113,8 +112,8 @@ impl Ball {
                 Self::UNKNOWN
             };
         }
-        let (rest, first) = two_sum(other.low, carry, 1.0);
-        let (low, second) = two_sum(self.low, rest, 1.0);
+        let (rest, first) = two_sum(other.low, carry);
+        let (low, second) = two_sum(self.low, rest);
         let radius = self.radius + (other.radius + (first.abs() + second.abs()));
         Self { high, low, radius }
     }
@@ -158,7 +157,7 @@ impl Ball {
             };
         }
         let (product, error) = two_product(high, b.high);
-        let (rest, lost) = two_sum((a.high - product) - error, a.low, 1.0);
+        let (rest, lost) = two_sum((a.high - product) - error, a.low);
         let low = (rest - high * b.low) / b.high;
         // A mean of a few numbers is often a tie, which only an exact quotient can decide.
         let divides = (rest == 0.0)
@@ -210,7 +209,8 @@ impl Ball {
             (self.radius * f64::pow2(45) < a.abs()) & (divisor.radius * f64::pow2(45) < b.abs());
         let [below, above] =
             [-1.0, 1.0].map(|side| format.nearest(result * (1.0 + side * f64::pow2(-41))));
-        (is_close & (below == above) & (f64::pow2(-400)..f64::INFINITY).contains(&result.abs())).then_some(below)
+        (is_close & (below == above) & (f64::pow2(-400)..f64::INFINITY).contains(&result.abs()))
+            .then_some(below)
     }
 
     /// The float that a finite number rounds to, if the ball decides that. A true zero is +0.

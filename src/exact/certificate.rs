@@ -150,31 +150,34 @@ impl<R: Float> Kernel<f64> for PlainSum<'_, R> {
 
     #[inline(always)]
     fn run<V: Lanes<Lane = f64>>(self) -> Option<f64> {
-        let (mut largest, mut least) = (0, u32::MAX);
-        for x in self.0 {
-            // Doubling drops the sign, and taking 1 off makes a zero the largest of all.
-            let bits = (x.bits() as u32) << 1;
-            (largest, least) = (largest.max(bits), least.min(bits.wrapping_sub(1)));
-        }
-        let carries = self.0.len().next_power_of_two().ilog2();
-        if largest >> 24 == 0xff || (largest >> 24) + carries + 24 > (least >> 24) + 53 {
-            return None;
-        }
         let one = V::splat(if V::FUSED { black_box(1.0) } else { 1.0 });
-        let mut sums = [V::splat(0.0); SETS];
+        let (mut sums, mut largest, mut least) = ([V::splat(0.0); SETS], [0; 8], [u32::MAX; 8]);
         split::for_chunks::<R, V>(
             self.0,
             self.0,
             #[inline(always)]
             |x, _| {
-                split::prefetch_chunk::<R, V>(x, SINGLES);
+                split::prefetch_chunk::<R, V>(x, 4 * AHEAD);
                 for (set, sum) in sums.iter_mut().enumerate() {
                     *sum = sum.plus_fused(split::widen(x, set), one);
                 }
+                for eight in x[..SETS * V::LEN].as_chunks::<8>().0 {
+                    for i in 0..8 {
+                        // Doubling drops the sign, and taking 1 off makes a zero the largest of all.
+                        let bits = (eight[i].bits() as u32) << 1;
+                        (largest[i], least[i]) =
+                            (largest[i].max(bits), least[i].min(bits.wrapping_sub(1)));
+                    }
+                }
             },
         );
-        let [a, b, c, d] = sums;
-        Some(a.plus(b).plus(c.plus(d)).to_array()[..V::LEN].iter().sum())
+        let (top, bottom) = (
+            largest.into_iter().fold(0, u32::max) >> 24,
+            least.into_iter().fold(u32::MAX, u32::min) >> 24,
+        );
+        let (carries, [a, b, c, d]) = (self.0.len().next_power_of_two().ilog2(), sums);
+        let sum = a.plus(b).plus(c.plus(d)).to_array()[..V::LEN].iter().sum();
+        (top < 0xff && top + carries + 24 <= bottom + 53).then_some(sum)
     }
 }
 

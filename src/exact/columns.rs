@@ -1,37 +1,49 @@
-//! The quick pass for many outputs at once, with one output in each lane.
+//! The state of the quick pass by columns: one sum for each of a run of outputs.
 //!
-//! Each output has a [`Ball`], and each term goes into it by two TwoSums, so that what is lost is
-//! measured and not just bounded:
+//! [`Method::Measured`] keeps a ball in each lane. The other methods take their terms a piece at a
+//! time, and each piece's ball is worked out from its largest term:
 //!
 //! ```text
-//! for each term t:                      (a product is two terms: its rounded value and its error)
-//!     high, carry = two_sum(high, t)
-//!     low, lost   = two_sum(low, carry)
-//!     radius += |lost|
+//! guess each lane's limit from a few terms
+//! for each piece of at most 512 terms:
+//!     primary = 1.5 * 2^(limit + 10); take the terms
+//!     if a term reached its lane's limit: raise the limits, and take the piece again
+//!     ball += (primary - its first value) + rest, give or take 2^(limit - 87) for each term
 //! ```
-//!
-//! A radius that stays 0 shows that `high + low` is the exact total, which decides ties and zeros.
-//! `high` is the plain sum, so it also says what Infs and NaNs there were.
 
 use alloc::vec;
 use alloc::vec::Vec;
-use core::hint::black_box;
-use core::ops::Range;
 
-use super::ball::{Ball, two_product, two_sum};
-use super::{scan, split};
+use super::ball::Ball;
+use super::panel::Method;
+use super::scan;
+use super::split::limit_of;
 use crate::float::Float;
-use crate::simd::{Kernel, Lanes, MAX_LANES, dispatch, prefetch};
+use crate::simd::MAX_LANES;
 use crate::view::Matrix;
 
-/// The balls past the last, which its vector may spill into.
+/// The most terms in a piece.
+pub(crate) const PIECE: usize = 512;
+
+/// For terms below 2^limit, primaries lie in the binade of 2^(limit + `CARRY_BITS`).
+const CARRY_BITS: i32 = PIECE.ilog2() as i32 + 1;
+
+/// The limit whose primaries are the largest that can't overflow.
+const HIGHEST_LIMIT: i32 = f64::EMAX - 2 - CARRY_BITS;
+
+/// The lanes past the last, which its vector may spill into.
 const SPARE: usize = MAX_LANES / 2;
 
 /// A ball for each of a run of outputs.
 pub(crate) struct Balls {
-    /// The highs, the lows and the radii, `stride` apart.
+    pub(crate) method: Method,
+    /// The lanes' first words, their second and their third, `stride` apart.
     words: Vec<f64>,
     stride: usize,
+    /// For `Sliced`, once they have been guessed.
+    limits: Vec<i32>,
+    /// The balls of whole pieces. Until there are any, the lanes hold the balls.
+    totals: Vec<Ball>,
     /// At most this much was lost to underflow, in products whose radius may not show it.
     underflow: f64,
     has_tiny: bool,
@@ -39,69 +51,81 @@ pub(crate) struct Balls {
 }
 
 impl Balls {
-    pub(crate) fn zeros(len: usize) -> Self {
+    pub(crate) fn zeros(len: usize, method: Method) -> Self {
         let stride = len + SPARE;
         let mut words = vec![0.0; 3 * stride];
         // The spare lanes must not look exact, or they would cause needless scans.
         words[2 * stride + len..].fill(1.0);
         Self {
+            method,
             words,
             stride,
+            limits: Vec::new(),
+            totals: Vec::new(),
             underflow: 0.0,
             has_tiny: false,
             has_huge: false,
         }
     }
 
+    fn len(&self) -> usize {
+        self.stride - SPARE
+    }
+
+    /// Each of the three words, from lane `at` on.
     #[inline(always)]
-    fn parts(&mut self, range: Range<usize>) -> [&mut [f64]; 3] {
-        let stride = self.stride;
-        let (high, rest) = self.words.split_at_mut(stride);
-        let (low, radius) = rest.split_at_mut(stride);
+    fn words(&mut self, at: usize) -> [&mut [f64]; 3] {
+        let (first, rest) = self.words.split_at_mut(self.stride);
+        let (second, third) = rest.split_at_mut(self.stride);
+        [&mut first[at..], &mut second[at..], &mut third[at..]]
+    }
+
+    /// The ball of a lane whose first word is `plain`, with what the lane can't vouch for.
+    #[inline(always)]
+    fn checked(&self, plain: f64, ball: Ball) -> Ball {
+        if !plain.is_finite() {
+            return if self.has_huge {
+                Ball::UNKNOWN
+            } else {
+                Ball::exactly(plain)
+            };
+        }
+        let may_underflow = self.has_tiny | (ball.radius != 0.0);
+        Ball {
+            radius: ball.radius + if may_underflow { self.underflow } else { 0.0 },
+            ..ball
+        }
+    }
+
+    #[inline(always)]
+    fn lane(&self, i: usize) -> [f64; 3] {
         [
-            &mut high[range.clone()],
-            &mut low[range.clone()],
-            &mut radius[range],
+            self.words[i],
+            self.words[self.stride + i],
+            self.words[2 * self.stride + i],
         ]
     }
 
     #[inline(always)]
     pub(crate) fn get(&self, i: usize) -> Ball {
-        let [high, low, radius] = [0, 1, 2].map(|part| self.words[part * self.stride + i]);
-        if !high.is_finite() {
-            return if self.has_huge {
-                Ball::UNKNOWN
-            } else {
-                Ball::exactly(high)
-            };
+        if let Some(&total) = self.totals.get(i) {
+            return total;
         }
-        let may_underflow = self.has_tiny | (radius != 0.0);
-        Ball {
-            high,
-            low,
-            radius: radius + if may_underflow { self.underflow } else { 0.0 },
-        }
+        let [high, low, radius] = self.lane(i);
+        self.checked(high, Ball { high, low, radius })
     }
 
     /// Adds each ball of `other` to its counterpart. No terms may follow.
     pub(crate) fn merge(&mut self, other: &Self) {
-        for i in 0..self.stride - SPARE {
-            let Ball { high, low, radius } = self.get(i).plus(other.get(i));
-            for (part, word) in [high, low, radius].into_iter().enumerate() {
-                self.words[part * self.stride + i] = word;
-            }
-        }
-        (self.underflow, self.has_tiny, self.has_huge) = (0.0, false, false);
+        self.totals = (0..self.len())
+            .map(|i| self.get(i).plus(other.get(i)))
+            .collect();
     }
 
-    /// Adds to ball `at + i` the elements of row i of `x`, or their products with those of `y`.
+    /// Adds to lane `at + i` the elements of row i of `x`, or their products with those of `y`.
     /// The columns must be dense.
     pub(crate) fn add<R: Float>(&mut self, at: usize, x: Matrix<'_, R>, y: Option<Matrix<'_, R>>) {
-        let balls = self.parts(at..at + x.rows() + SPARE);
-        let [none_exact, all_finite] = match y {
-            Some(y) => dispatch(Pass::<R, true> { balls, x, y }),
-            None => dispatch(Pass::<R, false> { balls, x, y: x }),
-        };
+        let [none_zero, all_finite] = self.method.add(self.words(at), x, y);
         let any = |has: fn(&[R]) -> bool| {
             let other = y.filter(|y| {
                 y.dense_column(0).as_ptr() != x.dense_column(0).as_ptr()
@@ -115,107 +139,107 @@ impl Balls {
         if y.is_some() && R::BITS == 64 {
             // A product's error is off by at most two of the smallest subnormals.
             self.underflow += f64::with_bits(4 * x.cols() as u64);
-            self.has_tiny = self.has_tiny || (!none_exact && any(scan::has_tiny));
+            self.has_tiny = self.has_tiny || (!none_zero && any(scan::has_tiny));
         }
         self.has_huge = self.has_huge || (!all_finite && any(scan::has_huge));
     }
-}
 
-/// Says whether every radius is above 0, and whether every one is finite.
-struct Pass<'a, R, const PRODUCT: bool> {
-    balls: [&'a mut [f64]; 3],
-    x: Matrix<'a, R>,
-    y: Matrix<'a, R>,
-}
-
-impl<R: Float, const PRODUCT: bool> Kernel<f64> for Pass<'_, R, PRODUCT> {
-    type Output = [bool; 2];
-
-    #[inline(always)]
-    fn run<V: Lanes<Lane = f64>>(self) -> [bool; 2] {
-        let Self {
-            balls: [highs, lows, radii],
-            x,
-            y,
-        } = self;
-        assert!(x.shape() == y.shape() && x.has_dense_columns() && y.has_dense_columns());
-        // Hiding the 1 keeps half the work on the multiply pipes.
-        let one = V::splat(if V::FUSED { black_box(1.0) } else { 1.0 });
-        let (mut none_exact, mut all_finite) = (true, true);
-        // The CPU can't tell where the next panel lies. It is likely to follow this one.
-        let ahead =
-            [x, y].map(|a| (a.strides()[1] as usize).wrapping_mul(a.cols() * size_of::<R>()));
-        for at in (0..x.rows()).step_by(V::LEN) {
-            let mut ball = [
-                V::load(&highs[at..]),
-                V::load(&lows[at..]),
-                V::load(&radii[at..]),
-            ];
-            if at + V::LEN <= x.rows() {
-                for j in 0..x.cols() {
-                    let (x, y) = (
-                        &x.dense_column(j)[at..][..V::LEN],
-                        &y.dense_column(j)[at..][..V::LEN],
-                    );
-                    prefetch(x, ahead[0]);
-                    if PRODUCT {
-                        prefetch(y, ahead[1]);
-                    }
-                    add::<R, V, PRODUCT>(&mut ball, split::widen(x, 0), split::widen(y, 0), one);
-                }
-            } else {
-                for j in 0..x.cols() {
-                    let (x, y) = (&x.dense_column(j)[at..], &y.dense_column(j)[at..]);
-                    add::<R, V, PRODUCT>(
-                        &mut ball,
-                        split::widen_partial(x),
-                        split::widen_partial(y),
-                        one,
-                    );
-                }
-            }
-            let [high, low, radius] = ball;
-            high.store(&mut highs[at..]);
-            low.store(&mut lows[at..]);
-            radius.store(&mut radii[at..]);
-            none_exact &= V::splat(0.0).all_below(radius);
-            all_finite &= radius.all_below(V::splat(f64::INFINITY));
-        }
-        [none_exact, all_finite]
+    /// Whether it must first be given a few terms, and then [`guess`](Self::guess) from them.
+    pub(crate) fn needs_sample(&self) -> bool {
+        self.method == Method::Sliced && self.limits.is_empty()
     }
-}
 
-/// Adds x, or x·y, to the high, low and radius of each lane. Both were widened from `R`.
-#[inline(always)]
-pub(crate) fn add<R: Float, V: Lanes<Lane = f64>, const PRODUCT: bool>(
-    [high, low, radius]: &mut [V; 3],
-    x: V,
-    y: V,
-    one: V,
-) {
-    let magnitude = V::splat_bits(f64::SIGN - 1);
-    let (mut carry, mut lost);
-    if R::BITS == 32 {
-        // With 29 bits to spare there is seldom a carry, so a bound on its loss is enough.
-        (*high, carry) = two_sum(*high, if PRODUCT { x.times(y) } else { x }, one);
-        *low = low.plus(carry);
-        *radius = low
-            .and(magnitude)
-            .times_plus(V::splat(f64::EPSILON), *radius);
-        return;
-    }
-    if PRODUCT {
-        let product = x.times(y);
-        let error = match V::FUSED {
-            true => x.times_plus(y, product.times(V::splat(-1.0))),
-            false => two_product(x, y).1,
+    /// Sets the limits, and forgets the terms. A lane's few terms may all be small by chance, so
+    /// it leans towards the largest of all lanes.
+    pub(crate) fn guess(&mut self) {
+        let own = |i| {
+            Some(self.lane(i))
+                .filter(|[plain, _, largest]| plain.is_finite() && *largest > 0.0)
+                .map(|lane| limit_of(lane[2]))
         };
-        (*high, carry) = two_sum(*high, product, one);
-        (carry, lost) = two_sum(carry, error, one);
-        *radius = radius.plus(lost.and(magnitude));
-    } else {
-        (*high, carry) = two_sum(*high, x, one);
+        let overall = (0..self.len()).filter_map(own).max().unwrap_or(0) + 3;
+        self.limits = (0..self.len())
+            .map(|i| {
+                own(i)
+                    .map_or(overall, |own| overall.min(own + 16))
+                    .min(HIGHEST_LIMIT)
+            })
+            .collect();
+        self.restart();
     }
-    (*low, lost) = two_sum(*low, carry, one);
-    *radius = radius.plus(lost.and(magnitude));
+
+    /// If the terms of this piece passed any limit, raises those, forgets the terms, and says so.
+    pub(crate) fn raise_limits(&mut self) -> bool {
+        let mut any = false;
+        for i in 0..self.limits.len() {
+            let [plain, _, largest] = self.lane(i);
+            if limit_of(largest) > self.limits[i] && plain.is_finite() {
+                (self.limits[i], any) = ((limit_of(largest) + 3).min(HIGHEST_LIMIT), true);
+            }
+        }
+        if any {
+            self.restart();
+        }
+        any
+    }
+
+    fn restart(&mut self) {
+        let len = self.len();
+        for words in self.words(0) {
+            words[..len].fill(0.0);
+        }
+        self.words
+            .iter_mut()
+            .zip(&self.limits)
+            .for_each(|(primary, &limit)| *primary = offset(limit));
+        self.underflow = 0.0;
+    }
+
+    /// Ends a piece of so many terms.
+    pub(crate) fn end_piece(&mut self, terms: usize) {
+        if self.method == Method::Measured {
+            return;
+        }
+        let (mut totals, terms) = (core::mem::take(&mut self.totals), terms as f64);
+        let balls = (0..self.len()).map(|i| {
+            let [plain, low, largest] = self.lane(i);
+            let ball = match self.limits.get(i) {
+                None => Ball {
+                    high: plain,
+                    low,
+                    radius: terms * terms * f64::EPSILON * largest,
+                },
+                Some(&limit) if limit_of(largest) > limit => Ball::UNKNOWN,
+                Some(&limit) => {
+                    let each = if largest == 0.0 {
+                        0.0
+                    } else {
+                        f64::pow2((limit - 87).max(f64::LEAST))
+                    };
+                    Ball {
+                        high: plain - offset(limit),
+                        low,
+                        radius: terms * each,
+                    }
+                }
+            };
+            self.checked(plain, ball)
+        });
+        if totals.is_empty() {
+            totals.extend(balls);
+        } else {
+            totals
+                .iter_mut()
+                .zip(balls)
+                .for_each(|(total, ball)| *total = total.plus(ball));
+        }
+        self.totals = totals;
+        self.restart();
+    }
+}
+
+/// What a primary starts at.
+#[inline(always)]
+fn offset(limit: i32) -> f64 {
+    1.5 * f64::pow2(limit + CARRY_BITS)
 }

@@ -16,6 +16,7 @@ use super::split::limit_of;
 use super::statistic::{Statistic, Sum};
 use super::total::Total;
 use crate::float::{Float, Format};
+use crate::simd::{Kernel, Lanes, dispatch};
 use crate::threads::{self, Plan, pieces};
 use crate::view::{Disjoint, PerAxis};
 use crate::walk::{Nest, OUT, Offsets};
@@ -50,42 +51,12 @@ impl Running {
     /// Says whether the terms and the sum so far all lay on the grids. If not, nothing is added.
     #[inline(never)]
     fn add_limbs(&mut self, x: &[f64], format: Format, prefixes: &mut [f64]) -> bool {
-        let Ball { high, low, .. } = self.ball.normalised();
-        let (mut bounds, (eights, rest)) = ([0.0; 8], x.as_chunks::<8>());
-        for eight in eights {
-            bounds = core::array::from_fn(|i| bounds[i] + eight[i].abs());
-        }
-        // No prefix reaches 2^limit.
-        let limit = limit_of(
-            bounds
-                .iter()
-                .chain(rest)
-                .fold(high.abs(), |sum, x| sum + x.abs()),
-        ) + 1;
-        if limit > 1000 {
+        let Some(mut sum) = dispatch(Limbs {
+            start: self.ball,
+            x,
+            uppers: prefixes,
+        }) else {
             return false;
-        }
-        let limit = limit.max(-980);
-        let (coarse, fine) = (1.5 * f64::pow2(limit + 1), 1.5 * f64::pow2(limit - 42));
-        let mut off_grid = 0;
-        let mut upper_limb = |x: f64| {
-            let upper = (x + coarse) - coarse;
-            let lower = x - upper;
-            off_grid |= (((lower + fine) - fine) - lower).bits() << 1;
-            upper
-        };
-        let start = (upper_limb(high), upper_limb(low));
-        prefixes
-            .iter_mut()
-            .zip(x)
-            .for_each(|(upper, &x)| *upper = upper_limb(x));
-        if off_grid != 0 {
-            return false;
-        }
-        let mut sum = Ball {
-            high: start.0 + start.1,
-            low: (high - start.0) + (low - start.1),
-            radius: 0.0,
         };
         if format == Format::F64 {
             for (prefix, &x) in prefixes.iter_mut().zip(x) {
@@ -134,6 +105,62 @@ impl Running {
         } else {
             Self::of(catch_up(x.len()))
         };
+    }
+}
+
+/// Writes the upper limb of each term, and gives the two limbs of `start`, if all lie on the grids.
+struct Limbs<'a> {
+    start: Ball,
+    x: &'a [f64],
+    uppers: &'a mut [f64],
+}
+
+impl Kernel<f64> for Limbs<'_> {
+    type Output = Option<Ball>;
+
+    /// Plain loops, which the compiler widens to the instruction set's vectors.
+    #[inline(always)]
+    fn run<V: Lanes<Lane = f64>>(self) -> Option<Ball> {
+        let Self { start, x, uppers } = self;
+        let Ball { high, low, .. } = start.normalised();
+        let (mut bounds, (chunks, rest)) = ([0.0; 16], x.as_chunks::<16>());
+        for chunk in chunks {
+            bounds = core::array::from_fn(|i| bounds[i] + chunk[i].abs());
+        }
+        // No prefix reaches 2^limit.
+        let limit = limit_of(
+            bounds
+                .iter()
+                .chain(rest)
+                .fold(high.abs(), |sum, x| sum + x.abs()),
+        ) + 1;
+        if limit > 1000 {
+            return None;
+        }
+        let limit = limit.max(-980);
+        let (coarse, fine) = (1.5 * f64::pow2(limit + 1), 1.5 * f64::pow2(limit - 42));
+        // The upper limb, and bits that are not all clear if the lower one is off its grid.
+        let split = |x: f64| {
+            let upper = (x + coarse) - coarse;
+            (
+                upper,
+                ((((x - upper) + fine) - fine) - (x - upper)).bits() << 1,
+            )
+        };
+        let ((first, first_off), (second, second_off)) = (split(high), split(low));
+        let mut off_grid = first_off | second_off;
+        for (upper, &x) in uppers.iter_mut().zip(x) {
+            let (limb, off) = split(x);
+            (*upper, off_grid) = (limb, off_grid | off);
+        }
+        if off_grid != 0 {
+            return None;
+        }
+        Some(Ball {
+            high: first + second,
+            low: (high - first) + (low - second),
+            radius: 0.0,
+        })
     }
 }
 

@@ -26,9 +26,10 @@ mod scan;
 mod split;
 
 mod certificate;
-pub(crate) mod columns;
+pub(crate) mod panel;
 mod scatter;
 
+mod columns;
 mod extract;
 
 pub(crate) mod total;

@@ -7,6 +7,7 @@ use smallvec::{SmallVec, smallvec};
 
 use super::ball::Ball;
 use super::job::{Job, Sink};
+use super::panel::Method;
 use super::request::Request;
 use super::statistic::{Statistic, Sum, Totals};
 use super::total::Total;
@@ -100,6 +101,12 @@ impl Sink for Results<'_> {
 struct RealSums<'a, R, const MEAN: bool>(Results<'a>, PhantomData<R>);
 
 impl<R: Float, const MEAN: bool> Sink for RealSums<'_, R, MEAN> {
+    const METHOD: Method = if R::BITS == 32 {
+        Method::Plain
+    } else {
+        Method::Sliced
+    };
+
     #[inline(always)]
     fn quick(&self, index: usize, totals: &Totals<Ball>) -> bool {
         let statistic = if MEAN {

@@ -7,7 +7,8 @@ use core::ops::Range;
 use super::{DEPTH, Job};
 use crate::exact::ball::Ball;
 use crate::exact::columns::Balls;
-use crate::exact::statistic::{MAX_TERMS, Totals};
+use crate::exact::panel::Method;
+use crate::exact::statistic::{MAX_TERMS, Term, Totals};
 use crate::float::Float;
 use crate::threads::pieces;
 use crate::walk::{Axis, Reader, step};
@@ -20,19 +21,61 @@ pub(super) struct Columns {
     counts: Vec<u64>,
 }
 
+/// What `ask` says of each sum of a tile.
+fn each_sum(tile: &mut Columns, mut ask: impl FnMut(&mut Balls) -> bool) -> [bool; MAX_TERMS] {
+    core::array::from_fn(|i| tile.sums.get_mut(i).is_some_and(&mut ask))
+}
+
 impl Job<'_> {
-    pub(super) fn balls_by_columns(&self, outputs: Range<usize>, parallel: bool) -> Columns {
+    pub(super) fn balls_by_columns(
+        &self,
+        outputs: Range<usize>,
+        method: Method,
+        parallel: bool,
+    ) -> Columns {
         let (len, is_masked) = (
             outputs.len(),
             self.request.mask.is_some() || self.request.skip_nan,
         );
+        let method_of = |term: &Term| match (method, self.is_single && term.factors.1.is_none()) {
+            (Method::Plain, false) => Method::Sliced,
+            (Method::Sliced, true) => Method::Measured,
+            _ => method,
+        };
         let empty = || Columns {
-            sums: self.recipe.iter().map(|_| Balls::zeros(len)).collect(),
+            sums: self
+                .recipe
+                .iter()
+                .map(|term| Balls::zeros(len, method_of(term)))
+                .collect(),
             counts: vec![0; if is_masked { len } else { 0 }],
         };
-        let add = |tile: &mut Columns, terms| match self.is_single {
-            true => self.add_columns::<f32>(tile, outputs.clone(), terms),
-            false => self.add_columns::<f64>(tile, outputs.clone(), terms),
+        let feed = |tile: &mut Columns, terms, takers, counts| match self.is_single {
+            true => self.add_columns::<f32>(tile, outputs.clone(), terms, takers, counts),
+            false => self.add_columns::<f64>(tile, outputs.clone(), terms, takers, counts),
+        };
+        let add = |tile: &mut Columns, terms: Range<usize>| {
+            let sampled = each_sum(tile, |balls| balls.needs_sample());
+            if sampled.contains(&true) {
+                feed(
+                    tile,
+                    terms.start..terms.end.min(terms.start + DEPTH),
+                    sampled,
+                    false,
+                );
+                tile.sums
+                    .iter_mut()
+                    .filter(|balls| balls.needs_sample())
+                    .for_each(Balls::guess);
+            }
+            feed(tile, terms.clone(), [true; MAX_TERMS], true);
+            let refused = each_sum(tile, Balls::raise_limits);
+            if refused.contains(&true) {
+                feed(tile, terms.clone(), refused, false);
+            }
+            tile.sums
+                .iter_mut()
+                .for_each(|balls| balls.end_piece(terms.len()));
         };
         let merge = |ours: &mut Columns, theirs: Columns| {
             ours.sums
@@ -72,12 +115,15 @@ impl Job<'_> {
         }
     }
 
+    /// Gives these terms to the sums that `takers` marks, and counts them if `counts`.
     #[expect(unsafe_code)]
     fn add_columns<R: Float>(
         &self,
         tile: &mut Columns,
         outputs: Range<usize>,
         terms: Range<usize>,
+        takers: [bool; MAX_TERMS],
+        counts: bool,
     ) {
         let mut reader = Reader::<R, MAX_TERMS>::new(&self.operands, &self.streams);
         let (down, across, capacity) = (
@@ -115,12 +161,19 @@ impl Job<'_> {
                                 across,
                             )
                         };
-                        for (balls, term) in tile.sums.iter_mut().zip(&self.recipe) {
+                        for ((balls, term), _) in tile
+                            .sums
+                            .iter_mut()
+                            .zip(&self.recipe)
+                            .zip(takers)
+                            .filter(|&(_, takes)| takes)
+                        {
                             let (a, b) = term.factors;
                             balls.add(done, block.streams[a], b.map(|b| block.streams[b]));
                         }
                         for column in block
                             .kept
+                            .filter(|_| counts)
                             .into_iter()
                             .flat_map(|kept| kept.chunks_exact(rows.len()))
                         {

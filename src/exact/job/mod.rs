@@ -23,6 +23,8 @@ use core::ops::Range;
 use smallvec::SmallVec;
 
 use super::ball::Ball;
+use super::columns::PIECE;
+use super::panel::Method;
 use super::request::Request;
 use super::statistic::{MAX_TERMS, Statistic, Term, Totals};
 use super::total::Total;
@@ -39,9 +41,6 @@ const SHORT_ROW: usize = 64;
 
 /// The fewest terms that a pass by columns gives each output at a time.
 const DEPTH: usize = 8;
-
-/// By rows, outputs whose terms are interleaved take this many each in turn, to share the cache.
-const INTERLEAVED_TERMS: usize = 512;
 
 /// About this many elements are read between two chances to stop.
 const BETWEEN_STOPS: usize = 1 << 20;
@@ -62,11 +61,14 @@ pub(crate) struct Job<'a> {
     by_columns: bool,
 }
 
-/// What becomes of the outputs, each known by its row-major index. Threads share it, but give it
-/// each output only once.
+/// What becomes of the outputs, each known by its row-major index. Threads share it, but each
+/// output stays with one of them. Unless it needs exact balls, it may be given one twice.
 pub(crate) trait Sink: Sync {
     /// Whether only exact balls are of use.
     const NEEDS_EXACT: bool = false;
+
+    /// The cheapest method that is accurate enough for it.
+    const METHOD: Method = Method::Sliced;
 
     /// Finishes an output if its balls allow that, and says whether they did.
     fn quick(&self, index: usize, totals: &Totals<Ball>) -> bool;
@@ -136,11 +138,18 @@ impl<'a> Job<'a> {
         let is_hopeless = S::NEEDS_EXACT && !self.by_columns && !self.is_single;
         self.for_tiles(&|outputs, parallel| {
             let mut undecided = Vec::new();
-            if is_hopeless {
-                undecided.extend(self.outputs.each(outputs));
+            let mut pass = if S::NEEDS_EXACT || self.terms.len() < SHORT_ROW {
+                Method::Measured
             } else {
+                S::METHOD
+            };
+            if is_hopeless {
+                undecided.extend(self.outputs.each(outputs.clone()));
+            }
+            while undecided.is_empty() {
                 self.enclose::<ONE>(
-                    outputs,
+                    outputs.clone(),
+                    pass,
                     parallel,
                     #[inline(always)]
                     |at, totals| {
@@ -149,6 +158,15 @@ impl<'a> Job<'a> {
                         }
                     },
                 );
+                // Measuring all the outputs is quicker than the exact pass for more than a few.
+                if pass == Method::Measured
+                    || !self.by_columns
+                    || 8 * undecided.len() < outputs.len()
+                {
+                    break;
+                }
+                pass = Method::Measured;
+                undecided.clear();
             }
             if !undecided.is_empty() {
                 self.finish_exactly(&undecided, parallel, &|index, totals| {
@@ -213,8 +231,9 @@ impl<'a> Job<'a> {
         add: impl Fn(&mut S, Range<usize>) + Sync,
         merge: impl Fn(&mut S, S) + Send,
     ) -> S {
+        // Outputs whose terms are interleaved take short pieces, so that they share the cache.
         let piece = match self.is_interleaved {
-            true => INTERLEAVED_TERMS,
+            true => PIECE,
             false => BETWEEN_STOPS / outputs.clamp(1, TILE[0]),
         };
         let work = |claims: Claims<'_>| {
@@ -242,6 +261,7 @@ impl<'a> Job<'a> {
     pub(crate) fn enclose<const ONE: bool>(
         &self,
         outputs: Range<usize>,
+        method: Method,
         parallel: bool,
         mut take: impl FnMut(Offsets, &Totals<Ball>),
     ) {
@@ -252,7 +272,7 @@ impl<'a> Job<'a> {
                 .zip(&self.balls_by_rows(&outputs, parallel))
                 .for_each(|(&at, totals)| take(at, totals));
         }
-        let tile = self.balls_by_columns(outputs.clone(), parallel);
+        let tile = self.balls_by_columns(outputs.clone(), method, parallel);
         let (totals, strides, mut done) = (
             self.reader_of::<ONE>(&tile),
             self.outputs.axis(0).strides,
