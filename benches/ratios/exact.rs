@@ -29,6 +29,14 @@ pub fn run(bench: &mut Bench) {
     }
     inputs.push(awkward("zeros".into(), Aligned::from_fn(LONG, || 0.0)));
 
+    let mut count = 0;
+    let mut next = uniform(4);
+    let some_tiny = Aligned::from_fn(LONG, || {
+        count += 1;
+        next() * if count % 1000 == 0 { 1e-295 } else { 1.0 }
+    });
+    inputs.push(awkward("one in 1000 near 1e-295".into(), some_tiny));
+
     // This table has no slow peers, during whose turns the data would leave a shared cache.
     bench.table("Exact sums against binned ones", "an element", &["fold 3"]);
     for (data, x, y) in &inputs {

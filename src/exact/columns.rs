@@ -207,7 +207,7 @@ impl Balls {
                 None => Ball {
                     high: plain,
                     low,
-                    radius: terms * terms * f64::EPSILON * largest,
+                    radius: terms * terms * (f64::EPSILON / 4.0) * largest,
                 },
                 Some(&limit) if limit_of(largest) > limit => Ball::UNKNOWN,
                 Some(&limit) => {

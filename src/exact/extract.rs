@@ -15,11 +15,14 @@
 //! ```
 //!
 //! Ordinary data takes one pass. A block whose samples span too many binades is scattered at once.
+//! A product too small for `f64` to hold its error is added by itself or, if the whole block is so
+//! small, with its factors scaled up.
 
 use core::hint::black_box;
 use core::ops::Range;
 
-use super::scatter::{self, Table};
+use super::scan;
+use super::scatter::{self, Superaccumulator};
 use super::split::{self, HIGHEST_LIMIT, LOWEST_LIMIT, MAX_CHUNK, SETS, WIDTH, limit_of};
 use crate::float::Float;
 use crate::simd::{Kernel, Lanes, dispatch};
@@ -47,6 +50,9 @@ const SAMPLES: usize = 8;
 /// A product that is at least this large has an error that `f64` can hold.
 const LEAST_SPLIT_PRODUCT: f64 = 1e-290;
 
+/// Factors times 2^this have no product whose error underflows.
+const SCALE: i32 = 600;
+
 pub(super) fn add<R: Float>(words: &mut [i64], reduction: &Reduction<'_>, range: Range<usize>) {
     // Clearing more scratch than is needed would take as long as a short sum.
     let (mut short, mut single, mut double);
@@ -63,7 +69,7 @@ pub(super) fn add<R: Float>(words: &mut [i64], reduction: &Reduction<'_>, range:
     let mut adder = Adder {
         words,
         table: &mut None,
-        is_long: range.len() >= Table::WORTHWHILE,
+        is_long: range.len() >= Superaccumulator::WORTHWHILE,
     };
     reduction.read::<R>(range, &mut |x, y| {
         for (x, y) in x.chunks(BLOCK).zip(y.chunks(BLOCK)) {
@@ -97,7 +103,7 @@ fn is_narrow(terms: &[f64], limit: i32) -> bool {
 /// A state, and for a long input the table of its scattered terms, once there are any.
 struct Adder<'a> {
     words: &'a mut [i64],
-    table: &'a mut Option<Table>,
+    table: &'a mut Option<Superaccumulator>,
     is_long: bool,
 }
 
@@ -118,47 +124,66 @@ impl Adder<'_> {
         let padded = x.len().next_multiple_of(MAX_CHUNK);
         let (terms, errors) = scratch.split_at_mut(padded);
         terms[x.len()..].fill(0.0);
-        let found = if is_dot {
-            dispatch(Write::<R, true> {
+        let write = |terms: &mut [f64], errors: &mut [f64], scale| match is_dot {
+            true => dispatch(Write::<R, true> {
                 x,
                 y,
                 mask,
+                scale,
                 terms,
                 errors,
-            })
-        } else {
-            dispatch(Write::<R, false> {
+            }),
+            false => dispatch(Write::<R, false> {
                 x,
                 y,
                 mask,
+                scale,
                 terms,
                 errors,
-            })
+            }),
         };
-        let Some(limit) = found else {
+        let (mut found, mut shift) = (write(terms, errors, 1.0), 0);
+        if matches!(found, Some((..-900, 1..))) && !scan::has_huge(x) && !scan::has_huge(y) {
+            (found, shift) = (write(terms, errors, f64::pow2(SCALE)), -2 * SCALE);
+        }
+        let Some((limit, underflows)) = found.filter(|&(_, underflows)| underflows <= x.len() / 8)
+        else {
             return scatter::add_products(self.words, x, y);
         };
-        digits::mark_zeros(self.words, &terms[..x.len()]);
-        self.add_terms(terms, limit, x);
+        let (mut at, len) = (0, x.len());
+        for _ in 0..underflows {
+            at += (at..len)
+                .take_while(|&i| !underflows_at(x[i], y[i], terms[i]))
+                .count();
+            digits::mark(self.words, digits::ORDINARY);
+            for (count, exponent) in digits::decompose_product(x[at].widen(), y[at].widen()) {
+                digits::add_scaled::<R>(self.words, count, exponent);
+            }
+            (terms[at], errors[at], at) = (0.0, 0.0, at + 1);
+        }
+        digits::mark_zeros(self.words, &terms[..len]);
+        self.add_terms(terms, limit, shift, x);
         if has_errors::<R>(is_dot) {
-            errors[x.len()..padded].fill(0.0);
-            self.add_terms(&mut errors[..padded], limit - 53, y);
+            errors[len..padded].fill(0.0);
+            self.add_terms(&mut errors[..padded], limit - 53, shift, y);
         }
     }
 
-    /// Adds `terms`, which are NaN or at most 2^`limit`, and spoils them. Meanwhile it fetches
-    /// the block after `source`.
-    fn add_terms<R: Float>(&mut self, terms: &mut [f64], mut limit: i32, source: &[R]) {
+    /// Adds `terms` times 2^`shift`, and spoils them. They are NaN or at most 2^`limit`. Meanwhile
+    /// it fetches the block after `source`.
+    fn add_terms<R: Float>(&mut self, terms: &mut [f64], mut limit: i32, shift: i32, source: &[R]) {
+        // No slice's unit may be below the state's.
+        let lowest = LOWEST_LIMIT.max(2 * f64::LEAST + WIDTH - shift);
         if is_narrow(terms, limit) {
             for _ in 0..PASSES {
-                let limits = [limit, limit - PASS_BITS / 2].map(|limit| limit.max(LOWEST_LIMIT));
+                let limits = [limit, limit - PASS_BITS / 2].map(|limit| limit.max(lowest));
                 let (units, is_done) = dispatch(Extract {
                     terms,
                     limits,
                     source,
                 });
                 for (units, limit) in units.into_iter().zip(limits) {
-                    digits::add_scaled::<R>(self.words, units, limit - WIDTH);
+                    digits::add_scaled::<R>(self.words, units, limit - WIDTH + shift);
                 }
                 if is_done {
                     return;
@@ -167,7 +192,9 @@ impl Adder<'_> {
             }
         }
         // A NaN makes nonsense of the units, but it outlasts every pass and is found here.
-        if self.is_long {
+        if shift != 0 {
+            scatter::add_shifted(self.words, terms, shift);
+        } else if self.is_long {
             self.add_to_table::<R>(terms);
         } else {
             scatter::add_terms::<R>(self.words, terms);
@@ -176,26 +203,29 @@ impl Adder<'_> {
 
     #[inline(never)]
     fn add_to_table<R: Float>(&mut self, terms: &[f64]) {
-        let table = self.table.get_or_insert_with(Table::new);
+        let table = self.table.get_or_insert_with(Superaccumulator::new);
         table.add_terms::<R>(self.words, terms);
     }
 }
 
-/// Writes out a block's terms, and returns their limit unless `f64` can't hold them.
+/// Writes out a block's terms, and returns their limit and how many products underflow, unless
+/// they must be scattered.
 struct Write<'a, R, const DOT: bool> {
     x: &'a [R],
     y: &'a [R],
     /// The bits of x to keep.
     mask: u64,
+    /// What both factors of an `f64` product are multiplied by.
+    scale: f64,
     terms: &'a mut [f64],
     errors: &'a mut [f64],
 }
 
 impl<R: Float, const DOT: bool> Kernel<f64> for Write<'_, R, DOT> {
-    type Output = Option<i32>;
+    type Output = Option<(i32, usize)>;
 
     #[inline(always)]
-    fn run<V: Lanes<Lane = f64>>(self) -> Option<i32> {
+    fn run<V: Lanes<Lane = f64>>(self) -> Option<(i32, usize)> {
         let has_errors = has_errors::<R>(DOT);
         if has_errors && !V::FUSED {
             return None;
@@ -213,7 +243,13 @@ impl<R: Float, const DOT: bool> Kernel<f64> for Write<'_, R, DOT> {
                 let terms = &mut self.terms[chunk.clone()];
                 let errors = &mut self.errors[if has_errors { chunk } else { 0..0 }];
                 for set in 0..SETS {
-                    let (x, y) = (split::widen::<R, V>(x, set), split::widen(y, set));
+                    let (x, y) = (split::widen::<R, V>(x, set), split::widen::<R, V>(y, set));
+                    let scale = V::splat(self.scale);
+                    let (x, y) = if has_errors {
+                        (x.times(scale), y.times(scale))
+                    } else {
+                        (x, y)
+                    };
                     let term = if DOT { x.times(y) } else { x.and(mask) };
                     term.store(&mut terms[set * V::LEN..]);
                     if has_errors {
@@ -225,18 +261,20 @@ impl<R: Float, const DOT: bool> Kernel<f64> for Write<'_, R, DOT> {
             },
         );
         let limit = split::limit_of_lanes(largest[0].max_abs(largest[1]));
-        if has_errors {
-            let mut underflows = 0;
-            for ((x, y), term) in self.x.iter().zip(self.y).zip(&*self.terms) {
-                let is_tiny = term.magnitude() < LEAST_SPLIT_PRODUCT;
-                underflows += u64::from(is_tiny & (*x != R::ZERO) & (*y != R::ZERO));
-            }
-            if underflows > 0 || limit > f64::EMAX {
-                return None;
+        let mut underflows = 0;
+        if has_errors && self.scale == 1.0 {
+            for ((&x, &y), &term) in self.x.iter().zip(self.y).zip(&*self.terms) {
+                underflows += usize::from(underflows_at(x, y, term));
             }
         }
-        Some(limit)
+        (!has_errors || limit <= f64::EMAX).then_some((limit, underflows))
     }
+}
+
+/// Whether the error of x·y, which rounds to `product`, may be too small for `f64`.
+#[inline(always)]
+fn underflows_at<R: Float>(x: R, y: R, product: f64) -> bool {
+    (product.abs() < LEAST_SPLIT_PRODUCT) & (x != R::ZERO) & (y != R::ZERO)
 }
 
 /// Takes two slices off each term. Returns the totals of each, and whether nothing is left.

@@ -33,6 +33,18 @@ pub(super) fn add_terms<R: Float>(words: &mut [i64], terms: &[f64]) {
     add_columns(words, status, &columns);
 }
 
+/// Adds terms that, times 2^`shift`, are multiples of the unit of a state of `f64`.
+#[cold]
+pub(super) fn add_shifted(words: &mut [i64], terms: &[f64], shift: i32) {
+    for &x in terms.iter().filter(|&&x| x != 0.0) {
+        if digits::mark(words, status_of(x)) {
+            let (count, exponent) = decompose(x);
+            let zeros = count.trailing_zeros() as i32;
+            digits::add_scaled::<f64>(words, count >> zeros, exponent + zeros + shift);
+        }
+    }
+}
+
 /// Adds at most `MAX_TERMS / 2` products.
 #[inline(never)]
 pub(super) fn add_products<R: Float>(words: &mut [i64], x: &[R], y: &[R]) {
@@ -54,9 +66,9 @@ pub(super) fn add_products<R: Float>(words: &mut [i64], x: &[R], y: &[R]) {
 
 /// A total of significands for each sign and exponent, as in the large accumulator of Neal's
 /// *Fast exact summation using small and large superaccumulators* (2015). It needs no shifts.
-pub(super) struct Table([u64; 1 << 12]);
+pub(super) struct Superaccumulator([u64; 1 << 12]);
 
-impl Table {
+impl Superaccumulator {
     /// For fewer terms, it takes too long to clear and to empty.
     pub(super) const WORTHWHILE: usize = 1 << 13;
 
@@ -76,7 +88,7 @@ impl Table {
     pub(super) fn add_terms<R: Float>(&mut self, words: &mut [i64], terms: &[f64]) {
         #[cold]
         fn carry<R: Float>(words: &mut [i64], index: usize) {
-            let (sign, exponent) = Table::scale(index);
+            let (sign, exponent) = Superaccumulator::scale(index);
             digits::add_scaled::<R>(words, sign, exponent + 64);
         }
 

@@ -108,7 +108,12 @@ impl Table {
             self.sums.each_mut().map(|totals| Disjoint::new(totals)),
             Disjoint::new(&mut self.counts),
         );
-        job.run(&Entries { sums, counts, kept });
+        let entries = Entries { sums, counts, kept };
+        if kept == [true, false, false] {
+            job.run_with::<_, true>(&entries)
+        } else {
+            job.run(&entries)
+        }
         Ok(())
     }
 
@@ -218,7 +223,10 @@ impl Entries<'_> {
     #[inline(always)]
     #[expect(unsafe_code)]
     fn add<N>(&self, index: usize, totals: &Totals<N>, add: impl Fn(&mut Total, &N)) {
-        for i in (0..3).filter(|&i| self.kept[i]) {
+        for i in 0..3 {
+            if !self.kept[i] {
+                continue;
+            }
             // SAFETY: the engine gives each output to one thread.
             let total = unsafe { &mut self.sums[i].get(index..index + 1)[0] };
             add(total, &totals.sums[i]);
@@ -241,7 +249,12 @@ impl Sink for Entries<'_> {
     fn quick(&self, index: usize, totals: &Totals<Ball>) -> bool {
         let is_exact = totals.sums.iter().all(|ball| ball.is_exact());
         if is_exact {
-            self.add(index, totals, |total, &ball| total.add_ball(ball));
+            self.add(
+                index,
+                totals,
+                #[inline(always)]
+                |total, &ball| total.add_ball(ball),
+            );
         }
         is_exact
     }

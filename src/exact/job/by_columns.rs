@@ -106,10 +106,9 @@ impl Job<'_> {
             if ONE {
                 totals.sums[0] = tile.sums[0].get(i);
             } else {
-                recipe
-                    .iter()
-                    .zip(&tile.sums)
-                    .for_each(|(term, balls)| totals.add(term, balls.get(i)));
+                for (term, balls) in recipe.iter().zip(&tile.sums) {
+                    totals.add(term, balls.get(i));
+                }
             }
             totals
         }
