@@ -134,11 +134,11 @@ impl Limbs {
             parts[limb] = (count - (carry << WIDTH)) as f64 * f64::pow2(unit(limb));
         }
         let top = carry as f64 * f64::pow2(unit(0) + WIDTH);
-        let ((mut high, mut low), mut radius) = (two_sum(top, parts[0], 1.0), 0.0);
+        let ((mut high, mut low), mut radius) = (two_sum(top, parts[0]), 0.0);
         for &part in &parts[1..] {
             let (error, lost);
-            (high, error) = two_sum(high, part, 1.0);
-            (low, lost) = two_sum(low, error, 1.0);
+            (high, error) = two_sum(high, part);
+            (low, lost) = two_sum(low, error);
             radius += lost.abs();
         }
         let [high, low, radius] = [high, low, radius].map(|x| x * f64::pow2(-grid.scale()));
