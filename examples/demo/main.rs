@@ -5,6 +5,7 @@
 //! mpirun -n 4 demo ranks 4 [FILE.npy]      (built with the feature `mpi`)
 //! ```
 //!
+//! The file holds `float64` or `float32`, which is summed in double precision too.
 //! `make demo` runs it at several counts, and compares the rows.
 
 mod data;
