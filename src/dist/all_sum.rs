@@ -7,7 +7,7 @@
 
 use alloc::vec;
 use alloc::vec::Vec;
-use core::iter::repeat_n;
+use core::iter::{repeat_n, zip};
 
 use mpi_ext::Blocks;
 
@@ -55,19 +55,14 @@ fn as_accumulators<T: Scalar, const K: usize>(
 ) -> Result<(), Error> {
     let mut totals = x.iter().map(|&term| Binned::from(term)).collect();
     reduce(&mut totals)?;
-    x.iter_mut()
-        .zip(&totals)
-        .for_each(|(x, total)| *x = total.value());
+    zip(x, totals).for_each(|(x, total)| *x = total.value());
     Ok(())
 }
 
 fn by_gathering<T: Scalar>(comm: &Comm, x: &mut [T], fold: usize) -> Result<(), Error> {
     let mut terms = vec![T::ORIGIN; x.len() * comm.ranks()];
-    let stacked = Partition::new(repeat_n(size_of_val(x), comm.ranks()));
-    comm.all_gather(
-        bytes::of_numbers(x),
-        (bytes::of_numbers(&mut terms), &stacked),
-    )?;
+    let stacked = Partition::new(&mut terms, repeat_n(x.len(), comm.ranks()));
+    comm.all_gather(bytes::of_numbers(x), stacked)?;
     sum_ranks(&terms, comm.ranks(), x, fold);
     Ok(())
 }
@@ -79,29 +74,22 @@ fn sum_ranks<T: Scalar>(terms: &[T], ranks: usize, sums: &mut [T], fold: usize) 
 }
 
 fn by_blocks<T: Scalar>(comm: &Comm, x: &mut [T], fold: usize) -> Result<(), Error> {
-    let size = size_of::<T>();
-    let round = x
-        .len()
-        .min(BLOCK.saturating_mul(comm.ranks()).min(ROUND) / size);
-    let longest = round.div_ceil(comm.ranks());
-    let mut scratch = vec![T::ORIGIN; longest * (comm.ranks() + 1)];
+    let ranks = comm.ranks();
+    let round = (BLOCK.saturating_mul(ranks).min(ROUND) / size_of::<T>()).min(x.len());
+    let longest = round.div_ceil(ranks);
+    let mut scratch = vec![T::ORIGIN; longest * (ranks + 1)];
     let (sums, terms) = scratch.split_at_mut(longest);
 
     for x in x.chunks_mut(round) {
-        let blocks = Blocks::new(x.len(), comm.ranks()).expect("there is a rank");
-        let own = blocks
-            .len(comm.rank() as usize)
-            .expect("each rank has a block");
-        let spread = Partition::new(blocks.ranges().map(|block| block.len() * size));
-        let stacked = Partition::new(blocks.ranges().map(|_| own * size));
-        let (sums, terms) = (&mut sums[..own], &mut terms[..own * comm.ranks()]);
+        let blocks = Blocks::new(x.len(), ranks).expect("there is a rank");
+        let own = blocks.len(comm.rank() as usize).expect("it has a block");
+        let lengths = || blocks.ranges().map(|block| block.len());
+        let (sums, terms) = (&mut sums[..own], &mut terms[..own * ranks]);
 
-        comm.all_to_all(
-            (bytes::of_numbers(x), &spread),
-            (bytes::of_numbers(terms), &stacked),
-        )?;
-        sum_ranks(terms, comm.ranks(), sums, fold);
-        comm.all_gather(bytes::of_numbers(sums), (bytes::of_numbers(x), &spread))?;
+        let stacked = Partition::new(terms, repeat_n(own, ranks));
+        comm.all_to_all(Partition::new(x, lengths()), stacked)?;
+        sum_ranks(terms, ranks, sums, fold);
+        comm.all_gather(bytes::of_numbers(sums), Partition::new(x, lengths()))?;
     }
     Ok(())
 }

@@ -10,28 +10,29 @@ use super::Error;
 use super::comm::{Comm, Pattern};
 use super::merge::{count, running};
 use crate::protocol::bytes::Scratch;
-use crate::protocol::{self, Arguments, Method, Opening, PIECE, Part, Parts, Transport, envelope};
+use crate::protocol::{
+    self, Arguments, Message, Method, Opening, PIECE, Part, Parts, Transport, envelope,
+};
+
+/// Up to so many ranks, each can send its opening message to all the others.
+const FEW_RANKS: usize = 4;
 
 /// A reduction to a root, or a scan, in place.
-pub(super) fn reduce(
-    comm: &Comm,
-    pattern: Pattern,
-    mut batch: &mut dyn Parts,
-) -> Result<(), Error> {
+pub(super) fn reduce(comm: &Comm, to: Pattern, mut batch: &mut dyn Parts) -> Result<(), Error> {
     let mut arguments = Arguments::new(Method::AllReduce);
-    match pattern {
+    match to {
         Pattern::All => {}
         Pattern::Root(root) => (arguments.method, arguments.root) = (Method::Reduce, root),
         Pattern::Scan => arguments.method = Method::Scan,
         Pattern::ExclusiveScan => arguments.method = Method::ExclusiveScan,
     }
-    let (mut opening, receives) = (Opening::EMPTY, comm.receives(pattern));
+    let (mut opening, receives) = (Opening::EMPTY, comm.receives(to));
     match opening.exchange(comm, &arguments, &mut batch)? {
         Some(merged) if receives => envelope::unpack(merged, batch),
         Some(_) => {}
-        None => protocol::send_agreed(batch, 1, receives, |one| comm.reduce(pattern, &mut one[0]))?,
+        None => protocol::send_agreed(batch, 1, receives, |one| comm.reduce(to, &mut one[0]))?,
     }
-    if pattern == Pattern::ExclusiveScan && !receives {
+    if to == Pattern::ExclusiveScan && !receives {
         batch.each_part(&mut |_, empty| empty.fill(0));
     }
     Ok(())
@@ -46,24 +47,24 @@ pub(super) fn overlap(
 ) -> Result<(), Error> {
     let (mut opening, arguments) = (Opening::EMPTY, Arguments::new(Method::Overlap));
     opening.fill(comm, &arguments, batch);
-    let meanwhile = if opening.carries {
-        &mut *work
-    } else {
-        &mut || ()
-    };
-    comm.all_reduce_during(&mut [opening.message()], meanwhile)?;
+    // A larger batch hasn't left yet, and the work is to overlap with that.
+    let mut early_work = opening.carries.then_some(&mut *work);
+    let meanwhile = &mut || early_work.iter_mut().for_each(|work| work());
+    match comm.ranks() {
+        ..=FEW_RANKS => comm.gather_during(opening.message(), meanwhile)?,
+        _ => comm.all_reduce_during(&mut [opening.message()], meanwhile)?,
+    }
     if opening.failed() {
         // Ranks with a small batch are in their work already, and may be waiting there for ours.
         work();
         // The work may have finalised MPI.
         running()?;
     }
-    match opening.outcome(comm, &arguments, batch)? {
-        Some(merged) => envelope::unpack(merged, batch),
-        None => protocol::send_agreed(batch, usize::MAX, true, |all| {
-            comm.all_reduce_during(all, work)
-        })?,
-    }
+    let Some(merged) = opening.outcome(comm, &arguments, batch)? else {
+        let deliver = |all: &mut [Message]| comm.all_reduce_during(all, work);
+        return protocol::send_agreed(batch, usize::MAX, true, deliver);
+    };
+    envelope::unpack(merged, batch);
     Ok(())
 }
 

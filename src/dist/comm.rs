@@ -14,7 +14,8 @@ use mpi_ext::handles::{self, Running};
 
 use super::Error;
 use super::merge::{self, count};
-use crate::protocol::{Item, Message, Transport};
+use crate::Scalar;
+use crate::protocol::{Item, Message, Transport, bytes};
 
 /// Calls an MPI function, and turns its return code into a `Result`.
 macro_rules! checked {
@@ -82,22 +83,11 @@ impl Comm {
     /// The first four arguments of every MPI reduction.
     #[inline(always)]
     fn buffers(&self, message: &mut Message) -> (*const c_void, *mut c_void, Count, MPI_Datatype) {
-        let Message {
-            item,
-            send,
-            receive,
-        } = message;
-        assert_eq!(send.len(), receive.len());
-        let (n, datatype) = (
-            send.len() / item.size(),
-            merge::datatype(self.running, *item),
-        );
-        (
-            send.as_ptr().cast(),
-            receive.as_mut_ptr().cast(),
-            count(n),
-            datatype.as_raw(),
-        )
+        let (item, len) = (message.item, message.send.len());
+        assert_eq!(len, message.receive.len());
+        let (from, to) = (message.send.as_ptr(), message.receive.as_mut_ptr());
+        let datatype = merge::datatype(self.running, item).as_raw();
+        (from.cast(), to.cast(), count(len / item.size()), datatype)
     }
 
     /// Whether this rank gets a result.
@@ -147,6 +137,35 @@ impl Comm {
         pending.wait()
     }
 
+    /// The same for one short message, by an all-gather. On a few ranks that takes one step, where
+    /// MPI's non-blocking all-reduce takes two or more.
+    pub(super) fn gather_during(
+        &self,
+        message: Message,
+        work: &mut dyn FnMut(),
+    ) -> Result<(), Error> {
+        let (len, mut scratch) = (message.send.len(), bytes::Scratch::default());
+        let all = scratch.take(len * self.ranks());
+        let (from, to, n) = (
+            message.send.as_ptr().cast(),
+            all.as_mut_ptr().cast(),
+            count(len),
+        );
+        // SAFETY: `all` holds `n` bytes for each rank, and outlives `pending`, which waits.
+        let mut pending = unsafe {
+            let (mut id, byte) = (ffi::RSMPI_REQUEST_NULL, ffi::RSMPI_UINT8_T);
+            checked!(MPI_Iallgather(
+                from, n, byte, to, n, byte, self.raw, &mut id
+            ))?;
+            Pending(alloc::vec![id])
+        };
+        work();
+        pending.wait()?;
+        message.receive.copy_from_slice(&all[..len]);
+        (all[len..].chunks(len)).for_each(|theirs| message.item.merge(message.receive, theirs));
+        Ok(())
+    }
+
     /// Merges `send` over the ranks, and gives rank `r` the next `counts[r]` items of the result.
     pub(super) fn reduce_scatter(
         &self,
@@ -159,34 +178,35 @@ impl Comm {
         assert_eq!(counts.len(), self.ranks());
         assert!(counts.iter().map(bytes).sum::<usize>() <= send.len());
         assert!(bytes(&counts[self.rank() as usize]) <= receive.len());
-        let (from, to, counts) = (
-            send.as_ptr().cast(),
-            receive.as_mut_ptr().cast(),
-            counts.as_ptr(),
-        );
+        let (from, to) = (send.as_ptr().cast(), receive.as_mut_ptr().cast());
         let item = merge::datatype(self.running, item).as_raw();
         let (op, comm) = (merge::operation(self.running), self.raw);
         // SAFETY: the lengths were checked above.
-        unsafe { checked!(MPI_Reduce_scatter(from, to, counts, item, op, comm)) }
+        unsafe {
+            checked!(MPI_Reduce_scatter(
+                from,
+                to,
+                counts.as_ptr(),
+                item,
+                op,
+                comm
+            ))
+        }
     }
 
     /// Sends block `r` of `send` to rank `r`, whose own block lands in block `r` of `receive`.
-    pub(super) fn all_to_all(
-        &self,
-        (send, out): (&[u8], &Partition),
-        (receive, back): (&mut [u8], &Partition),
-    ) -> Result<(), Error> {
-        assert!(out.fits(send, self.ranks()) && back.fits(receive, self.ranks()));
+    pub(super) fn all_to_all(&self, send: Partition, receive: Partition) -> Result<(), Error> {
+        assert!(send.lengths.len() == self.ranks() && receive.lengths.len() == self.ranks());
         // SAFETY: each partition has a block for each rank, inside its buffer.
         unsafe {
             checked!(MPI_Alltoallv(
-                send.as_ptr().cast(),
-                out.lengths.as_ptr(),
-                out.starts.as_ptr(),
+                send.bytes.as_ptr().cast(),
+                send.lengths.as_ptr(),
+                send.starts.as_ptr(),
                 ffi::RSMPI_UINT8_T,
-                receive.as_mut_ptr().cast(),
-                back.lengths.as_ptr(),
-                back.starts.as_ptr(),
+                receive.bytes.as_mut_ptr().cast(),
+                receive.lengths.as_ptr(),
+                receive.starts.as_ptr(),
                 ffi::RSMPI_UINT8_T,
                 self.raw,
             ))
@@ -194,22 +214,18 @@ impl Comm {
     }
 
     /// Puts rank `r`'s `send` in block `r` of every rank's `receive`.
-    pub(super) fn all_gather(
-        &self,
-        send: &[u8],
-        (receive, partition): (&mut [u8], &Partition),
-    ) -> Result<(), Error> {
-        assert!(partition.fits(receive, self.ranks()));
-        assert_eq!(partition.lengths[self.rank() as usize], count(send.len()));
+    pub(super) fn all_gather(&self, send: &[u8], receive: Partition) -> Result<(), Error> {
+        assert_eq!(receive.lengths.len(), self.ranks());
+        assert_eq!(receive.lengths[self.rank() as usize], count(send.len()));
         // SAFETY: the partition has a block for each rank, inside its buffer.
         unsafe {
             checked!(MPI_Allgatherv(
                 send.as_ptr().cast(),
                 count(send.len()),
                 ffi::RSMPI_UINT8_T,
-                receive.as_mut_ptr().cast(),
-                partition.lengths.as_ptr(),
-                partition.starts.as_ptr(),
+                receive.bytes.as_mut_ptr().cast(),
+                receive.lengths.as_ptr(),
+                receive.starts.as_ptr(),
                 ffi::RSMPI_UINT8_T,
                 self.raw,
             ))
@@ -217,30 +233,29 @@ impl Comm {
     }
 }
 
-/// Blocks of bytes that follow one another.
-pub(super) struct Partition {
+/// A buffer, cut into blocks that follow one another.
+pub(super) struct Partition<'a> {
+    bytes: &'a mut [u8],
     lengths: Vec<Count>,
     starts: Vec<Count>,
-    total: usize,
 }
 
-impl Partition {
-    pub(super) fn new(lengths: impl Iterator<Item = usize>) -> Self {
-        let mut total = 0;
+impl<'a> Partition<'a> {
+    pub(super) fn new<T: Scalar>(x: &'a mut [T], lengths: impl Iterator<Item = usize>) -> Self {
+        let mut end = 0;
         let block = |length| {
-            total += length;
-            (count(length), count(total - length))
+            end += length;
+            [length, end - length]
+                .map(|n| count(n * size_of::<T>()))
+                .into()
         };
         let (lengths, starts) = lengths.map(block).unzip();
+        let bytes = bytes::of_numbers(&mut x[..end]);
         Self {
+            bytes,
             lengths,
             starts,
-            total,
         }
-    }
-
-    fn fits(&self, buffer: &[u8], ranks: usize) -> bool {
-        self.lengths.len() == ranks && self.total <= buffer.len()
     }
 }
 

@@ -101,15 +101,14 @@ pub(super) fn operation(running: Running) -> MPI_Op {
 #[inline]
 pub(super) fn datatype(running: Running, item: Item) -> DatatypeRef<'static> {
     HANDLES.datatype(running, item, || {
+        let integer = (i64::equivalent_datatype(), 8);
         let (word, size) = match item.0 {
             Contents::One(Payload::Accumulator(form)) => match (form.kind, form.word_size()) {
-                (Kind::Exact, _) => (i64::equivalent_datatype(), 8),
+                (Kind::Exact, _) => integer,
                 (Kind::Binned | Kind::SumSquares, 4) => (f32::equivalent_datatype(), 4),
                 (Kind::Binned | Kind::SumSquares, _) => (f64::equivalent_datatype(), 8),
             },
-            Contents::One(Payload::Maximum) | Contents::Envelope(_) => {
-                (u64::equivalent_datatype(), 8)
-            }
+            Contents::One(Payload::Maximum) | Contents::Envelope(_) => integer,
         };
         UserDatatype::contiguous(count(item.size() / size), &word)
     })

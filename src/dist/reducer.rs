@@ -69,15 +69,10 @@ impl<'c, const K: usize> Reducer<'c, K> {
     /// its own folds.
     #[must_use]
     pub fn with_fold<const FOLD: usize>(self) -> Reducer<'c, FOLD> {
-        let Self {
-            comm,
-            parallel,
-            borrow,
-        } = self;
         Reducer {
-            comm,
-            parallel,
-            borrow,
+            comm: self.comm,
+            parallel: self.parallel,
+            borrow: self.borrow,
         }
     }
 
@@ -96,8 +91,7 @@ impl<'c, const K: usize> Reducer<'c, K> {
     /// # Errors
     /// As for [any collective](Self#errors).
     pub fn sum<T: Scalar>(&self, x: &(impl AsVector<Elem = T> + ?Sized)) -> Result<T, Error> {
-        self.total(Operation::Sum, x, x)
-            .map(|total: Binned<T, K>| total.value())
+        self.total(Operation::Sum, x, x, Binned::<T, K>::value)
     }
 
     /// The sum of the magnitudes of every rank's `x`; for complex numbers, of both parts.
@@ -108,8 +102,7 @@ impl<'c, const K: usize> Reducer<'c, K> {
         &self,
         x: &(impl AsVector<Elem = T> + ?Sized),
     ) -> Result<T::Real, Error> {
-        self.total(Operation::Asum, x, x)
-            .map(|total: Binned<T::Real, K>| total.value())
+        self.total(Operation::Asum, x, x, Binned::<T::Real, K>::value)
     }
 
     /// The Euclidean norm of all the ranks' `x` together.
@@ -120,8 +113,7 @@ impl<'c, const K: usize> Reducer<'c, K> {
         &self,
         x: &(impl AsVector<Elem = T> + ?Sized),
     ) -> Result<T::Real, Error> {
-        self.total(Operation::Squares, x, x)
-            .map(|total: SumSquares<T::Real, K>| total.norm())
+        self.total(Operation::Squares, x, x, SumSquares::<T::Real, K>::norm)
     }
 
     /// The sum of every rank's products `x[i] * y[i]`.
@@ -133,8 +125,7 @@ impl<'c, const K: usize> Reducer<'c, K> {
         x: &(impl AsVector<Elem = T> + ?Sized),
         y: &(impl AsVector<Elem = T> + ?Sized),
     ) -> Result<T, Error> {
-        self.total(Operation::Dot, x, y)
-            .map(|total: Binned<T, K>| total.value())
+        self.total(Operation::Dot, x, y, Binned::<T, K>::value)
     }
 
     /// The sum of every rank's products `conj(x[i]) * y[i]`.
@@ -146,8 +137,7 @@ impl<'c, const K: usize> Reducer<'c, K> {
         x: &(impl AsVector<Elem = T> + ?Sized),
         y: &(impl AsVector<Elem = T> + ?Sized),
     ) -> Result<T, Error> {
-        self.total(Operation::Dotc, x, y)
-            .map(|total: Binned<T, K>| total.value())
+        self.total(Operation::Dotc, x, y, Binned::<T, K>::value)
     }
 
     /// Merges each accumulator with its counterparts on all the other ranks.
@@ -157,11 +147,8 @@ impl<'c, const K: usize> Reducer<'c, K> {
     /// # Errors
     /// As for [any collective](Self#errors).
     pub fn all_reduce(&self, mut batch: &mut (impl Batch + ?Sized)) -> Result<(), Error> {
-        protocol::all_reduce(
-            &self.open()?,
-            &Arguments::new(Method::AllReduce),
-            &mut batch,
-        )
+        let arguments = Arguments::new(Method::AllReduce);
+        protocol::all_reduce(&self.open()?, &arguments, &mut batch)
     }
 
     /// Like [`all_reduce`](Self::all_reduce), but only the batch on `root` changes.
@@ -259,14 +246,15 @@ impl<'c, const K: usize> Reducer<'c, K> {
         all_sum::all_sum::<T, K>(&self.open()?, x)
     }
 
-    /// The accumulator of every rank's terms. An operation of one operand has it twice.
+    /// The `value` of the accumulator of every rank's terms. An operation of one operand has it twice.
     #[inline(always)]
-    fn total<T: Scalar, A: Stored<Word = T::Real> + Default + Parts>(
+    fn total<T: Scalar, A: Stored<Word = T::Real> + Default + Parts, V>(
         &self,
         operation: Operation,
         x: &(impl AsVector<Elem = T> + ?Sized),
         y: &(impl AsVector<Elem = T> + ?Sized),
-    ) -> Result<A, Error> {
+        value: impl FnOnce(&A) -> V,
+    ) -> Result<V, Error> {
         let (x, y, mut total) = (x.as_vector(), y.as_vector(), A::default());
         // Lengths that differ mustn't panic: the other ranks are waiting to hear of it.
         if x.len() == y.len() {
@@ -283,7 +271,7 @@ impl<'c, const K: usize> Reducer<'c, K> {
         arguments.complex = T::TYPE != A::FORM.element;
         arguments.local = [x.len(), y.len()];
         protocol::all_reduce(&self.open()?, &arguments, &mut total)?;
-        Ok(total)
+        Ok(value(&total))
     }
 
     #[expect(unsafe_code)]

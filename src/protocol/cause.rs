@@ -16,51 +16,43 @@ use super::error::{Error, Rank};
 use super::payload::Payload;
 use super::transport::{Message, Transport};
 
+/// A call is described in these: two for the arguments, and one for each array.
+type Pair = [u64; 2];
+
 /// Gives `Err` only if the search itself fails.
 #[cold]
 pub(super) fn find<T: Transport>(
-    transport: &T,
+    group: &T,
     arguments: &Arguments,
     batch: &mut dyn Parts,
 ) -> Result<Error, T::Error> {
-    let (rank, ranks) = (transport.rank(), transport.ranks());
+    let (rank, ranks) = (group.rank(), group.ranks());
     let mut mine = arguments.encode().to_vec();
     batch.each_part(&mut |payload, part| mine.push(encode_part(payload, part.len())));
 
-    let first = Description::decode(&broadcast(transport, 0, &mine)?)?;
-    let at_fault = Description::decode(&mine)?
-        .error(&first, rank, ranks)
-        .is_some();
+    let first = Description::decode(&broadcast(group, 0, &mine)?)?;
+    let error_of = |words: &[_], rank| Description::decode(words).ok()?.error(&first, rank, ranks);
     // The greatest complement is that of the lowest rank.
-    let complement = if at_fault { !(rank as u64) } else { 0 };
-    let lowest = !maxima(transport, vec![[complement, 0]])?[0][0] as Rank;
-    let theirs = Description::decode(&broadcast(transport, lowest, &mine)?)?;
-    Ok(theirs
-        .error(&first, lowest, ranks)
-        .unwrap_or(Error::OutOfStep))
+    let complement = error_of(&mine, rank).map_or(0, |_| !(rank as u64));
+    let lowest = !maxima(group, vec![[complement, 0]])?[0][0] as Rank;
+    let theirs = broadcast(group, lowest, &mine)?;
+    Ok(error_of(&theirs, lowest).unwrap_or(Error::OutOfStep))
 }
 
 /// The `words` of `root`, as the maximum of those and everyone else's zeros.
-fn broadcast<T: Transport>(
-    transport: &T,
-    root: Rank,
-    words: &[[u64; 2]],
-) -> Result<Vec<[u64; 2]>, T::Error> {
-    let mut words = if transport.rank() == root {
-        words.to_vec()
-    } else {
-        Vec::new()
-    };
-    let len = maxima(transport, vec![[words.len() as u64, 0]])?[0][0];
+fn broadcast<T: Transport>(group: &T, root: Rank, words: &[Pair]) -> Result<Vec<Pair>, T::Error> {
+    let mut words = words.to_vec();
+    words.retain(|_| group.rank() == root);
+    let len = maxima(group, vec![[words.len() as u64, 0]])?[0][0];
     words.resize(len.max(1) as usize, [0; 2]);
-    maxima(transport, words)
+    maxima(group, words)
 }
 
-fn maxima<T: Transport>(transport: &T, mut mine: Vec<[u64; 2]>) -> Result<Vec<[u64; 2]>, T::Error> {
+fn maxima<T: Transport>(group: &T, mut mine: Vec<Pair>) -> Result<Vec<Pair>, T::Error> {
     let mut greatest = mine.clone();
-    let [send, receive] =
-        [&mut mine, &mut greatest].map(|v| bytes::of_integers(v.as_flattened_mut()));
-    transport.all_reduce(&mut Message::new(Payload::Maximum.item(), send, receive))?;
+    let send = bytes::of_integers(mine.as_flattened_mut());
+    let receive = bytes::of_integers(greatest.as_flattened_mut());
+    group.all_reduce(&mut Message::new(Payload::Maximum.item(), send, receive))?;
     Ok(greatest)
 }
 
@@ -72,7 +64,7 @@ struct Description {
 }
 
 impl Description {
-    fn decode(words: &[[u64; 2]]) -> Result<Self, Error> {
+    fn decode(words: &[Pair]) -> Result<Self, Error> {
         let (&arguments, parts) = words.split_first_chunk().ok_or(Error::OutOfStep)?;
         let both = Arguments::decode(arguments).zip(parts.iter().map(decode_part).collect());
         let (arguments, parts) = both.ok_or(Error::OutOfStep)?;

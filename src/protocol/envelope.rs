@@ -51,9 +51,8 @@ impl Size {
         self.bytes <= OPENING_CAPACITY && self.arrays <= MAX_ARRAYS
     }
 
-    /// The size of an envelope for all the arrays, if that saves messages.
-    /// Few sizes occur, since each is a
-    /// datatype that lasts until Finalize.
+    /// The size of an envelope for all the arrays, if that saves messages. Few sizes occur, since
+    /// each is a datatype that lasts until Finalize.
     pub(super) fn shared_envelope(self) -> Option<usize> {
         ((2..=MAX_ARRAYS).contains(&self.arrays) && !self.long && self.bytes <= LARGEST - HEADER)
             .then(|| (HEADER + self.bytes).next_power_of_two())
@@ -71,7 +70,7 @@ pub(super) fn has_failed(envelope: &[u8]) -> bool {
     envelope[FAILED] != 0
 }
 
-/// Copies a batch into a zeroed envelope that has free for it.
+/// Copies a batch into a zeroed envelope that has space for it.
 #[inline(always)]
 pub(super) fn pack(envelope: &mut [u8], batch: &mut (impl Parts + ?Sized)) {
     let (mut free, mut entry) = (Free::of(envelope), TABLE);

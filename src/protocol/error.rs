@@ -85,73 +85,42 @@ pub enum Error {
     Mpi { function: &'static str, code: i32 },
 }
 
-impl fmt::Display for Error {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut differ = |what, rank, found: &dyn fmt::Display, expected: &dyn fmt::Display| {
-            write!(
-                f,
-                "ranks disagree on the {what}: {found} on rank {rank}, {expected} on rank 0"
-            )
-        };
-        match self {
-            Self::OperationMismatch {
-                rank,
-                expected,
-                found,
-            } => differ("operation", rank, found, expected),
-            Self::TypeMismatch {
-                rank,
-                expected,
-                found,
-            } => differ("type", rank, found, expected),
-            Self::FoldMismatch {
-                rank,
-                expected,
-                found,
-            } => differ("fold", rank, found, expected),
-            Self::CountMismatch {
-                rank,
-                expected,
-                found,
-            } => differ("count", rank, found, expected),
-            Self::RootMismatch {
-                rank,
-                expected,
-                found,
-            } => differ("root", rank, found, expected),
-            Self::LengthMismatch { rank, x, y } => {
-                write!(
-                    f,
-                    "lengths differ on rank {rank}: x has {x} elements and y has {y}"
-                )
+/// Implements `Display` from a table of patterns and format strings.
+macro_rules! messages {
+    ($($error:pat => $text:literal,)*) => {
+        impl fmt::Display for Error {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                match self { $($error => write!(f, $text)),* }
             }
-            Self::InvalidRoot { rank, root, ranks } => {
-                write!(
-                    f,
-                    "rank {rank} named the root {root}, but there are {ranks} ranks"
-                )
-            }
-            Self::InvalidBlocks {
-                rank,
-                items,
-                parts,
-                count,
-                ranks,
-            } => write!(
-                f,
-                "the blocks on rank {rank} split {items} items into {parts} parts, \
-                 but there are {count} accumulators and {ranks} ranks"
-            ),
-            Self::IllegalFold(error) => error.fmt(f),
-            Self::NotInitialized => f.write_str("MPI has not been initialised"),
-            Self::Finalized => f.write_str("MPI has been finalised"),
-            Self::InterCommunicator => f.write_str(
-                "can't reduce over an inter-communicator: merge it, or use one group's own",
-            ),
-            Self::OutOfStep => f.write_str("ranks are out of step: one is in another collective"),
-            Self::Mpi { function, code } => write!(f, "{function} failed with error code {code}"),
         }
-    }
+    };
+}
+
+messages! {
+    Self::OperationMismatch { rank, expected, found } =>
+        "ranks disagree on the operation: {found} on rank {rank}, {expected} on rank 0",
+    Self::TypeMismatch { rank, expected, found } =>
+        "ranks disagree on the type: {found} on rank {rank}, {expected} on rank 0",
+    Self::FoldMismatch { rank, expected, found } =>
+        "ranks disagree on the fold: {found} on rank {rank}, {expected} on rank 0",
+    Self::CountMismatch { rank, expected, found } =>
+        "ranks disagree on the count: {found} on rank {rank}, {expected} on rank 0",
+    Self::RootMismatch { rank, expected, found } =>
+        "ranks disagree on the root: {found} on rank {rank}, {expected} on rank 0",
+    Self::LengthMismatch { rank, x, y } =>
+        "lengths differ on rank {rank}: x has {x} elements and y has {y}",
+    Self::InvalidRoot { rank, root, ranks } =>
+        "rank {rank} named the root {root}, but there are {ranks} ranks",
+    Self::InvalidBlocks { rank, items, parts, count, ranks } =>
+        "the blocks on rank {rank} split {items} items into {parts} parts, \
+         but there are {count} accumulators and {ranks} ranks",
+    Self::IllegalFold(error) => "{error}",
+    Self::NotInitialized => "MPI has not been initialised",
+    Self::Finalized => "MPI has been finalised",
+    Self::InterCommunicator =>
+        "can't reduce over an inter-communicator: merge it, or use one group's own",
+    Self::OutOfStep => "ranks are out of step: one is in another collective",
+    Self::Mpi { function, code } => "{function} failed with error code {code}",
 }
 
 impl core::error::Error for Error {}
