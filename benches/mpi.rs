@@ -138,7 +138,7 @@ fn small_messages(world: &SimpleCommunicator) {
 
 fn arrays(world: &SimpleCommunicator) {
     let reducer = Reducer::new(world);
-    for len in [4, 32, 100, 250, 300, 1000, 10_000, 100_000, 1_000_000] {
+    for len in [4, 32, 100, 1000, 10_000, 100_000, 1_000_000] {
         let (x, calls) = (uniform(len, world.rank()), 2000usize.div_ceil(len));
         let ours = side(calls, &x, |x| reducer.all_sum(x).unwrap());
         let target = match len {

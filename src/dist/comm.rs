@@ -146,14 +146,10 @@ impl Comm {
     ) -> Result<(), Error> {
         let (len, mut scratch) = (message.send.len(), bytes::Scratch::default());
         let all = scratch.take(len * self.ranks());
-        let (from, to, n) = (
-            message.send.as_ptr().cast(),
-            all.as_mut_ptr().cast(),
-            count(len),
-        );
-        // SAFETY: `all` holds `n` bytes for each rank, and outlives `pending`, which waits.
+        let (from, to) = (message.send.as_ptr().cast(), all.as_mut_ptr().cast());
+        // SAFETY: `all` holds `len` bytes for each rank, and outlives `pending`, which waits.
         let mut pending = unsafe {
-            let (mut id, byte) = (ffi::RSMPI_REQUEST_NULL, ffi::RSMPI_UINT8_T);
+            let (mut id, n, byte) = (ffi::RSMPI_REQUEST_NULL, count(len), ffi::RSMPI_UINT8_T);
             checked!(MPI_Iallgather(
                 from, n, byte, to, n, byte, self.raw, &mut id
             ))?;

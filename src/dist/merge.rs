@@ -13,9 +13,10 @@ use mpi_ext::handles::{self, Handles, NotRunning, Running};
 
 use super::Error;
 use super::job;
+use crate::accumulator::Stored;
 use crate::protocol::{Contents, Item, Payload};
 use crate::state::form::Kind;
-use crate::{Accumulator, Binned, Exact, Real, Scalar, SumSquares};
+use crate::{Binned, Exact, Real, Scalar, SumSquares};
 
 /// The MPI operation that merges accumulators, of any type and fold.
 ///
@@ -61,7 +62,9 @@ macro_rules! datatypes {
             type Out = DatatypeRef<'static>;
 
             fn equivalent_datatype() -> Self::Out {
-                datatype_of::<Self>()
+                let running = running()
+                    .unwrap_or_else(|error| panic!("can't make an MPI datatype: {error}"));
+                datatype(running, Payload::Accumulator(Self::FORM).item())
             }
         }
     )*};
@@ -71,12 +74,6 @@ datatypes! {
     [T: Scalar, const K: usize] Binned<T, K>;
     [R: Real, const K: usize] SumSquares<R, K>;
     [R: Real] Exact<R>;
-}
-
-fn datatype_of<A: Accumulator>() -> DatatypeRef<'static> {
-    let running = running()
-        .unwrap_or_else(|error| panic!("can't make an accumulator's MPI datatype: {error}"));
-    datatype(running, Payload::Accumulator(A::FORM).item())
 }
 
 static HANDLES: Handles<Item> = Handles::new(merge);

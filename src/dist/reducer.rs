@@ -11,7 +11,7 @@ use mpi_ext::Blocks;
 use super::comm::{Comm, Pattern};
 use super::{all_sum, collectives};
 use crate::accumulator::Stored;
-use crate::protocol::{self, Arguments, Batch, Error, Method, Part, Parts};
+use crate::protocol::{self, Arguments, Batch, Error, Method, Part, Parts, Payload, bytes};
 use crate::walk::{Operation, Reduction};
 use crate::{Accumulator, AsVector, Binned, DEFAULT_FOLD, Scalar, SumSquares};
 
@@ -187,7 +187,9 @@ impl<'c, const K: usize> Reducer<'c, K> {
         accumulators: &mut [A],
         blocks: &Blocks,
     ) -> Result<(), Error> {
-        collectives::reduce_scatter(&self.open()?, Part::of(accumulators), blocks)
+        let bytes = bytes::of_accumulators(accumulators);
+        let array = Part(Payload::Accumulator(A::FORM), bytes);
+        collectives::reduce_scatter(&self.open()?, array, blocks)
     }
 
     /// An [`all_reduce`](Self::all_reduce) that runs `work` while the messages travel, and

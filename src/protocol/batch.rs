@@ -37,13 +37,6 @@ impl<A: Accumulator> Parts for [A] {
 /// An array whose type is known only at run time.
 pub(crate) struct Part<'a>(pub(crate) Payload, pub(crate) &'a mut [u8]);
 
-impl<'a> Part<'a> {
-    #[inline(always)]
-    pub(crate) fn of<A: Accumulator>(array: &'a mut [A]) -> Self {
-        Self(Payload::Accumulator(A::FORM), bytes::of_accumulators(array))
-    }
-}
-
 impl Parts for Part<'_> {
     fn each_part<'a>(&'a mut self, visit: &mut dyn FnMut(Payload, &'a mut [u8])) {
         visit(self.0, self.1);

@@ -77,8 +77,8 @@ impl Description {
         macro_rules! compare {
             ($error:ident, |$call:ident| $values:expr) => {{
                 let [expected, found] = [first, self].map(|$call| $values);
-                let (expected, found) = zip(expected, found).find(|(a, b)| a != b).unzip();
-                expected.zip(found).map(|(expected, found)| Error::$error {
+                let differ = zip(expected, found).find(|(expected, found)| expected != found);
+                differ.map(|(expected, found)| Error::$error {
                     rank,
                     expected,
                     found,

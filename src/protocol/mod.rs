@@ -53,6 +53,7 @@ use core::iter::zip;
 
 use bytes::Scratch;
 use envelope::{OPENING, Size};
+use transport::Contents::Envelope;
 
 /// The most bytes in one message. It bounds scratch memory, and keeps counts within an `int`.
 pub(crate) const PIECE: usize = 4 << 20;
@@ -98,7 +99,7 @@ pub(crate) fn send_agreed<E>(
         let mut scratch = Scratch::default();
         let (send, receive) = scratch.take(2 * size).split_at_mut(size);
         envelope::pack(send, batch);
-        deliver(&mut [Message::new(Item::envelope(size), send, receive)])?;
+        deliver(&mut [Message::new(Item(Envelope(size)), send, receive)])?;
         if receives {
             envelope::unpack(receive, batch);
         }
@@ -175,7 +176,7 @@ impl Opening {
 
     #[inline(always)]
     pub(crate) fn message(&mut self) -> Message<'_> {
-        Message::new(Item::envelope(OPENING), &self.mine, &mut self.merged)
+        Message::new(Item(Envelope(OPENING)), &self.mine, &mut self.merged)
     }
 
     #[inline(always)]

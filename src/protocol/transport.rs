@@ -68,11 +68,6 @@ impl Payload {
 }
 
 impl Item {
-    #[inline]
-    pub(super) fn envelope(size: usize) -> Self {
-        Self(Contents::Envelope(size))
-    }
-
     /// The bytes in one item.
     #[inline]
     pub fn size(self) -> usize {
