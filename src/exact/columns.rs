@@ -137,7 +137,7 @@ impl Balls {
                 .any(|a| (0..a.cols()).any(|j| has(a.dense_column(j))))
         };
         if y.is_some() && R::BITS == 64 {
-            // A product's error is off by at most two of the smallest subnormals.
+            // A product's error is off by less than four of the smallest subnormals.
             self.underflow += f64::with_bits(4 * x.cols() as u64);
             self.has_tiny = self.has_tiny || (!none_zero && any(scan::has_tiny));
         }
@@ -209,7 +209,8 @@ impl Balls {
                     low,
                     radius: terms * terms * (f64::EPSILON / 4.0) * largest,
                 },
-                Some(&limit) if limit_of(largest) > limit => Ball::UNKNOWN,
+                // Without an FMA, a huge factor makes the rest NaN, however small its product.
+                Some(&limit) if limit_of(largest) > limit || !low.is_finite() => Ball::UNKNOWN,
                 Some(&limit) => {
                     let each = if largest == 0.0 {
                         0.0
