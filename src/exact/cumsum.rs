@@ -190,6 +190,10 @@ impl Request<'_> {
             size = size.saturating_mul(axis.len);
         }
         assert_eq!(out.len(), size);
+        if out.is_empty() {
+            // There may be any number of lines with no terms.
+            return Ok(());
+        }
         let along = axes.remove(axis);
         let job = Job::over(
             &request,

@@ -76,6 +76,10 @@ macro_rules! local_outputs {
             #[track_caller]
             fn run<V: Plain>(&self, request: &Request<'_>, statistic: Statistic, format: Format) -> $of {
                 let len = request.output_shape().product();
+                if len > 1 << 16 {
+                    // An axis that is out of range reduces nothing, so the outputs may not fit.
+                    or_panic(request.check(statistic));
+                }
                 or_panic(Self::collect(len, |out| request.run(statistic, format, out)))
             }
         }

@@ -2,6 +2,7 @@
 
 use alloc::vec::Vec;
 
+use super::big::Big;
 use super::statistic::EXTRA;
 use super::table::Table;
 use super::total::{DIGITS, Total};
@@ -85,6 +86,32 @@ fn require(holds: bool, reason: &'static str) -> Result<(), Error> {
     }
 }
 
+/// Refuses moments that no terms can have, which would give a variance that means nothing.
+fn check_moments(count: u64, sums: &[Total; 3]) -> Result<(), Error> {
+    let is_zero = |total: &Total| total.digits().1.is_empty() && total.special() == 0.0;
+    require(
+        count > 0 || sums.iter().all(is_zero),
+        "an entry has totals but no terms",
+    )?;
+    let (parts, squares) = (&sums[..EXTRA], &sums[EXTRA]);
+    if squares.special() != 0.0 {
+        return require(
+            squares.special() != f64::NEG_INFINITY,
+            "a variance is negative",
+        );
+    }
+    let mut spread = Big::scaled(count.into(), 0).times(&squares.into());
+    for sum in parts {
+        require(
+            sum.special() == 0.0,
+            "a sum is not finite, but the squares are",
+        )?;
+        let sum = Big::from(sum);
+        spread = spread.minus(&sum.times(&sum));
+    }
+    require(spread.sign() >= 0, "a variance is negative")
+}
+
 impl Table {
     /// The checkpoint.
     #[must_use]
@@ -140,7 +167,7 @@ impl Table {
             shape.push(cursor.number()?.try_into().map_err(|_| too_large())?);
         }
         let (len, start) = (element_count(&shape).ok_or_else(too_large)?, cursor.at);
-        let read = |take: &mut dyn FnMut(usize, u64, [Total; 3])| {
+        let read = |take: &mut dyn FnMut(usize, u64, [Total; 3]) -> Result<(), Error>| {
             let mut cursor = Cursor::new(bytes, start);
             for index in 0..len {
                 let count = if is_moments { cursor.number()? } else { 0 };
@@ -152,16 +179,7 @@ impl Table {
                 {
                     *total = cursor.total()?;
                 }
-                let is_zero = |total: &Total| total.digits().1.is_empty() && total.special() == 0.0;
-                require(
-                    !is_moments || count > 0 || sums.iter().all(is_zero),
-                    "an entry has totals but no terms",
-                )?;
-                let squares = &sums[EXTRA];
-                let is_negative = squares.special() < 0.0
-                    || squares.digits().1.last().is_some_and(|&top| top < 0);
-                require(!is_negative, "a sum of squares is negative")?;
-                take(index, count, sums);
+                take(index, count, sums)?;
             }
             match cursor.at == bytes.len() {
                 true => Ok(()),
@@ -172,7 +190,13 @@ impl Table {
             }
         };
         // Nothing large is allocated until all the bytes are known to be good.
-        read(&mut |_, _, _| {})?;
+        read(&mut |_, count, sums| {
+            if is_moments {
+                check_moments(count, &sums)
+            } else {
+                Ok(())
+            }
+        })?;
         let mut table = Self::zeros(&shape, is_moments).map_err(|_| too_large())?;
         if is_complex {
             table.make_complex();
@@ -191,6 +215,7 @@ impl Table {
             {
                 totals[index] = total;
             }
+            Ok(())
         })?;
         Ok(table)
     }

@@ -196,6 +196,9 @@ impl Table {
                 let mut totals = self.entry(index);
                 if let Some(weights) = weights {
                     totals.sums[EXTRA] = &weights.sums[0][index];
+                } else if statistic == Statistic::Mean && totals.count == u64::MAX {
+                    // The count has overflowed, so there is no mean.
+                    totals.count = 0;
                 }
                 results.write(index, &totals);
             }
