@@ -68,7 +68,7 @@ test-avx512:
 test-avx512-core:
 	@scripts/test-avx512 core
 
-FEATURES := std rayon serde ndarray-0_17 sprs-0_11
+FEATURES := std rayon serde ndarray-0_17 nalgebra-0_35 faer-0_24 sprs-0_11 half-2
 
 # With the oldest Rust: no feature, each alone, then all. `test-capi` builds `mpi` alone.
 check-features: need-oldest-rust
@@ -90,7 +90,7 @@ test-valgrind:
 	cargo test --test vectors --test core \
 		--config 'target."cfg(all())".runner="valgrind -q --error-exitcode=1 --partial-loads-ok=no"'
 
-FUZZ_TARGETS ?= stored mpi_merge level1 matrix exact
+FUZZ_TARGETS ?= stored totals mpi_merge level1 matrix exact
 FUZZ_SECONDS ?= 120
 
 # On stable Rust, and without building libFuzzer.

@@ -63,6 +63,9 @@ macro_rules! matrix {
     };
 }
 
+#[cfg(feature = "faer-0_24")]
+pub(super) use matrix;
+
 matrix!([T] Matrix<'_, T> => T, |it| *it);
 matrix!([T] MatrixMut<'_, T> => T, |it| it.shared());
 matrix!([T, const N: usize] [[T; N]] => T, |it| Matrix::row_major(it.as_flattened(), it.len(), N));

@@ -6,9 +6,13 @@ mod arrays;
 mod buffer;
 mod containers;
 mod disjoint;
+#[cfg(feature = "faer-0_24")]
+mod faer;
 mod matrices;
 mod matrix;
 mod matrix_mut;
+#[cfg(feature = "nalgebra-0_35")]
+mod nalgebra;
 mod nd;
 #[cfg(feature = "ndarray-0_17")]
 mod ndarray;
