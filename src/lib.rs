@@ -91,5 +91,6 @@ pub mod par {
 #[cfg(all(doctest, feature = "rayon"))]
 #[doc = include_str!("../README.md")]
 #[doc = include_str!("../docs/guide.md")]
+#[doc = include_str!("../docs/arrays.md")]
 #[doc = include_str!("../docs/matrices.md")]
 struct Manual;
