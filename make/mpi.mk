@@ -54,7 +54,7 @@ test-openmpi: need-openmpi
 	$(call cargo_test,openmpi)
 	$(call cargo_test,openmpi) --test mpi -- --ignored --test-threads 1 demo:: --skip nist
 ifdef REPROBLAS_TEST_DATA
-	$(call cargo_test,openmpi) --test core --test mpi --test solver -- --ignored $(DATA_TESTS)
+	$(call cargo_test,openmpi) --test core --test exact --test mpi --test solver -- --ignored $(DATA_TESTS)
 else
 	@echo "REPROBLAS_TEST_DATA is not set: the tests on public data sets are not run"
 endif

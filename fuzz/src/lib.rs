@@ -37,6 +37,19 @@ impl<'a> Input<'a> {
         self.0.take_rest()
     }
 
+    /// Changes a few bytes of a checkpoint, and perhaps its end.
+    pub fn damage(mut self, mut bytes: Vec<u8>) -> Vec<u8> {
+        for _ in 0..self.up_to(7) {
+            let at = self.up_to(bytes.len() - 1);
+            bytes[at] ^= self.up_to(255) as u8;
+        }
+        if self.up_to(7) == 7 {
+            bytes.truncate(self.up_to(bytes.len()));
+            bytes.extend(self.rest());
+        }
+        bytes
+    }
+
     /// Mostly the folds that have unrolled kernels.
     pub fn fold<T: Scalar>(&mut self) -> usize {
         match self.up_to(7) {

@@ -1,12 +1,14 @@
 //! The operations under test. To test another, add a row to [`all`].
 
 use reproblas::__overrides::{Method, Split};
+use reproblas::exact::__engine::{Format, Numbers, Request, Statistic};
 use reproblas::raw::{self, Fold};
-use reproblas::{Blas, Exact, Vector, exact};
+use reproblas::{Blas, Exact, NdView, Vector, exact};
 
 use crate::exact_data::Problem;
 use crate::support::layouts::Laid;
 use crate::support::oracle::{self, Expected, interleave, parts, products};
+use crate::support::rational::{self, from_ne_bytes};
 use crate::support::{Item, Word, bits, forced, items, words};
 
 /// All that a result may depend on. `x` and `y` have one length.
@@ -34,7 +36,7 @@ pub struct Route {
 
 /// Two ways to get the same bit patterns. They must not depend on the order of the pairs
 /// (xᵢ, yᵢ), nor on how many have xᵢ = +0 if any has, since `binades` asks the oracle only once
-/// for all the places of an element.
+/// for all the places of an element. That leaves means and variances to `tests/exact`.
 pub struct Operation<T> {
     pub name: &'static str,
     pub expected: fn(&Input<T>) -> Vec<u64>,
@@ -47,7 +49,7 @@ impl<T> Operation<T> {
     }
 
     pub fn is_matrix(&self) -> bool {
-        matches!(self.name, "row_sums" | "gemv" | "gemm")
+        matches!(self.name, "row_sums" | "gemv" | "gemm" | "Reduce axes")
     }
 }
 
@@ -71,6 +73,17 @@ pub fn all<T: Item>() -> Vec<Operation<T>> {
         row("row_sums", |i| of_rows(i, parts), row_sums),
         row("gemv", |i| of_rows(i, |x| products(x, &i.y, false)), gemv),
         row("gemm", |i| of_rows(i, |x| products(x, &i.y, false)), gemm),
+        row("Reduce", expected_reductions, reductions),
+        row(
+            "Reduce axes",
+            |i| {
+                rows(&i.x)
+                    .iter()
+                    .flat_map(|x| rounded_once(x, &i.y, Statistic::Dotc))
+                    .collect()
+            },
+            reduced_rows,
+        ),
     ];
     if T::WORDS == 1 {
         all.extend([
@@ -297,4 +310,74 @@ fn exact_dot<T: Item>(input: &Input<T>, route: Route) -> Vec<u64> {
         _ => exact::dot(&x[2], &y[2]),
     };
     accumulate_exactly(whole, |total, i| total.add_dot(&x[i], &y[i]))
+}
+
+const STATISTICS: [Statistic; 4] = [
+    Statistic::Sum,
+    Statistic::Asum,
+    Statistic::Norm,
+    Statistic::Dot,
+];
+
+fn format<T: Item>() -> Format {
+    if T::Real::SIZE == 32 {
+        Format::F32
+    } else {
+        Format::F64
+    }
+}
+
+fn is_dot(statistic: Statistic) -> bool {
+    matches!(statistic, Statistic::Dot | Statistic::Dotc)
+}
+
+fn rounded_once<T: Item>(x: &[T], y: &[T], statistic: Statistic) -> Vec<u64> {
+    let [x, y] = [x, y].map(|x| Vec::from_iter(words(x).into_iter().map(Word::to_f64)));
+    let y = y
+        .chunks(T::WORDS)
+        .map(|y| if is_dot(statistic) { y } else { &[] });
+    let terms: Vec<_> = x.chunks(T::WORDS).zip(y).collect();
+    rational::result(statistic, &terms, T::WORDS == 2, format::<T>())
+}
+
+fn expected_reductions<T: Item>(input: &Input<T>) -> Vec<u64> {
+    STATISTICS
+        .map(|statistic| rounded_once(&input.x, &input.y, statistic))
+        .concat()
+}
+
+/// A statistic along the last axis of `x`.
+#[expect(unsafe_code)]
+fn reduce<T: Item>(
+    x: NdView<'_, T>,
+    y: Vector<'_, T>,
+    statistic: Statistic,
+    route: Route,
+) -> Vec<u64> {
+    let (last, format) = (x.shape().len() - 1, format::<T>());
+    // SAFETY: that is what a `T` is.
+    let [x, y] = [x, y.into()].map(|view| unsafe { Numbers::new(view, format, T::WORDS == 2) });
+    let mut request = Request::new(x);
+    (request.y, request.parallel) = (is_dot(statistic).then_some(y), route.split != Split::Auto);
+    request.set_axes(&[last]);
+    let mut out =
+        vec![0; request.output_size(statistic, format) * request.output_shape().product::<usize>()];
+    request.run(statistic, format, &mut out).unwrap();
+    from_ne_bytes(&out, format.size())
+}
+
+fn reductions<T: Item>(input: &Input<T>, route: Route) -> Vec<u64> {
+    let (x, y) = (route.views(&input.x)[2], route.views(&input.y)[2]);
+    STATISTICS
+        .map(|statistic| reduce(x.into(), y, statistic, route))
+        .concat()
+}
+
+fn reduced_rows<T: Item>(input: &Input<T>, route: Route) -> Vec<u64> {
+    on_rows(input, route, 1, |_, a, outputs| {
+        let found = reduce((*a).into(), Vector::new(&input.y), Statistic::Dotc, route);
+        outputs.copy_from_slice(&items(&Vec::from_iter(
+            found.into_iter().map(Word::from_raw),
+        )));
+    })
 }

@@ -1,9 +1,15 @@
 //! The correctly rounded reductions of arrays, against big rationals.
 
+mod bad_input;
+mod cases;
 mod data;
+mod float_mode;
 mod groups;
+mod memory;
 mod problem;
 mod products;
 mod properties;
 #[path = "../support/mod.rs"]
 mod support;
+mod totals;
+mod views;

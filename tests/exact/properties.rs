@@ -13,6 +13,11 @@ pub fn seeds(usual: u64) -> std::ops::Range<u64> {
 
 /// Mostly small, but now and then past the ends of blocks, buffers and tiles.
 pub fn any_shape(random: &mut Random) -> (Vec<usize>, Vec<usize>) {
+    if random.below(12) == 0 {
+        // Columns that are long enough to be sliced, in one piece or several.
+        let terms = random.pick(&[64, 64, 200, 500]) + random.below(100);
+        return (vec![terms, 8 + random.below(6)], vec![0]);
+    }
     let most = if random.below(25) == 0 {
         20_000
     } else {

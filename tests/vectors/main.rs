@@ -3,6 +3,7 @@
 //!
 //! This program needs no files, threads or processes, so that it runs on every target.
 
+mod arrays;
 mod checkpoints;
 mod exact;
 #[allow(dead_code, unused_imports, reason = "only `lanes` uses it")]

@@ -31,17 +31,10 @@ struct Methods<A> {
 }
 
 /// What the fuzzer's bytes, or a checkpoint of `sound` that they damage, are taken to be.
-fn open<A: Accumulator>(mut input: Input, sound: A, methods: Methods<A>) -> Option<A> {
-    let mut bytes = (methods.to_bytes)(&sound);
+fn open<A: Accumulator>(input: Input, sound: A, methods: Methods<A>) -> Option<A> {
+    let bytes = (methods.to_bytes)(&sound);
     assert_eq!((methods.from_bytes)(&bytes), Ok(sound));
-    for _ in 0..input.up_to(7) {
-        let at = input.up_to(bytes.len() - 1);
-        bytes[at] ^= input.up_to(255) as u8;
-    }
-    if input.up_to(7) == 7 {
-        bytes.truncate(input.up_to(bytes.len()));
-        bytes.extend(input.rest());
-    }
+    let bytes = input.damage(bytes);
 
     let adopted = (methods.from_words)(bytes.get(8..).unwrap_or_default());
     match (methods.from_bytes)(&bytes) {
