@@ -203,14 +203,23 @@ impl Ball {
     #[inline(always)]
     pub(crate) fn round_roughly(self, divisor: Self, root: bool, format: Format) -> Option<f64> {
         let (a, b) = (self.high + self.low, divisor.high + divisor.low);
-        let result = if root { libm::sqrt(a / b) } else { a / b };
-        // Each operand is then off by less than 2^−43 of itself.
-        let is_close =
-            (self.radius * f64::pow2(45) < a.abs()) & (divisor.radius * f64::pow2(45) < b.abs());
-        let [below, above] =
-            [-1.0, 1.0].map(|side| format.nearest(result * (1.0 + side * f64::pow2(-41))));
-        (is_close & (below == above) & (f64::pow2(-400)..f64::INFINITY).contains(&result.abs()))
-            .then_some(below)
+        // A divisor that is good to 44 bits, and the roundings here, move the quotient by less
+        // than 2^−43 of itself.
+        let (reach, is_close) = (
+            2.5 * self.radius + f64::pow2(-42) * a.abs(),
+            divisor.radius * f64::pow2(45) < b.abs(),
+        );
+        let end = |a: f64| if root { libm::sqrt(a / b) } else { a / b };
+        let (below, above) = (end(a - reach), end(a + reach));
+        let is_ordinary = (below.abs() > f64::pow2(-400))
+            & (below.abs() < f64::INFINITY)
+            & (a.abs() > f64::pow2(-900));
+        let rounded = format.nearest(below);
+        (is_close
+            & is_ordinary
+            & (above.abs() < f64::INFINITY)
+            & (rounded.bits() == format.nearest(above).bits()))
+        .then_some(rounded)
     }
 
     /// The float that a finite number rounds to, if the ball decides that. A true zero is +0.

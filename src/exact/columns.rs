@@ -42,7 +42,7 @@ pub(crate) struct Balls {
     stride: usize,
     /// For `Sliced`, once they have been guessed.
     limits: Vec<i32>,
-    /// The balls of whole pieces. Until there are any, the lanes hold the balls.
+    /// The balls of whole pieces. If there are none, the lanes hold the balls.
     totals: Vec<Ball>,
     /// At most this much was lost to underflow, in products whose radius may not show it.
     underflow: f64,
@@ -106,19 +106,45 @@ impl Balls {
         ]
     }
 
+    /// The ball of output `i`, once the terms have [ended](Self::end).
     #[inline(always)]
     pub(crate) fn get(&self, i: usize) -> Ball {
-        if let Some(&total) = self.totals.get(i) {
-            return total;
-        }
         let [high, low, radius] = self.lane(i);
         self.checked(high, Ball { high, low, radius })
     }
 
+    /// All the balls, likewise.
+    #[inline(always)]
+    pub(crate) fn iter(&self) -> impl ExactSizeIterator<Item = Ball> {
+        let [highs, lows, radii] =
+            [0, 1, 2].map(|word| &self.words[word * self.stride..][..self.len()]);
+        let lanes = highs.iter().zip(lows).zip(radii);
+        lanes.map(
+            #[inline(always)]
+            |((&high, &low), &radius)| self.checked(high, Ball { high, low, radius }),
+        )
+    }
+
+    /// Leaves the balls in the lanes. No terms may follow.
+    pub(crate) fn end(&mut self) {
+        let totals = core::mem::take(&mut self.totals);
+        if !totals.is_empty() {
+            let [highs, lows, radii] = self.words(0);
+            for (((high, low), radius), ball) in highs.iter_mut().zip(lows).zip(radii).zip(totals) {
+                (*high, *low, *radius) = (ball.high, ball.low, ball.radius);
+            }
+            (self.underflow, self.has_huge) = (0.0, false);
+        }
+    }
+
     /// Adds each ball of `other` to its counterpart. No terms may follow.
-    pub(crate) fn merge(&mut self, other: &Self) {
-        self.totals = (0..self.len())
-            .map(|i| self.get(i).plus(other.get(i)))
+    pub(crate) fn merge(&mut self, mut other: Self) {
+        self.end();
+        other.end();
+        self.totals = self
+            .iter()
+            .zip(other.iter())
+            .map(|(ours, theirs)| ours.plus(theirs))
             .collect();
     }
 

@@ -283,12 +283,9 @@ impl Lines<'_> {
                     let first = lines[line][OUT] as usize + terms.start * self.stride + part * size;
                     // SAFETY: each piece of each line goes to one thread.
                     let bytes = |at: usize, len| unsafe { self.out.get(at..at + len) };
-                    if self.format == Format::F64 && self.stride == size {
-                        let slots = bytes(first, size * x.len()).as_chunks_mut().0;
-                        slots
-                            .iter_mut()
-                            .zip(&prefixes)
-                            .for_each(|(slot, prefix)| *slot = prefix.canonical().to_ne_bytes());
+                    if self.stride == size {
+                        self.format
+                            .store_all(&prefixes[..x.len()], bytes(first, size * x.len()));
                         continue;
                     }
                     for (i, &prefix) in prefixes[..x.len()].iter().enumerate() {

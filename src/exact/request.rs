@@ -28,8 +28,9 @@ impl<'a> Numbers<'a> {
     #[inline]
     pub unsafe fn new<T>(view: NdView<'a, T>, format: Format, complex: bool) -> Self {
         // SAFETY: a number has a first byte.
+        let view = unsafe { view.cast() };
         Self {
-            view: unsafe { view.cast() },
+            view,
             format,
             parts: 1 + usize::from(complex),
         }

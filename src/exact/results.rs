@@ -1,13 +1,11 @@
 //! Writing the rounded results of a request.
 
 use alloc::string::String;
-use core::marker::PhantomData;
 
 use smallvec::{SmallVec, smallvec};
 
 use super::ball::Ball;
 use super::job::{Job, Sink};
-use super::panel::Method;
 use super::request::Request;
 use super::statistic::{Statistic, Sum, Totals};
 use super::total::Total;
@@ -47,30 +45,25 @@ impl<'a> Results<'a> {
     #[inline(always)]
     pub(crate) fn write<N: Sum>(&self, index: usize, totals: &Totals<N>) -> bool {
         if self.parts == 0 {
-            self.slot(index, size_of::<u64>(), |bytes| {
+            self.slot(8 * index, 8, |bytes| {
                 bytes.copy_from_slice(&totals.count.to_ne_bytes())
             });
         }
         for part in 0..self.parts {
-            let x = self
+            let Some(x) = self
                 .statistic
-                .finish(totals, part, self.weighted, self.format);
-            if !self.write_part(index * self.parts + part, x, self.format) {
+                .finish(totals, part, self.weighted, self.format)
+            else {
                 return false;
-            }
+            };
+            let size = self.format.size();
+            self.slot(
+                (index * self.parts + part) * size,
+                size,
+                #[inline(always)]
+                |bytes| self.format.store(x, bytes),
+            );
         }
-        true
-    }
-
-    #[inline(always)]
-    fn write_part(&self, at: usize, x: Option<f64>, format: Format) -> bool {
-        let Some(x) = x else { return false };
-        self.slot(
-            at,
-            format.size(),
-            #[inline(always)]
-            |bytes| format.store(x, bytes),
-        );
         true
     }
 
@@ -78,11 +71,29 @@ impl<'a> Results<'a> {
     #[expect(unsafe_code)]
     fn slot(&self, at: usize, size: usize, write: impl FnOnce(&mut [u8])) {
         // SAFETY: the engine gives each output to one thread.
-        write(unsafe { self.bytes.get(at * size..(at + 1) * size) });
+        write(unsafe { self.bytes.get(at..at + size) });
     }
 }
 
 impl Sink for Results<'_> {
+    fn real_sums(&self) -> Option<(Statistic, Format)> {
+        let is_sum = matches!(self.statistic, Statistic::Sum | Statistic::Mean);
+        (is_sum && self.parts == 1 && !self.weighted).then_some((self.statistic, self.format))
+    }
+
+    fn put(&self, first: usize, stride: isize, values: &[f64]) {
+        let size = self.format.size();
+        if stride == 1 {
+            return self.slot(first * size, size * values.len(), |bytes| {
+                self.format.store_all(values, bytes)
+            });
+        }
+        for (i, &x) in values.iter().enumerate() {
+            let index = first.wrapping_add_signed(stride * i as isize);
+            self.slot(index * size, size, |bytes| self.format.store(x, bytes));
+        }
+    }
+
     #[inline(always)]
     fn quick(&self, index: usize, totals: &Totals<Ball>) -> bool {
         self.write(index, totals)
@@ -93,36 +104,6 @@ impl Sink for Results<'_> {
         #[cfg(feature = "std")]
         EXACT_OUTPUTS.set(EXACT_OUTPUTS.get() + 1);
         self.write(index, &totals.as_ref());
-    }
-}
-
-/// Results that are known to be real sums, or means, as `R`. With so much known, a short output
-/// is finished in half the time.
-struct RealSums<'a, R, const MEAN: bool>(Results<'a>, PhantomData<R>);
-
-impl<R: Float, const MEAN: bool> Sink for RealSums<'_, R, MEAN> {
-    const METHOD: Method = if R::BITS == 32 {
-        Method::Plain
-    } else {
-        Method::Sliced
-    };
-
-    #[inline(always)]
-    fn quick(&self, index: usize, totals: &Totals<Ball>) -> bool {
-        let statistic = if MEAN {
-            Statistic::Mean
-        } else {
-            Statistic::Sum
-        };
-        self.0.write_part(
-            index,
-            statistic.finish(totals, 0, false, Format::of::<R>()),
-            Format::of::<R>(),
-        )
-    }
-
-    fn exact(&self, index: usize, totals: &Totals<Total>) {
-        self.0.exact(index, totals);
     }
 }
 
@@ -168,22 +149,6 @@ impl Request<'_> {
                     );
                 }
             }),
-            Statistic::Sum | Statistic::Mean if self.parts() == (1, 0) => match (statistic, format)
-            {
-                (Statistic::Sum, Format::F64) => {
-                    job.run_with::<_, true>(&RealSums::<f64, false>(results, PhantomData))
-                }
-                (Statistic::Sum, Format::F32) => {
-                    job.run_with::<_, true>(&RealSums::<f32, false>(results, PhantomData))
-                }
-                (_, Format::F64) => {
-                    job.run_with::<_, true>(&RealSums::<f64, true>(results, PhantomData))
-                }
-                (_, Format::F32) => {
-                    job.run_with::<_, true>(&RealSums::<f32, true>(results, PhantomData))
-                }
-                _ => job.run(&results),
-            },
             _ => job.run(&results),
         }
         Ok(())

@@ -108,12 +108,7 @@ impl Table {
             self.sums.each_mut().map(|totals| Disjoint::new(totals)),
             Disjoint::new(&mut self.counts),
         );
-        let entries = Entries { sums, counts, kept };
-        if kept == [true, false, false] {
-            job.run_with::<_, true>(&entries)
-        } else {
-            job.run(&entries)
-        }
+        job.run(&Entries { sums, counts, kept });
         Ok(())
     }
 

@@ -68,10 +68,27 @@ impl Format {
         ))
     }
 
+    /// [`store`](Self::store) for each of `values`, side by side.
+    pub(crate) fn store_all(self, values: &[f64], bytes: &mut [u8]) {
+        #[inline(always)]
+        fn each(format: Format, values: &[f64], bytes: &mut [u8]) {
+            bytes
+                .chunks_exact_mut(format.size())
+                .zip(values)
+                .for_each(|(bytes, &x)| format.store(x, bytes));
+        }
+        // A constant format lets the compiler use vectors.
+        match self {
+            Self::F64 => each(Self::F64, values, bytes),
+            Self::F32 => each(Self::F32, values, bytes),
+            Self::F16 | Self::BF16 => each(self, values, bytes),
+        }
+    }
+
     /// Writes `x`, which is a number of this format, in native byte order.
     #[inline(always)]
     pub(crate) fn store(self, x: f64, bytes: &mut [u8]) {
-        let x = x.canonical();
+        let x = if x.is_nan() { f64::nan() } else { x };
         let single = if x.is_nan() { f32::nan() } else { x as f32 }.to_bits();
         let half = match self {
             Self::F64 => return bytes.copy_from_slice(&x.to_ne_bytes()),

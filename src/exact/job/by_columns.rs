@@ -2,14 +2,16 @@
 
 use alloc::vec;
 use alloc::vec::Vec;
+use core::marker::PhantomData;
 use core::ops::Range;
 
 use super::{DEPTH, Job};
 use crate::exact::ball::Ball;
 use crate::exact::columns::Balls;
 use crate::exact::panel::Method;
-use crate::exact::statistic::{MAX_TERMS, Term, Totals};
-use crate::float::Float;
+use crate::exact::statistic::{MAX_TERMS, Statistic, Term, Totals};
+use crate::float::{Float, Format};
+use crate::simd::{Isa, Kernel, Lanes};
 use crate::threads::pieces;
 use crate::walk::{Axis, Reader, step};
 
@@ -19,6 +21,46 @@ pub(super) struct Columns {
     sums: Vec<Balls>,
     /// Empty if no element is left out.
     counts: Vec<u64>,
+    /// The elements of each output.
+    terms: u64,
+}
+
+struct Round<'a, R, const MEAN: bool>(&'a Columns, PhantomData<R>);
+
+impl<R: Float, const MEAN: bool> Kernel<f64> for Round<'_, R, MEAN> {
+    type Output = Vec<f64>;
+
+    /// A plain loop with no calls, which the compiler widens to the instruction set's vectors.
+    #[inline(always)]
+    fn run<V: Lanes<Lane = f64>>(self) -> Vec<f64> {
+        let Columns {
+            sums,
+            counts,
+            terms,
+        } = self.0;
+        let (format, balls) = (Format::of::<R>(), sums[0].iter());
+        let mut values = vec![*terms as f64; balls.len()];
+        values
+            .iter_mut()
+            .zip(counts)
+            .for_each(|(value, &count)| *value = count as f64);
+        for (value, ball) in values.iter_mut().zip(balls) {
+            let count = Ball::exactly(*value);
+            let rounded = match (MEAN, format) {
+                (false, _) => ball.round(format),
+                (true, Format::F64) => ball.over(count).round(format),
+                (true, _) => ball.round_roughly(count, false, format),
+            };
+            let is_plain =
+                ball.high.is_finite() & (!MEAN | ((*value > 0.0) & (*value < f64::pow2(53))));
+            *value = if is_plain {
+                rounded.unwrap_or(f64::NAN)
+            } else {
+                f64::NAN
+            };
+        }
+        values
+    }
 }
 
 /// What `ask` says of each sum of a tile.
@@ -49,6 +91,7 @@ impl Job<'_> {
                 .map(|term| Balls::zeros(len, method_of(term)))
                 .collect(),
             counts: vec![0; if is_masked { len } else { 0 }],
+            terms: self.terms.len() as u64,
         };
         let feed = |tile: &mut Columns, terms, takers, counts| match self.is_single {
             true => self.add_columns::<f32>(tile, outputs.clone(), terms, takers, counts),
@@ -80,37 +123,46 @@ impl Job<'_> {
         let merge = |ours: &mut Columns, theirs: Columns| {
             ours.sums
                 .iter_mut()
-                .zip(&theirs.sums)
+                .zip(theirs.sums)
                 .for_each(|(ours, theirs)| ours.merge(theirs));
             ours.counts
                 .iter_mut()
                 .zip(theirs.counts)
                 .for_each(|(ours, theirs)| *ours += theirs);
         };
-        self.fold_terms((len, 0..self.terms.len()), parallel, empty, add, merge)
+        let mut tile = self.fold_terms((len, 0..self.terms.len()), parallel, empty, add, merge);
+        tile.sums.iter_mut().for_each(Balls::end);
+        tile
     }
 
-    /// The balls of each output of a tile, by its number. `ONE` says that the recipe has one term.
+    /// The balls of output `i` of a tile.
     #[inline(always)]
-    pub(super) fn reader_of<'a, const ONE: bool>(
-        &'a self,
-        tile: &'a Columns,
-    ) -> impl Fn(usize) -> Totals<Ball> + 'a {
-        let (all, recipe) = (self.terms.len() as u64, &self.recipe[..]);
-        #[inline(always)]
-        move |i| {
-            let mut totals = Totals {
-                count: tile.counts.get(i).copied().unwrap_or(all),
-                ..Totals::default()
-            };
-            if ONE {
-                totals.sums[0] = tile.sums[0].get(i);
-            } else {
-                for (term, balls) in recipe.iter().zip(&tile.sums) {
-                    totals.add(term, balls.get(i));
-                }
-            }
-            totals
+    pub(super) fn balls_of(&self, tile: &Columns, i: usize) -> Totals<Ball> {
+        let mut totals = Totals {
+            count: *tile.counts.get(i).unwrap_or(&tile.terms),
+            ..Totals::default()
+        };
+        for (term, balls) in self.recipe.iter().zip(&tile.sums) {
+            totals.add(term, balls.get(i));
+        }
+        totals
+    }
+
+    /// The real sum or mean of each output of a tile, or NaN where that takes more than its ball.
+    /// There are kernels for the usual formats and instruction sets only.
+    pub(super) fn round_sums(
+        &self,
+        tile: &Columns,
+        statistic: Statistic,
+        format: Format,
+    ) -> Option<Vec<f64>> {
+        let isa = Isa::current();
+        match (statistic, format) {
+            (Statistic::Sum, Format::F64) => isa.try_run(Round::<f64, false>(tile, PhantomData)),
+            (Statistic::Sum, Format::F32) => isa.try_run(Round::<f32, false>(tile, PhantomData)),
+            (Statistic::Mean, Format::F64) => isa.try_run(Round::<f64, true>(tile, PhantomData)),
+            (Statistic::Mean, Format::F32) => isa.try_run(Round::<f32, true>(tile, PhantomData)),
+            _ => None,
         }
     }
 

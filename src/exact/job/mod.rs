@@ -67,8 +67,14 @@ pub(crate) trait Sink: Sync {
     /// Whether only exact balls are of use.
     const NEEDS_EXACT: bool = false;
 
-    /// The cheapest method that is accurate enough for it.
-    const METHOD: Method = Method::Sliced;
+    /// The statistic and the format, if the outputs are real sums or means with no weights. Most
+    /// of those are rounded on the lanes, and given to [`put`](Self::put) a run at a time.
+    fn real_sums(&self) -> Option<(Statistic, Format)> {
+        None
+    }
+
+    /// Takes outputs whose indices are `stride` apart. Those that are NaN will be given again.
+    fn put(&self, _first: usize, _stride: isize, _values: &[f64]) {}
 
     /// Finishes an output if its balls allow that, and says whether they did.
     fn quick(&self, index: usize, totals: &Totals<Ball>) -> bool;
@@ -129,51 +135,69 @@ impl<'a> Job<'a> {
 
     /// Gives every output to `sink`.
     pub(crate) fn run<S: Sink>(&self, sink: &S) {
-        self.run_with::<S, false>(sink);
-    }
-
-    /// [`run`](Self::run), with `ONE` as for [`enclose`](Self::enclose).
-    pub(crate) fn run_with<S: Sink, const ONE: bool>(&self, sink: &S) {
         // By rows, the ball of `f64` terms is hardly ever exact.
         let is_hopeless = S::NEEDS_EXACT && !self.by_columns && !self.is_single;
+        let method = match sink.real_sums() {
+            _ if S::NEEDS_EXACT || self.terms.len() < SHORT_ROW => Method::Measured,
+            Some((_, Format::F64)) | None => Method::Sliced,
+            Some(_) => Method::Plain,
+        };
         self.for_tiles(&|outputs, parallel| {
-            let mut undecided = Vec::new();
-            let mut pass = if S::NEEDS_EXACT || self.terms.len() < SHORT_ROW {
-                Method::Measured
-            } else {
-                S::METHOD
+            let mut undecided = match is_hopeless {
+                true => self.outputs.each(outputs.clone()).collect(),
+                false => self.offer(sink, outputs.clone(), method, parallel),
             };
-            if is_hopeless {
-                undecided.extend(self.outputs.each(outputs.clone()));
+            // Measuring all the outputs is quicker than the exact pass for more than a few.
+            if self.by_columns && method != Method::Measured && 8 * undecided.len() > outputs.len()
+            {
+                undecided = self.offer(sink, outputs, Method::Measured, parallel);
             }
-            while undecided.is_empty() {
-                self.enclose::<ONE>(
-                    outputs.clone(),
-                    pass,
-                    parallel,
-                    #[inline(always)]
-                    |at, totals| {
-                        if !sink.quick(at[OUT] as usize, totals) {
-                            undecided.push(at);
-                        }
-                    },
-                );
-                // Measuring all the outputs is quicker than the exact pass for more than a few.
-                if pass == Method::Measured
-                    || !self.by_columns
-                    || 8 * undecided.len() < outputs.len()
-                {
-                    break;
-                }
-                pass = Method::Measured;
-                undecided.clear();
-            }
-            if !undecided.is_empty() {
-                self.finish_exactly(&undecided, parallel, &|index, totals| {
-                    sink.exact(index, totals)
-                });
-            }
+            self.finish_exactly(&undecided, parallel, &|index, totals| {
+                sink.exact(index, totals)
+            });
         });
+    }
+
+    /// The quick pass for a tile. Returns the offsets of the outputs that `sink` couldn't finish.
+    pub(crate) fn offer(
+        &self,
+        sink: &impl Sink,
+        outputs: Range<usize>,
+        method: Method,
+        parallel: bool,
+    ) -> Vec<Offsets> {
+        let mut undecided = Vec::new();
+        let mut offer = |at: Offsets, totals: &Totals<Ball>| {
+            if !sink.quick(at[OUT] as usize, totals) {
+                undecided.push(at);
+            }
+        };
+        if !self.by_columns {
+            let outputs: SmallVec<[Offsets; 1]> = self.outputs.each(outputs).collect();
+            outputs
+                .iter()
+                .zip(&self.balls_by_rows(&outputs, parallel))
+                .for_each(|(&at, totals)| offer(at, totals));
+            return undecided;
+        }
+        let tile = self.balls_by_columns(outputs.clone(), method, parallel);
+        let rounded = sink
+            .real_sums()
+            .and_then(|(statistic, format)| self.round_sums(&tile, statistic, format));
+        let (strides, mut done) = (self.outputs.axis(0).strides, 0);
+        for (at, len) in self.outputs.runs(outputs) {
+            let rounded = rounded.as_ref().map(|rounded| &rounded[done..][..len]);
+            if let Some(rounded) = rounded {
+                sink.put(at[OUT] as usize, strides[OUT], rounded);
+            }
+            if rounded.is_none_or(|rounded| rounded.iter().fold(false, |any, x| any | x.is_nan())) {
+                for i in (0..len).filter(|&i| rounded.is_none_or(|rounded| rounded[i].is_nan())) {
+                    offer(step(at, strides, i), &self.balls_of(&tile, done + i));
+                }
+            }
+            done += len;
+        }
+        undecided
     }
 
     fn finish_exactly(
@@ -253,36 +277,5 @@ impl<'a> Job<'a> {
         let whole = &mut total;
         plan.fold(work, move |part| merge(whole, part));
         total
-    }
-
-    /// The quick pass: gives `take` the offsets and the balls of each output of a tile, in order.
-    /// `ONE` says that the recipe is one term of total 0, which saves time for short outputs.
-    #[inline(always)]
-    pub(crate) fn enclose<const ONE: bool>(
-        &self,
-        outputs: Range<usize>,
-        method: Method,
-        parallel: bool,
-        mut take: impl FnMut(Offsets, &Totals<Ball>),
-    ) {
-        if !self.by_columns {
-            let outputs: SmallVec<[Offsets; 1]> = self.outputs.each(outputs).collect();
-            return outputs
-                .iter()
-                .zip(&self.balls_by_rows(&outputs, parallel))
-                .for_each(|(&at, totals)| take(at, totals));
-        }
-        let tile = self.balls_by_columns(outputs.clone(), method, parallel);
-        let (totals, strides, mut done) = (
-            self.reader_of::<ONE>(&tile),
-            self.outputs.axis(0).strides,
-            0,
-        );
-        for (at, len) in self.outputs.runs(outputs) {
-            for i in 0..len {
-                take(step(at, strides, i), &totals(done + i));
-            }
-            done += len;
-        }
     }
 }
