@@ -34,6 +34,34 @@ const HIGHEST_LIMIT: i32 = f64::EMAX - 2 - CARRY_BITS;
 /// The lanes past the last, which its vector may spill into.
 const SPARE: usize = MAX_LANES / 2;
 
+/// What the lanes themselves can't show.
+#[derive(Clone, Copy, Default)]
+struct Caveats {
+    /// At most this much was lost to underflow, in products whose radius may not show it.
+    underflow: f64,
+    has_tiny: bool,
+    has_huge: bool,
+}
+
+impl Caveats {
+    /// The ball of a lane whose first word is `plain`, allowing for these.
+    #[inline(always)]
+    fn checked(self, plain: f64, ball: Ball) -> Ball {
+        if !plain.is_finite() {
+            return if self.has_huge {
+                Ball::UNKNOWN
+            } else {
+                Ball::exactly(plain)
+            };
+        }
+        let may_underflow = self.has_tiny | (ball.radius != 0.0);
+        Ball {
+            radius: ball.radius + if may_underflow { self.underflow } else { 0.0 },
+            ..ball
+        }
+    }
+}
+
 /// A ball for each of a run of outputs.
 pub(crate) struct Balls {
     pub(crate) method: Method,
@@ -44,10 +72,7 @@ pub(crate) struct Balls {
     limits: Vec<i32>,
     /// The balls of whole pieces. If there are none, the lanes hold the balls.
     totals: Vec<Ball>,
-    /// At most this much was lost to underflow, in products whose radius may not show it.
-    underflow: f64,
-    has_tiny: bool,
-    has_huge: bool,
+    caveats: Caveats,
 }
 
 impl Balls {
@@ -62,9 +87,7 @@ impl Balls {
             stride,
             limits: Vec::new(),
             totals: Vec::new(),
-            underflow: 0.0,
-            has_tiny: false,
-            has_huge: false,
+            caveats: Caveats::default(),
         }
     }
 
@@ -80,23 +103,6 @@ impl Balls {
         [&mut first[at..], &mut second[at..], &mut third[at..]]
     }
 
-    /// The ball of a lane whose first word is `plain`, with what the lane can't vouch for.
-    #[inline(always)]
-    fn checked(&self, plain: f64, ball: Ball) -> Ball {
-        if !plain.is_finite() {
-            return if self.has_huge {
-                Ball::UNKNOWN
-            } else {
-                Ball::exactly(plain)
-            };
-        }
-        let may_underflow = self.has_tiny | (ball.radius != 0.0);
-        Ball {
-            radius: ball.radius + if may_underflow { self.underflow } else { 0.0 },
-            ..ball
-        }
-    }
-
     #[inline(always)]
     fn lane(&self, i: usize) -> [f64; 3] {
         [
@@ -110,7 +116,7 @@ impl Balls {
     #[inline(always)]
     pub(crate) fn get(&self, i: usize) -> Ball {
         let [high, low, radius] = self.lane(i);
-        self.checked(high, Ball { high, low, radius })
+        self.caveats.checked(high, Ball { high, low, radius })
     }
 
     /// All the balls, likewise.
@@ -118,10 +124,10 @@ impl Balls {
     pub(crate) fn iter(&self) -> impl ExactSizeIterator<Item = Ball> {
         let [highs, lows, radii] =
             [0, 1, 2].map(|word| &self.words[word * self.stride..][..self.len()]);
-        let lanes = highs.iter().zip(lows).zip(radii);
+        let (lanes, caveats) = (highs.iter().zip(lows).zip(radii), self.caveats);
         lanes.map(
             #[inline(always)]
-            |((&high, &low), &radius)| self.checked(high, Ball { high, low, radius }),
+            move |((&high, &low), &radius)| caveats.checked(high, Ball { high, low, radius }),
         )
     }
 
@@ -133,7 +139,7 @@ impl Balls {
             for (((high, low), radius), ball) in highs.iter_mut().zip(lows).zip(radii).zip(totals) {
                 (*high, *low, *radius) = (ball.high, ball.low, ball.radius);
             }
-            (self.underflow, self.has_huge) = (0.0, false);
+            self.caveats = Caveats::default();
         }
     }
 
@@ -164,10 +170,10 @@ impl Balls {
         };
         if y.is_some() && R::BITS == 64 {
             // A product's error is off by less than four of the smallest subnormals.
-            self.underflow += f64::with_bits(4 * x.cols() as u64);
-            self.has_tiny = self.has_tiny || (!none_zero && any(scan::has_tiny));
+            self.caveats.underflow += f64::with_bits(4 * x.cols() as u64);
+            self.caveats.has_tiny = self.caveats.has_tiny || (!none_zero && any(scan::has_tiny));
         }
-        self.has_huge = self.has_huge || (!all_finite && any(scan::has_huge));
+        self.caveats.has_huge = self.caveats.has_huge || (!all_finite && any(scan::has_huge));
     }
 
     /// Whether it must first be given a few terms, and then [`guess`](Self::guess) from them.
@@ -218,7 +224,7 @@ impl Balls {
             .iter_mut()
             .zip(&self.limits)
             .for_each(|(primary, &limit)| *primary = offset(limit));
-        self.underflow = 0.0;
+        self.caveats.underflow = 0.0;
     }
 
     /// Ends a piece of so many terms.
@@ -250,7 +256,7 @@ impl Balls {
                     }
                 }
             };
-            self.checked(plain, ball)
+            self.caveats.checked(plain, ball)
         });
         if totals.is_empty() {
             totals.extend(balls);

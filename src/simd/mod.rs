@@ -302,7 +302,12 @@ fn run_portable<R: Float, K: Kernel<R>>(kernel: K) -> K::Output {
 /// Asks for the cache line `bytes` past the start of `words`, which may be anywhere.
 #[inline(always)]
 pub(crate) fn prefetch<R>(words: &[R], bytes: usize) {
-    let _address = words.as_ptr().wrapping_byte_add(bytes);
+    prefetch_at(words.as_ptr().wrapping_byte_add(bytes).cast());
+}
+
+/// Asks for the cache line at any address.
+#[inline(always)]
+pub(crate) fn prefetch_at(_address: *const u8) {
     #[cfg(all(target_arch = "x86_64", target_feature = "sse2"))]
     // SAFETY: a prefetch never faults, and reads nothing that the program sees.
     unsafe {

@@ -5,6 +5,10 @@ use core::mem::MaybeUninit;
 use super::nest::Offsets;
 use super::operand::{Operands, X};
 use crate::float::{Element, Float, Format, widen_f16};
+use crate::simd::prefetch_at;
+
+/// How many elements ahead a strided copy fetches.
+const AHEAD: isize = 256;
 
 /// What becomes of the sign of a number, or of a complex number's imaginary part.
 #[derive(Clone, Copy, PartialEq)]
@@ -153,18 +157,30 @@ pub(super) unsafe fn copy<S, E>(
     slots: &mut [MaybeUninit<E>],
     convert: impl Fn(S) -> E,
 ) {
-    let mut run = |stride, slots: &mut [MaybeUninit<E>]| {
-        for slot in slots {
+    let run = |from: *const u8, stride: isize, slots: &mut [MaybeUninit<E>]| {
+        for (slot, i) in slots.iter_mut().zip(0..) {
             // SAFETY: the caller's promise.
-            slot.write(convert(unsafe { from.cast::<S>().read_unaligned() }));
-            from = from.wrapping_offset(stride);
+            slot.write(convert(unsafe {
+                from.wrapping_offset(i * stride)
+                    .cast::<S>()
+                    .read_unaligned()
+            }));
         }
     };
     // A constant stride lets the compiler use vectors, and a constant length lets it unroll.
     if stride == size_of::<S>() as isize {
-        return run(size_of::<S>() as isize, slots);
+        return run(from, size_of::<S>() as isize, slots);
     }
     let (eights, rest) = slots.as_chunks_mut::<8>();
-    eights.iter_mut().for_each(|eight| run(stride, eight));
-    run(stride, rest);
+    for eight in eights {
+        // The CPU stops fetching ahead while a kernel works on the buffer.
+        if stride.unsigned_abs() <= 32 {
+            for i in [AHEAD, AHEAD + 3, AHEAD + 6] {
+                prefetch_at(from.wrapping_offset(i * stride));
+            }
+        }
+        run(from, stride, eight);
+        from = from.wrapping_offset(stride.wrapping_mul(8));
+    }
+    run(from, stride, rest);
 }
