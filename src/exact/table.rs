@@ -4,6 +4,7 @@ use alloc::format;
 use alloc::string::String;
 use alloc::vec;
 use alloc::vec::Vec;
+use core::ops::Range;
 
 use super::ball::Ball;
 use super::job::{Job, Sink};
@@ -13,6 +14,10 @@ use super::statistic::{EXTRA, Statistic, Totals};
 use super::total::Total;
 use crate::float::{Format, with_default_float_env};
 use crate::view::{Disjoint, element_count};
+use crate::walk::OUT;
+
+/// So few terms for each entry go straight into it, as in each step of a time mean.
+const FEW: usize = 3;
 
 /// The totals of [`Statistic::Sum`] or, for moments, of [`Statistic::Variance`], for each entry.
 #[derive(Clone)]
@@ -108,7 +113,12 @@ impl Table {
             self.sums.each_mut().map(|totals| Disjoint::new(totals)),
             Disjoint::new(&mut self.counts),
         );
-        job.run(&Entries { sums, counts, kept });
+        let entries = Entries { sums, counts, kept };
+        if job.terms.len() <= FEW && job.outputs.axis(0).len > 1 {
+            job.for_tiles(&|outputs, _| entries.add_singly(&job, outputs));
+        } else {
+            job.run(&entries);
+        }
         Ok(())
     }
 
@@ -218,6 +228,40 @@ struct Entries<'a> {
 }
 
 impl Entries<'_> {
+    #[expect(unsafe_code)]
+    fn add_singly(&self, job: &Job<'_>, outputs: Range<usize>) {
+        let stride = job.outputs.axis(0).strides[OUT];
+        job.panels::<f64>(outputs, 0..job.terms.len(), |rows, at, block| {
+            let entry = |i: usize| {
+                let index = (at[OUT] + stride * i as isize) as usize;
+                index..index + 1
+            };
+            // SAFETY: the engine gives each output to one thread.
+            let total = |of: usize, i| unsafe { &mut self.sums[of].get(entry(i))[0] };
+            for j in 0..block.len / rows.len() {
+                for term in &job.recipe {
+                    let (column, sign) = (
+                        |at: usize| block.streams[at].dense_column(j),
+                        if term.negated { -1.0 } else { 1.0 },
+                    );
+                    let x = column(term.factors.0).iter().enumerate();
+                    match term.factors.1.map(column) {
+                        None => x.for_each(|(i, &x)| total(term.total, i).add(x)),
+                        Some(y) => {
+                            x.for_each(|(i, &x)| total(term.total, i).add_product(sign * x, y[i]))
+                        }
+                    }
+                }
+                for i in (0..rows.len()).take_while(|_| self.kept[EXTRA]) {
+                    let kept = block.kept.map_or(1, |kept| kept[j * rows.len() + i]);
+                    // SAFETY: as above.
+                    let count = unsafe { &mut self.counts.get(entry(i))[0] };
+                    add_count(count, kept.into(), total(EXTRA, i));
+                }
+            }
+        });
+    }
+
     #[inline(always)]
     #[expect(unsafe_code)]
     fn add<N>(&self, index: usize, totals: &Totals<N>, add: impl Fn(&mut Total, &N)) {

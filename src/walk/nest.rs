@@ -104,6 +104,23 @@ impl Nest {
         offsets
     }
 
+    /// The [`runs`](Self::runs), cut to at most `most` iterations, each as a loop of its own.
+    #[inline(always)]
+    pub(crate) fn runs_up_to(
+        &self,
+        range: Range<usize>,
+        most: usize,
+    ) -> impl Iterator<Item = (Offsets, Axis)> {
+        let (strides, mut runs, mut rest) =
+            (self.axis(0).strides, self.runs(range), (self.start, 0));
+        core::iter::from_fn(move || {
+            let (at, left) = if rest.1 == 0 { runs.next()? } else { rest };
+            let len = left.min(most);
+            rest = (step(at, strides, len), left - len);
+            Some((at, Axis { len, strides }))
+        })
+    }
+
     /// A range of iterations as runs of the innermost loop: where each starts, and its length.
     #[inline(always)]
     pub(crate) fn runs(&self, mut range: Range<usize>) -> impl Iterator<Item = (Offsets, usize)> {

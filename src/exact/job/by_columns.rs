@@ -12,8 +12,8 @@ use crate::exact::panel::Method;
 use crate::exact::statistic::{MAX_TERMS, Statistic, Term, Totals};
 use crate::float::{Float, Format};
 use crate::simd::{Isa, Kernel, Lanes};
-use crate::threads::pieces;
-use crate::walk::{Axis, Reader, step};
+use crate::view::Matrix;
+use crate::walk::{Block, Offsets, Reader, step};
 
 /// What the outputs of a tile have gathered.
 pub(super) struct Columns {
@@ -167,7 +167,6 @@ impl Job<'_> {
     }
 
     /// Gives these terms to the sums that `takers` marks, and counts them if `counts`.
-    #[expect(unsafe_code)]
     fn add_columns<R: Float>(
         &self,
         tile: &mut Columns,
@@ -176,66 +175,45 @@ impl Job<'_> {
         takers: [bool; MAX_TERMS],
         counts: bool,
     ) {
-        let mut reader = Reader::<R, MAX_TERMS>::new(&self.operands, &self.streams);
-        let (down, across, capacity) = (
-            self.outputs.axis(0),
-            self.terms.axis(0),
-            Reader::<R, MAX_TERMS>::CAPACITY,
-        );
-        let depth = (capacity / down.len.min(outputs.len())).max(DEPTH);
-        let height = if reader.is_in_place(down.strides) {
-            outputs.len()
-        } else {
-            capacity / depth.min(across.len)
-        };
-        for (start, len) in self.terms.runs(terms) {
-            for cols in pieces(0..len, depth) {
-                let (start, across, mut done) = (
-                    step(start, across.strides, cols.start),
-                    Axis {
-                        len: cols.len(),
-                        ..across
-                    },
-                    0,
-                );
-                for (at, len) in self.outputs.runs(outputs.clone()) {
-                    for rows in pieces(0..len, height) {
-                        let origin = step(step(start, at, 1), down.strides, rows.start);
-                        // SAFETY: as in `read`.
-                        let block = unsafe {
-                            reader.panel(
-                                origin,
-                                Axis {
-                                    len: rows.len(),
-                                    ..down
-                                },
-                                across,
-                            )
-                        };
-                        for ((balls, term), _) in tile
-                            .sums
-                            .iter_mut()
-                            .zip(&self.recipe)
-                            .zip(takers)
-                            .filter(|&(_, takes)| takes)
-                        {
-                            let (a, b) = term.factors;
-                            balls.add(done, block.streams[a], b.map(|b| block.streams[b]));
-                        }
-                        for column in block
-                            .kept
-                            .filter(|_| counts)
-                            .into_iter()
-                            .flat_map(|kept| kept.chunks_exact(rows.len()))
-                        {
-                            tile.counts[done..]
-                                .iter_mut()
-                                .zip(column)
-                                .for_each(|(count, &one)| *count += u64::from(one));
-                        }
-                        done += rows.len();
-                    }
+        self.panels::<R>(outputs, terms, |rows, _, block| {
+            for (i, term) in self.recipe.iter().enumerate().filter(|&(i, _)| takers[i]) {
+                let (a, b) = term.factors;
+                tile.sums[i].add(rows.start, block.streams[a], b.map(|b| block.streams[b]));
+            }
+            let kept = block.kept.filter(|_| counts).unwrap_or_default();
+            for column in kept.chunks_exact(rows.len()) {
+                for (count, &one) in tile.counts[rows.clone()].iter_mut().zip(column) {
+                    *count += u64::from(one);
                 }
+            }
+        });
+    }
+
+    /// Gives `take` a tile's terms as panels, which have a row for each output. With each come the
+    /// rows' numbers in the tile, and the first one's offsets.
+    #[inline(always)]
+    #[expect(unsafe_code)]
+    pub(crate) fn panels<R: Float>(
+        &self,
+        outputs: Range<usize>,
+        terms: Range<usize>,
+        mut take: impl FnMut(Range<usize>, Offsets, &Block<'_, Matrix<'_, R>, MAX_TERMS>),
+    ) {
+        let mut reader = Reader::<R, MAX_TERMS>::new(&self.operands, &self.streams);
+        let (down, across) = (self.outputs.axis(0), self.terms.axis(0));
+        let capacity = Reader::<R, MAX_TERMS>::CAPACITY;
+        let depth = (capacity / down.len.min(outputs.len())).max(DEPTH);
+        let height = match reader.is_in_place(down.strides) {
+            true => outputs.len(),
+            false => capacity / depth.min(across.len).max(1),
+        };
+        for (start, across) in self.terms.runs_up_to(terms, depth) {
+            let mut done = 0;
+            for (at, down) in self.outputs.runs_up_to(outputs.clone(), height) {
+                // SAFETY: as in `read`.
+                let block = unsafe { reader.panel(step(start, at, 1), down, across) };
+                take(done..done + down.len, at, &block);
+                done += down.len;
             }
         }
     }

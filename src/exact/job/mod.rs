@@ -50,7 +50,7 @@ pub(crate) struct Job<'a> {
     request: &'a Request<'a>,
     operands: Operands<'a>,
     streams: SmallVec<[Stream; MAX_TERMS]>,
-    recipe: SmallVec<[Term; MAX_TERMS]>,
+    pub(crate) recipe: SmallVec<[Term; MAX_TERMS]>,
     /// The loops over the outputs, whose offset `OUT` is their row-major index.
     pub(crate) outputs: Nest,
     /// The loops over one output's terms.
