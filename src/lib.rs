@@ -93,4 +93,5 @@ pub mod par {
 #[doc = include_str!("../docs/guide.md")]
 #[doc = include_str!("../docs/arrays.md")]
 #[doc = include_str!("../docs/matrices.md")]
+#[doc = include_str!("../docs/groups.md")]
 struct Manual;

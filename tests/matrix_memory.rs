@@ -1,4 +1,4 @@
-//! The working memory of matrix products.
+//! The working memory of matrix products and of groups.
 
 #![allow(unsafe_code)]
 
@@ -57,4 +57,47 @@ fn large_products_need_only_a_few_panels() {
     for (m, k, n) in [(1_000_000, 4, 4), (4, 1_000_000, 4), (1, 4_000_000, 1)] {
         assert!(allocated(m, k, n) < 1 << 19, "{m}×{k} by {k}×{n}");
     }
+}
+
+/// The bytes that `work` allocates on all of so many threads.
+#[cfg(feature = "rayon")]
+fn allocated_on(threads: usize, work: impl FnOnce() + Send) -> usize {
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(threads);
+    let pool = pool.build().unwrap();
+    let so_far = || pool.broadcast(|_| BYTES.get()).into_iter().sum::<usize>();
+    let before = so_far();
+    pool.install(work);
+    so_far() - before
+}
+
+#[cfg(feature = "rayon")]
+#[test]
+fn threads_do_not_copy_many_groups() {
+    use reproblas::exact::Reduce;
+
+    let groups = 100_000;
+    let keys = Vec::from_iter((0..20 * groups).map(|i| i * 7 % groups));
+    let mut x = vec![1.0; keys.len()];
+    // An outlier must cost little more than its own total.
+    x[0] = 1e300;
+    for threads in [1, 8] {
+        let bytes = allocated_on(threads, || {
+            let sums = Reduce::of(&x).parallel(true).groups(&keys, groups).sum();
+            assert!(sums.unwrap()[1..].iter().all(|&sum| sum == 20.0));
+        });
+        assert!((40..60).contains(&(bytes / groups)), "{bytes} on {threads}");
+    }
+}
+
+#[test]
+fn a_few_terms_by_index_need_no_copy_of_the_table() {
+    use reproblas::exact::{Moments, Reduce};
+
+    let mut moments = Moments::zeros(&[100_000]);
+    let (keys, x) = (Vec::from_iter(0..1000), vec![0.1; 1000]);
+    reproblas::simd_level();
+    let before = BYTES.get();
+    moments.add_at(&keys, &Reduce::of(&x)).unwrap();
+    assert!(BYTES.get() - before < 100);
+    assert_eq!(moments.count()[999..1001], [1, 0]);
 }

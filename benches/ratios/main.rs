@@ -9,6 +9,7 @@ mod arrays;
 mod cliffs;
 mod data;
 mod exact;
+mod groups;
 mod harness;
 mod level1;
 mod matrix;
@@ -32,4 +33,5 @@ fn main() {
     matrix::run(&mut bench, &peers);
     exact::run(&mut bench);
     arrays::run(&mut bench);
+    groups::run(&mut bench);
 }

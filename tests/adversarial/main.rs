@@ -8,6 +8,7 @@ mod data;
 #[allow(dead_code, reason = "shared with tests/core")]
 #[path = "../core/exact_data.rs"]
 mod exact_data;
+mod groups;
 mod operations;
 mod seeded;
 #[path = "../support/mod.rs"]

@@ -6,6 +6,7 @@ use reproblas::raw::{self, Fold};
 use reproblas::{Blas, Exact, NdView, Vector, exact};
 
 use crate::exact_data::Problem;
+use crate::groups;
 use crate::support::layouts::Laid;
 use crate::support::oracle::{self, Expected, interleave, parts, products};
 use crate::support::rational::{self, from_ne_bytes};
@@ -97,15 +98,17 @@ pub fn all<T: Item>() -> Vec<Operation<T>> {
                 "exact dot",
                 |i| rounded(&words(&i.x), Some(&words(&i.y))),
                 exact_dot,
-            ),
-        ]);
+),
+row("group sum", |i| groups::expected(i, false), |i, route| groups::found(i, route, false)),
+row("group dot", |i| groups::expected(i, true), |i, route| groups::found(i, route, true)),
+]);
     }
     all
 }
 
 impl Route {
     /// The two pieces of `x`, and the whole.
-    fn views<T>(self, x: &[T]) -> [Vector<'_, T>; 3] {
+    pub fn views<T>(self, x: &[T]) -> [Vector<'_, T>; 3] {
         let views = [&x[..self.cut], &x[self.cut..], x].map(Vector::new);
         views.map(|view| if self.reversed { view.rev() } else { view })
     }

@@ -17,6 +17,7 @@
 use core::array;
 
 use crate::exact::ball::{Ball, two_product, two_sum};
+use crate::exact::split::{SETS, prefetch_chunk};
 use crate::exact::total::Total;
 use crate::float::Float;
 use crate::simd::{Kernel, Lanes, dispatch_narrow, prefetch};
@@ -151,46 +152,41 @@ impl Limbs {
 }
 
 /// What [`add`] leaves for its caller.
-pub(super) struct Leftovers<'a> {
-    /// The places of the terms that are off the grid.
-    pub(super) off_grid: &'a [u16],
+pub(super) struct Leftovers {
+    /// A bit for each term, which is set if that is off the grid.
+    off_grid: [u64; MAX_TERMS / 64],
     /// Whether any total that it added to may now be full.
     pub(super) any_full: bool,
 }
 
-/// Adds each x·`scales[0]`, times any y·`scales[1]`, to the total that its index names. No total
-/// may be full. The scales must be powers of two, or their negatives, and be normal.
-pub(super) fn add<'a>(
-    totals: &mut [Limbs],
-    indices: &[usize],
-    (x, y): (&[f64], Option<&[f64]>),
-    scales: [f64; 2],
-    places: &'a mut [u16; MAX_TERMS + LIMBS],
-) -> Leftovers<'a> {
-    assert!(indices.len() <= MAX_TERMS);
-    let (count, any_full) = match y {
-        Some(y) => dispatch_narrow(Add::<true> {
-            totals,
-            indices,
-            x,
-            y,
-            scales,
-            places,
-        }),
-        None => dispatch_narrow(Add::<false> {
-            totals,
-            indices,
-            x,
-            y: x,
-            scales,
-            places,
-        }),
-    };
-    Leftovers {
-        off_grid: &places[..count],
-        any_full,
+impl Leftovers {
+    /// Calls `take` with the place of each term that is off the grid, and says how many are.
+    #[inline(always)]
+    pub(super) fn for_off_grid(&self, mut take: impl FnMut(usize)) -> usize {
+        let mut count = 0;
+        for (word, mut bits) in self.off_grid.into_iter().enumerate() {
+            while bits != 0 {
+                take(64 * word + bits.trailing_zeros() as usize);
+                (bits, count) = (bits & (bits - 1), count + 1);
+            }
+        }
+        count
     }
 }
+
+/// Adds each x·`scales[0]`, times any y·`scales[1]`, to the total that its index names. No total
+/// may be full. The scales must be powers of two, or their negatives, and be normal.
+pub(super) fn add(totals: &mut [Limbs], indices: &[usize], (x, y): (&[f64], Option<&[f64]>), scales: [f64; 2]) -> Leftovers {
+    assert!(indices.len() <= MAX_TERMS);
+    match y {
+        Some(y) => dispatch_narrow(Add::<true> { totals, indices, x, y, scales }),
+        None => dispatch_narrow(Add::<false> { totals, indices, x, y: x, scales }),
+    }
+}
+
+/// No chunk, the terms of one iteration, is longer. Its vectors are cut side by side, since each step
+/// waits for the one before.
+const MAX_CHUNK: usize = SETS * LIMBS;
 
 struct Add<'a, const PRODUCT: bool> {
     totals: &'a mut [Limbs],
@@ -198,130 +194,131 @@ struct Add<'a, const PRODUCT: bool> {
     x: &'a [f64],
     y: &'a [f64],
     scales: [f64; 2],
-    places: &'a mut [u16; MAX_TERMS + LIMBS],
 }
 
 impl<const PRODUCT: bool> Kernel<f64> for Add<'_, PRODUCT> {
-    type Output = (usize, bool);
+    type Output = Leftovers;
 
     #[inline(always)]
-    fn run<V: Lanes<Lane = f64>>(self) -> (usize, bool) {
+    fn run<V: Lanes<Lane = f64>>(self) -> Leftovers {
         const { assert!(LIMBS.is_multiple_of(V::LEN)) };
-        let Self {
-            totals,
-            indices,
-            x,
-            y,
-            scales,
-            places,
-        } = self;
-        let (len, whole) = (indices.len(), indices.len() / V::LEN * V::LEN);
+        let Self { totals, indices, x, y, scales } = self;
+        let chunk = SETS * V::LEN;
+        let (len, whole) = (indices.len(), indices.len() / chunk * chunk);
         // The last few terms are padded with zeros, which go to a total that is known to exist.
-        let mut tail = (
-            [*indices.first().unwrap_or(&0); LIMBS],
-            [0.0; LIMBS],
-            [0.0; LIMBS],
-        );
+        let first = *indices.first().unwrap_or(&0);
+        let mut tail = ([first; MAX_CHUNK], [0.0; MAX_CHUNK], [0.0; MAX_CHUNK]);
         for (i, at) in (whole..len).enumerate() {
             (tail.0[i], tail.1[i], tail.2[i]) = (indices[at], x[at], y[at]);
         }
         let runs = [
             (0, &indices[..whole], &x[..whole], &y[..whole]),
-            (whole, &tail.0[..V::LEN], &tail.1[..], &tail.2[..]),
+            (whole, &tail.0[..chunk], &tail.1[..], &tail.2[..]),
         ];
-        let fetched = if totals.len() > MOST_CACHED {
-            indices
-        } else {
-            &[]
-        };
-        for &index in fetched.iter().take(AHEAD) {
-            prefetch(totals, index.wrapping_mul(size_of::<Limbs>()));
-        }
-        let (scales, mut count, mut seen) =
-            ([V::splat(scales[0]), V::splat(scales[1])], 0, V::splat(0.0));
+        let fetched = if totals.len() > MOST_CACHED { indices } else { &[] };
+        fetch(totals, &fetched[..AHEAD.min(fetched.len())]);
+        let scales = [V::splat(scales[0]), V::splat(scales[1])];
+        let (mut off_grid, mut seen) = ([0; _], V::splat(0.0));
         for &(mut at, indices, x, y) in &runs[..1 + usize::from(whole < len)] {
-            let terms = x.chunks_exact(V::LEN).zip(y.chunks_exact(V::LEN));
-            for (indices, (x, y)) in indices.chunks_exact(V::LEN).zip(terms) {
-                prefetch(x, 4096);
+            let terms = x.chunks_exact(chunk).zip(y.chunks_exact(chunk));
+            for (indices, (x, y)) in indices.chunks_exact(chunk).zip(terms) {
+                prefetch_chunk::<_, V>(indices, 512);
+                prefetch_chunk::<_, V>(x, 512);
                 if PRODUCT {
-                    prefetch(y, 4096);
+                    prefetch_chunk::<_, V>(y, 512);
                 }
-                if let Some(ahead) = fetched.get(at + AHEAD..at + AHEAD + V::LEN) {
-                    for index in ahead {
-                        prefetch(totals, index.wrapping_mul(size_of::<Limbs>()));
+                if let Some(ahead) = fetched.get(at + AHEAD..at + AHEAD + chunk) {
+                    fetch(totals, ahead);
+                }
+                let (mut slices, faults) = cut::<V, PRODUCT>(x, y, scales);
+                let [a, b, c, d] = faults;
+                if !a.or(b).or(c.or(d)).all_below(V::splat_bits(1)) {
+                    for set in 0..SETS {
+                        let bits = clear(&mut slices[set], faults[set]);
+                        off_grid[at / 64] |= bits << (at % 64 + set * V::LEN);
                     }
                 }
-                let (mut slices, faults) = cut::<V, PRODUCT>(V::load(x), V::load(y), scales);
-                if !faults.all_below(V::splat_bits(1)) {
-                    let mut kept = faults.to_array();
-                    for (i, lane) in kept[..V::LEN].iter_mut().enumerate() {
-                        let is_off = lane.bits() != 0;
-                        places[count] = (at + i) as u16;
-                        count += usize::from(is_off);
-                        *lane = f64::with_bits(u64::from(is_off).wrapping_sub(1));
-                    }
-                    for slice in &mut slices {
-                        *slice = slice.and(V::load(&kept));
-                    }
+                for (set, slices) in slices.iter_mut().enumerate() {
+                    transpose(slices);
+                    seen = seen.or(scatter(totals, &indices[set * V::LEN..][..V::LEN], slices));
                 }
-                transpose(&mut slices);
-                seen = seen.or(scatter(totals, indices, &slices));
-                at += V::LEN;
+                at += chunk;
             }
         }
-        let seen = seen.to_array();
-        (
-            count,
-            seen[..V::LEN].iter().any(|lane| lane.is_sign_negative()),
-        )
+        let any_full = seen.to_array()[..V::LEN].iter().any(|lane| lane.is_sign_negative());
+        Leftovers { off_grid, any_full }
     }
 }
 
-/// The slices of x, or of x·y, for each limb, and lanes whose bits are not 0 for terms that are
-/// off the grid. The sign bits of those lanes are clear.
 #[inline(always)]
-fn cut<V: Lanes<Lane = f64>, const PRODUCT: bool>(x: V, y: V, scales: [V; 2]) -> ([V; LIMBS], V) {
-    let magnitude = V::splat_bits(f64::SIGN - 1);
-    let (a, b) = (x.times(scales[0]), y.times(scales[1]));
-    let term = if PRODUCT { a.times(b) } else { a };
+fn fetch(totals: &[Limbs], indices: &[usize]) {
+    for index in indices {
+        prefetch(totals, index.wrapping_mul(size_of::<Limbs>()));
+    }
+}
 
-    let mut slices = [V::splat(0.0); LIMBS];
-    let mut rest = slice(term, 0, &mut slices);
-    // Adding the mask to a magnitude carries into the sign bit unless that is 0.
-    let mut is_nonzero = x.and(magnitude).add_bits(magnitude);
-    let mut large = a;
+/// The slices of a chunk of x, or of x·y, for each limb, and lanes whose bits are not 0 for terms
+/// that are off the grid. The sign bits of those lanes are clear.
+#[inline(always)]
+fn cut<V: Lanes<Lane = f64>, const PRODUCT: bool>(x: &[f64], y: &[f64], scales: [V; 2]) -> ([[V; LIMBS]; SETS], [V; SETS]) {
+    let (zero, magnitude) = (V::splat(0.0), V::splat_bits(f64::SIGN - 1));
+    let ([mut terms, mut errors, mut faults], mut slices) = ([[zero; SETS]; 3], [[zero; LIMBS]; SETS]);
+    for set in 0..SETS {
+        let (x, y) = (V::load(&x[set * V::LEN..]), V::load(&y[set * V::LEN..]));
+        let (a, b) = (x.times(scales[0]), y.times(scales[1]));
+        // Adding the mask to a magnitude carries into the sign bit unless that is 0.
+        let mut is_nonzero = x.and(magnitude).add_bits(magnitude);
+        let (mut term, mut large) = (a, a);
+        if PRODUCT {
+            (term, large) = (a.times(b), a.or(b));
+            is_nonzero = is_nonzero.and(y.and(magnitude).add_bits(magnitude));
+            errors[set] = match V::FUSED {
+                true => a.times_plus(b, term.times(V::splat(-1.0))),
+                false => two_product(a, b).1,
+            };
+        }
+        let is_zero = term.and(magnitude).add_bits(V::splat_bits(u64::MAX));
+        let vanished = is_zero.and(is_nonzero).and(V::splat_bits(f64::SIGN));
+        // The top bit of the exponent field is set from 2 up, and in Inf and NaN.
+        (terms[set], faults[set]) = (term, large.and(V::splat(2.0)).or(vanished.shift_down()));
+    }
+    slice::<V, 0>(terms, &mut slices, &mut faults);
     if PRODUCT {
-        let error = match V::FUSED {
-            true => a.times_plus(b, term.times(V::splat(-1.0))),
-            false => two_product(a, b).1,
-        };
-        rest = rest.or(slice(error, 1, &mut slices));
-        is_nonzero = is_nonzero.and(y.and(magnitude).add_bits(magnitude));
-        large = large.or(b);
+        slice::<V, 1>(errors, &mut slices, &mut faults);
     }
-    let is_zero = term.and(magnitude).add_bits(V::splat_bits(u64::MAX));
-    let vanished = is_zero.and(is_nonzero).and(V::splat_bits(f64::SIGN));
-    // The top bit of the exponent field is set from 2 up, and in Inf and NaN.
-    let large = large.and(V::splat(2.0));
-    (
-        slices,
-        rest.and(magnitude).or(large).or(vanished.shift_down()),
-    )
+    (slices, faults)
 }
 
-/// Adds the slices of `rest` to those of the limbs from `first` down, and returns the remainder.
+/// Adds the slices of `rests` to those of the limbs from `FIRST` down, and what is left to `faults`.
 #[inline(always)]
-fn slice<V: Lanes<Lane = f64>>(mut rest: V, first: usize, slices: &mut [V; LIMBS]) -> V {
-    for (limb, slice) in slices.iter_mut().enumerate().skip(first) {
+fn slice<V: Lanes<Lane = f64>, const FIRST: usize>(mut rests: [V; SETS], slices: &mut [[V; LIMBS]; SETS], faults: &mut [V; SETS]) {
+    for limb in FIRST..LIMBS {
         let offset = 1.5 * f64::pow2(unit(limb) + 52);
-        let rounded = rest.plus(V::splat(offset));
-        rest = rest.minus(rounded.minus(V::splat(offset)));
-        // Within a binade, a float's bits count its units.
-        *slice = slice
-            .add_bits(rounded)
-            .add_bits(V::splat_bits(offset.bits().wrapping_neg()));
+        for (rest, slices) in rests.iter_mut().zip(&mut *slices) {
+            let rounded = rest.plus(V::splat(offset));
+            *rest = rest.minus(rounded.minus(V::splat(offset)));
+            // Within a binade, a float's bits count its units.
+            let count = rounded.add_bits(V::splat_bits(offset.bits().wrapping_neg()));
+            slices[limb] = slices[limb].add_bits(count);
+        }
     }
-    rest
+    for (fault, rest) in faults.iter_mut().zip(rests) {
+        *fault = fault.or(rest.and(V::splat_bits(f64::SIGN - 1)));
+    }
+}
+
+/// Clears the slices of the lanes that have faults, and returns a bit for each of those.
+#[inline(always)]
+fn clear<V: Lanes<Lane = f64>>(slices: &mut [V; LIMBS], faults: V) -> u64 {
+    let (mut kept, mut bits) = (faults.to_array(), 0);
+    for (i, lane) in kept[..V::LEN].iter_mut().enumerate() {
+        let is_off = u64::from(lane.bits() != 0);
+        (*lane, bits) = (f64::with_bits(is_off.wrapping_sub(1)), bits | is_off << i);
+    }
+    for slice in slices {
+        *slice = slice.and(V::load(&kept));
+    }
+    bits
 }
 
 /// Transposes each square of `V::LEN` vectors. The compiler makes shuffles of the masking.

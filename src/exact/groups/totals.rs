@@ -175,14 +175,8 @@ impl IndexedTotals {
             return self.miss(terms, indices.len());
         }
         let [a, b] = exponents.map(f64::pow2);
-        let (scales, mut places) = ([if negated { -a } else { a }, b], [0; _]);
-        let left = limbs::add(
-            &mut self.limbs[offset..],
-            indices,
-            (x, y),
-            scales,
-            &mut places,
-        );
+        let scales = [if negated { -a } else { a }, b];
+        let left = limbs::add(&mut self.limbs[offset..], indices, (x, y), scales);
         if left.any_full {
             for index in indices.iter().map(|index| offset + index) {
                 if self.limbs[index].is_full() {
@@ -190,10 +184,8 @@ impl IndexedTotals {
                 }
             }
         }
-        for i in left.off_grid.iter().map(|&i| usize::from(i)) {
-            terms.add_one(i, self.spills.get_or_make(offset + indices[i], len));
-        }
-        self.miss(terms, left.off_grid.len());
+        let count = left.for_off_grid(|i| terms.add_one(i, self.spills.get_or_make(offset + indices[i], len)));
+        self.miss(terms, count);
     }
 
     /// Notes that `count` of these terms were off the grid. If the data has moved away, so does the
