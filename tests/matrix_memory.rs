@@ -75,15 +75,15 @@ fn allocated_on(threads: usize, work: impl FnOnce() + Send) -> usize {
 fn threads_do_not_copy_many_groups() {
     use reproblas::exact::Reduce;
 
-    let groups = 100_000;
-    let keys = Vec::from_iter((0..20 * groups).map(|i| i * 7 % groups));
+    let groups = 300_000;
+    let keys = Vec::from_iter((0..16 * groups).map(|i| i * 7 % groups));
     let mut x = vec![1.0; keys.len()];
     // An outlier must cost little more than its own total.
     x[0] = 1e300;
     for threads in [1, 8] {
         let bytes = allocated_on(threads, || {
             let sums = Reduce::of(&x).parallel(true).groups(&keys, groups).sum();
-            assert!(sums.unwrap()[1..].iter().all(|&sum| sum == 20.0));
+            assert!(sums.unwrap()[1..].iter().all(|&sum| sum == 16.0));
         });
         assert!((40..60).contains(&(bytes / groups)), "{bytes} on {threads}");
     }

@@ -36,6 +36,20 @@ impl<'a> Numbers<'a> {
         }
     }
 
+    /// The numbers, if they are a vector of `f64` with no gaps.
+    #[inline]
+    pub(crate) fn as_f64s(&self) -> Option<&[f64]> {
+        let first = self.view.first.cast::<f64>();
+        let is_f64 = self.format == Format::F64 && self.parts == 1 && first.is_aligned();
+        match (self.view.shape(), self.view.byte_strides()) {
+            (&[len], [8]) if is_f64 && len > 0 => {
+                // SAFETY: `new` was promised these numbers, and they are aligned.
+                Some(unsafe { core::slice::from_raw_parts(first, len) })
+            }
+            _ => None,
+        }
+    }
+
     #[inline]
     pub(crate) fn operand(&self) -> Operand<'_> {
         // SAFETY: `new` was promised this.

@@ -12,7 +12,9 @@ const GROUPS: usize = 3;
 
 /// The keys, x and y.
 fn operands<T: Item>(input: &Input<T>) -> (Vec<usize>, [Vec<f64>; 2]) {
-    let keys = bits(&input.x).into_iter().map(|bits| bits.count_ones() as usize % GROUPS);
+    let keys = bits(&input.x)
+        .into_iter()
+        .map(|bits| bits.count_ones() as usize % GROUPS);
     let widened = [&input.x, &input.y].map(|x| words(x).into_iter().map(Word::to_f64).collect());
     (keys.collect(), widened)
 }
@@ -33,9 +35,19 @@ pub fn found<T: Item>(input: &Input<T>, route: Route, weighted: bool) -> Vec<u64
         let terms = Reduce::of(&x[i]);
         #[cfg(feature = "rayon")]
         let terms = terms.parallel(route.split != reproblas::__overrides::Split::Auto);
-        if weighted { terms.weights(&y[i]) } else { terms }
+        if weighted {
+            terms.weights(&y[i])
+        } else {
+            terms
+        }
     };
     let mut sums = Sums::zeros(&[GROUPS]);
     (0..2).for_each(|i| sums.add_at(&keys[i], &terms(i)).unwrap());
-    bits(&[terms(2).groups(&keys[2], GROUPS).sum().unwrap(), sums.values()].concat())
+    bits(
+        &[
+            terms(2).groups(&keys[2], GROUPS).sum().unwrap(),
+            sums.values(),
+        ]
+        .concat(),
+    )
 }

@@ -98,10 +98,18 @@ pub fn all<T: Item>() -> Vec<Operation<T>> {
                 "exact dot",
                 |i| rounded(&words(&i.x), Some(&words(&i.y))),
                 exact_dot,
-),
-row("group sum", |i| groups::expected(i, false), |i, route| groups::found(i, route, false)),
-row("group dot", |i| groups::expected(i, true), |i, route| groups::found(i, route, true)),
-]);
+            ),
+            row(
+                "group sum",
+                |i| groups::expected(i, false),
+                |i, route| groups::found(i, route, false),
+            ),
+            row(
+                "group dot",
+                |i| groups::expected(i, true),
+                |i, route| groups::found(i, route, true),
+            ),
+        ]);
     }
     all
 }

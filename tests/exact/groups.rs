@@ -262,7 +262,7 @@ fn a_term_of_any_size_beside_any_others() {
 /// The same term again and again fills every limb in turn, from either side.
 #[test]
 fn totals_that_grow_for_ever() {
-    for shift in [0, 15, 16, 20, 21, 65, 66, 67] {
+    for shift in [0, 15, 16, 17, 18, 20, 21, 65, 66, 67] {
         for sign in [1.0, -1.0] {
             let mut x = vec![1.0; 512];
             x.resize(20_000, sign * (2f64.powi(shift) / 3.0));
@@ -272,6 +272,83 @@ fn totals_that_grow_for_ever() {
             check_sums(&x, &y, &vec![1; x.len()], 2, shift);
         }
     }
+}
+
+/// Each odd term comes while there are still only two limbs, and is all that its group has.
+#[test]
+fn a_term_at_the_edges_of_two_limbs() {
+    let mut x = vec![1.0; 64];
+    for exponent in (1023 - 90..1023 + 20).chain([0, 1, 2046]) {
+        for (i, fraction) in [0, 1, (1 << 52) - 1].into_iter().enumerate() {
+            let odd = f64::from_bits(exponent << 52 | fraction);
+            (x[2 * i + 1], x[2 * i + 2]) = (odd, -odd);
+        }
+        let keys = Vec::from_iter((0..x.len()).map(|i| i.min(7)));
+        check_sums(&x, &x, &keys, 8, exponent);
+        check_sums(
+            &x.iter()
+                .map(|&x| if x == 1.0 { 1e200 } else { x })
+                .collect::<Vec<_>>(),
+            &x,
+            &keys,
+            8,
+            exponent,
+        );
+    }
+}
+
+/// Threads take these ways by themselves: copies, as many copies as fit, and ranges of groups.
+#[cfg(feature = "rayon")]
+#[test]
+fn long_inputs_on_threads() {
+    let pool = rayon::ThreadPoolBuilder::new()
+        .num_threads(7)
+        .build()
+        .unwrap();
+    for (len, width, groups) in [
+        (300_001, 1, 10),
+        (1_700_001, 1, 100_000),
+        (300_001, 1, 600_000),
+        (3001, 100, 1000),
+    ] {
+        let random = &mut Random(3);
+        let keys = Vec::from_iter((0..len).map(|_| random.below(groups)));
+        let x = Vec::from_iter((0..len * width).map(|_| random.below(1000) as f64));
+        let mut expected = vec![0.0; groups * width];
+        for (i, x) in x.iter().enumerate() {
+            expected[keys[i / width] * width + i % width] += x;
+        }
+        let x = NdView::row_major(&x, &[len, width]);
+        let (terms, mut sums) = (Reduce::of(&x).parallel(true), Sums::zeros(&[groups, width]));
+        pool.install(|| {
+            sums.add_at(&keys, &terms).unwrap();
+            assert!(
+                terms.groups(&keys, groups).sum().unwrap() == expected
+                    && sums.values::<f64>() == expected
+            );
+        });
+    }
+}
+
+#[test]
+fn few_terms_a_call_give_the_same_bytes() {
+    let random = &mut Random(4);
+    let x = random.hard_words::<f64>(3000);
+    let keys = Vec::from_iter(x.iter().map(|_| random.below(50) as u32));
+    let [whole, few, more] = [x.len(), 7, 40].map(|call| {
+        let (mut sums, mut moments) = (Sums::zeros(&[50]), Moments::zeros(&[50]));
+        for (keys, x) in keys.chunks(call).zip(x.chunks(call)) {
+            sums.add_at(keys, &Reduce::of(x)).unwrap();
+            moments.add_at(keys, &Reduce::of(x)).unwrap();
+        }
+        assert!(sums.add_at(&[0, 50], &Reduce::of(&[1.0; 2])).is_err());
+        (sums.to_bytes(), moments.to_bytes(), sums.values::<f64>())
+    });
+    assert!(whole.0 == few.0 && whole.0 == more.0 && whole.1 == few.1 && whole.1 == more.1);
+    assert_eq!(
+        bits(&few.2),
+        bits(&Reduce::of(&x).groups(&keys, 50).sum().unwrap())
+    );
 }
 
 #[test]

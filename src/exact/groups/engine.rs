@@ -3,21 +3,24 @@
 use alloc::string::String;
 use alloc::vec::Vec;
 use core::fmt;
+use core::ops::Range;
 
-use super::keys::Keys;
+use super::keys::{Found, Keys};
 use super::parts::{Failure, Part};
 use super::rows::{Rows, no_memory};
 use crate::error::Error;
+use crate::exact::ball::Ball;
 use crate::exact::job::Sink;
 use crate::exact::request::Request;
 use crate::exact::results::Results;
-use crate::exact::statistic::{EXTRA, Statistic};
+use crate::exact::statistic::{EXTRA, Statistic, Sum, Totals};
 use crate::exact::table::{Table, add_count};
 use crate::float::{Format, with_default_float_env};
+use crate::threads::pieces;
 use crate::view::Disjoint;
 
 /// With fewer rows than this for each group, terms go straight to a table's own totals.
-const FEW_ROWS_A_GROUP: usize = 8;
+const FEW_ROWS_A_GROUP: usize = 4;
 
 /// So they do if there are fewer terms than this in all.
 const FEW_TERMS: usize = 128;
@@ -59,6 +62,35 @@ impl Rows<'_> {
     }
 }
 
+/// Writes the results of a range of a part's entries.
+fn finish(part: &Part, entries: Range<usize>, results: &Results<'_>) {
+    const RUN: usize = 64;
+
+    let (first, sums) = (part.entries.start, &part.sums[0]);
+    for run in pieces(entries, RUN) {
+        // Real sums and means need little of what the others do. NaN stands for one that needs more.
+        let mut values = [f64::NAN; RUN];
+        if let Some((statistic, format)) = results.real_sums() {
+            for (value, i) in values.iter_mut().zip(run.clone()) {
+                let rounded = match (statistic, sums.ball(i)) {
+                    (Statistic::Sum, ball) => Sum::round(ball, format),
+                    (_, ball) => {
+                        let (sums, count) = ([ball, Ball::ZERO, Ball::ZERO], part.count(i));
+                        Statistic::Mean.finish(&Totals { sums, count }, 0, false, format)
+                    }
+                };
+                *value = rounded.unwrap_or(f64::NAN);
+            }
+            results.put(first + run.start, 1, &values[..run.len()]);
+        }
+        for (value, i) in values.iter().zip(run) {
+            if value.is_nan() && !results.quick(first + i, &part.balls(i)) {
+                results.exact(first + i, &part.totals(i));
+            }
+        }
+    }
+}
+
 impl Request<'_> {
     /// As [`run`](Self::run), for each group of the rows along the first axis. The outputs have
     /// [`Keys::output_shape`], and any axes that were set are not used.
@@ -95,14 +127,7 @@ impl Request<'_> {
         };
         let parts = rows.parts(is_counted, &shape)?;
         let results = Results::new(out, statistic, format, self.parts());
-        rows.for_entries(&parts, &|part, entries| {
-            for i in entries {
-                let index = part.entries.start + i;
-                if !results.quick(index, &part.balls(i)) {
-                    results.exact(index, &part.totals(i));
-                }
-            }
-        });
+        rows.for_entries(&parts, &|part, entries| finish(part, entries, &results));
         Ok(())
     }
 }
@@ -121,7 +146,43 @@ impl Table {
         keys: &Keys<'_>,
         dot: Option<Statistic>,
     ) -> Result<(), GroupError> {
-        self.add_groups(request, keys, self.statistic(dot))
+        match self.add_few(request, keys, dot) {
+            Some(()) => Ok(()),
+            None => self.add_groups(request, keys, self.statistic(dot)),
+        }
+    }
+
+    /// Adds a few plain numbers, as one finite element has, which would take longer to plan than to
+    /// add. `None`, with nothing added, for any other call.
+    #[inline]
+    fn add_few(
+        &mut self,
+        request: &Request<'_>,
+        keys: &Keys<'_>,
+        dot: Option<Statistic>,
+    ) -> Option<()> {
+        const FEW: usize = 32;
+
+        let is_plain =
+            request.y.is_none() && request.mask.is_none() && !request.skip_nan && dot.is_none();
+        let fits = is_plain && keys.len() <= FEW && self.shape == [keys.groups];
+        let x = request
+            .x
+            .as_f64s()
+            .filter(|x| fits && x.len() == keys.len())?;
+        let mut buffer = [0; FEW];
+        let (keys, Found::Valid) = keys.load(0, &mut buffer[..x.len()]) else {
+            return None;
+        };
+        let [sums, _, squares] = &mut self.sums;
+        for (index, &x) in keys.iter().map(|&key| key as usize).zip(x) {
+            sums[index].add(x);
+            if self.is_moments {
+                squares[index].add_product(x, x);
+                add_count(&mut self.counts[index], 1, &mut squares[index]);
+            }
+        }
+        Some(())
     }
 
     /// As [`add_at`](Self::add_at), for the totals of any statistic but a digest. One that needs a

@@ -92,14 +92,24 @@ impl<'a> Keys<'a> {
         self.len
     }
 
-    /// Fills `keys` from `start` on. Negative ones wrap, and so are beyond any group.
-    pub(super) fn load(&self, start: usize, keys: &mut [u64]) -> Found {
-        assert!(start <= self.len && keys.len() <= self.len - start);
-        dispatch_narrow(Load {
+    /// As many keys from `start` on as `buffer` holds: there, or where they lie. Negative ones
+    /// wrap, and so are beyond any group.
+    #[expect(unsafe_code)]
+    pub(super) fn load<'b>(&'b self, start: usize, buffer: &'b mut [u64]) -> (&'b [u64], Found) {
+        assert!(start <= self.len && buffer.len() <= self.len - start);
+        let first = self.first.cast::<u64>();
+        let is_dense =
+            self.kind.size == 8 && self.stride == 8 && first.is_aligned() && !buffer.is_empty();
+        // SAFETY: these are keys, of this size, with no gaps.
+        let in_place = is_dense
+            .then(|| unsafe { core::slice::from_raw_parts(first.add(start), buffer.len()) });
+        let found = dispatch_narrow(Load {
             from: self,
             start,
-            keys,
-        })
+            keys: buffer,
+            in_place,
+        });
+        (in_place.unwrap_or(buffer), found)
     }
 
     /// Checks every key.
@@ -108,12 +118,13 @@ impl<'a> Keys<'a> {
     ///
     /// Names the first that is out of range.
     pub fn check(&self) -> Result<(), Error> {
-        let mut keys = [0; 128];
-        for Range { start, end } in crate::threads::pieces(0..self.len, keys.len()) {
-            if self.load(start, &mut keys[..end - start]) != Found::Invalid {
+        let mut buffer = [0; 64];
+        for Range { start, end } in crate::threads::pieces(0..self.len, buffer.len()) {
+            let (keys, found) = self.load(start, &mut buffer[..end - start]);
+            if found != Found::Invalid {
                 continue;
             }
-            for (position, &key) in (start..end).zip(&keys) {
+            for (position, &key) in (start..end).zip(keys) {
                 let key = match self.kind.is_signed {
                     true => i128::from(key as i64),
                     false => i128::from(key),
@@ -136,6 +147,8 @@ struct Load<'a> {
     from: &'a Keys<'a>,
     start: usize,
     keys: &'a mut [u64],
+    /// The keys, if they need no copying.
+    in_place: Option<&'a [u64]>,
 }
 
 impl Load<'_> {
@@ -171,6 +184,7 @@ impl Kernel<f64> for Load<'_> {
         // SAFETY: each arm reads the keys' own type.
         unsafe {
             match (size, is_signed) {
+                _ if self.in_place.is_some() => {}
                 (1, false) => self.widen::<u8>(),
                 (1, true) => self.widen::<i8>(),
                 (2, false) => self.widen::<u16>(),
@@ -183,7 +197,7 @@ impl Kernel<f64> for Load<'_> {
         // Only sign bits matter. No array has 2^63 groups, so the difference can't wrap.
         let last = (self.from.groups as u64).min(1 << 63).wrapping_sub(1);
         let (mut negative, mut beyond) = (0, 0);
-        for &key in &*self.keys {
+        for &key in self.in_place.unwrap_or(self.keys) {
             negative |= key;
             beyond |= last.wrapping_sub(key) & !key;
         }

@@ -15,10 +15,11 @@ use crate::exact::statistic::{Statistic, Term, Totals};
 use crate::exact::total::Total;
 use crate::float::with_default_float_env;
 use crate::simd::overrides::{Overrides, Split};
+use crate::simd::prefetch;
 use crate::threads::{self, Claims, Plan};
 
-/// No thread has a copy of more totals than this, which is 1 MiB.
-const MOST_COPIED: usize = 1 << 15;
+/// The threads' copies have no more totals than this in all, which is 16 MiB.
+const MOST_COPIED: usize = 1 << 19;
 
 /// A copy must get this many rows for each group, to repay clearing and merging it.
 const ROWS_A_COPY: usize = 8;
@@ -69,8 +70,14 @@ impl Terms<'_> {
 /// Adds `worth(i)` to the count that `indices[i]` names.
 #[inline(always)]
 fn tally(counts: &mut [u64], indices: &[usize], worth: impl Fn(usize) -> u64) {
-    for (i, &index) in indices.iter().enumerate() {
-        counts[index] = counts[index].wrapping_add(worth(i));
+    let mut add = |i: usize, index: usize| counts[index] = counts[index].wrapping_add(worth(i));
+    let (lines, rest) = indices.as_chunks::<8>();
+    for (i, line) in lines.iter().enumerate() {
+        prefetch(line, 4096);
+        (0..8).for_each(|j| add(8 * i + j, line[j]));
+    }
+    for (j, &index) in rest.iter().enumerate() {
+        add(8 * lines.len() + j, index);
     }
 }
 
@@ -167,22 +174,13 @@ impl Rows<'_> {
             Ok(part)
         };
         let mut parts = Vec::new();
-        let split = Overrides::current().split;
-        if split == Split::Terms
-            || split == Split::Auto && self.entries() <= MOST_COPIED / self.recipe.len().max(1)
-        {
-            let chunk = if split == Split::Auto {
-                (ROWS_A_COPY * all.len()).max(1)
-            } else {
-                1
-            };
-            let bytes = TERM_BYTES.saturating_mul(chunk * self.width.max(1));
-            let chunks = len / chunk;
+        if let Some(chunk) = self.rows_a_chunk() {
+            let bytes = TERM_BYTES.saturating_mul(chunk.saturating_mul(self.width.max(1)));
+            let chunks = len.div_ceil(chunk);
             let Some(plan) = Plan::new(self.request.parallel, chunks, bytes) else {
                 return Ok(alloc::vec![gather(all, &mut core::iter::once(0..len))?]);
             };
-            // The last chunk takes the rows that are left over.
-            let row = |at: usize| if at == chunks { len } else { at * chunk };
+            let row = |at: usize| len.min(at.saturating_mul(chunk));
             plan.fold(
                 |claims| {
                     gather(
@@ -199,6 +197,35 @@ impl Rows<'_> {
             parts = self.for_ranges(&|groups| gather(groups, &mut core::iter::once(0..len)));
         }
         parts.into_iter().collect()
+    }
+
+    /// The fewest rows for a thread that has a copy of the totals, unless ranges are better.
+    fn rows_a_chunk(&self) -> Option<usize> {
+        match Overrides::current().split {
+            Split::Terms => return Some(1),
+            Split::Outputs => return None,
+            Split::Auto if !self.request.parallel => return None,
+            Split::Auto => {}
+        }
+        let (len, threads) = (self.keys.len(), threads::available());
+        let copies = MOST_COPIED
+            / self
+                .entries()
+                .saturating_mul(self.recipe.len().max(1))
+                .max(1);
+        let least = self.keys.groups.saturating_mul(ROWS_A_COPY).max(1);
+        let chunk = if copies < threads {
+            least.max(len.div_ceil(copies.max(1)))
+        } else {
+            least
+        };
+        // Ranges gain little until the rows are long, or the totals too many for the cache.
+        let enough = if self.width < SHORT_ROW {
+            2
+        } else {
+            threads.min(self.keys.groups).max(2)
+        };
+        (copies.min(len / least) >= enough).then_some(chunk)
     }
 
     /// Splits the groups into a range for each thread, and calls `work` with each.
@@ -227,9 +254,10 @@ impl Rows<'_> {
         let (samples, mut keys) = ((64 * count).min(len), Vec::new());
         for i in 0..samples {
             // The second term keeps the samples out of step with any period in the keys.
-            let (gap, mut key) = (len / samples, [0]);
-            self.keys
-                .load(i * gap + i.wrapping_mul(0x9e37_79b9) % gap, &mut key);
+            let (gap, mut buffer) = (len / samples, [0]);
+            let (key, _) = self
+                .keys
+                .load(i * gap + i.wrapping_mul(0x9e37_79b9) % gap, &mut buffer);
             keys.extend(
                 key.iter()
                     .filter(|&&key| key < groups as u64)

@@ -14,6 +14,7 @@ use smallvec::SmallVec;
 use super::keys::{Found, Keys};
 use crate::exact::request::Request;
 use crate::exact::statistic::{MAX_TERMS, Statistic, Term};
+use crate::simd::prefetch;
 use crate::threads::pieces;
 use crate::view::{PerAxis, element_count};
 use crate::walk::{Block, Nest, Offsets, Operands, Reader, Stream, X};
@@ -150,21 +151,28 @@ impl<'a> Rows<'a> {
         );
 
         for rows in pieces(rows, BLOCK) {
-            let keys = &mut keys[..rows.len()];
-            let count = match self.keys.load(rows.start, keys) {
-                Found::Invalid => return false,
-                Found::Valid if groups.len() == self.keys.groups => {
-                    for (start, &key) in starts.iter_mut().zip(&*keys) {
-                        *start = key as usize;
+            let (keys, found) = self.keys.load(rows.start, &mut keys[..rows.len()]);
+            let is_all = found == Found::Valid && groups.len() == self.keys.groups;
+            let starts = match as_indices(keys) {
+                _ if found == Found::Invalid => return false,
+                Some(indices) if is_all && self.width == 1 => indices,
+                _ if is_all => {
+                    for (start, &key) in starts.iter_mut().zip(keys) {
+                        *start = key as usize * self.width;
                     }
-                    keys.len()
+                    &starts[..keys.len()]
                 }
-                _ => choose(keys, &groups, starts, chosen),
+                _ => {
+                    let count = choose(keys, &groups, starts, chosen);
+                    if self.width != 1 {
+                        starts[..count]
+                            .iter_mut()
+                            .for_each(|start| *start *= self.width);
+                    }
+                    &starts[..count]
+                }
             };
-            let starts = &mut starts[..count];
-            if self.width != 1 {
-                starts.iter_mut().for_each(|start| *start *= self.width);
-            }
+            let count = starts.len();
             let chosen = (count < rows.len()).then_some(&chosen[..count]);
             if is_stopped(rows.len()) {
                 break;
@@ -230,6 +238,15 @@ impl<'a> Rows<'a> {
     }
 }
 
+/// The same words, on a machine whose indices have 64 bits.
+#[inline(always)]
+#[expect(unsafe_code)]
+fn as_indices(keys: &[u64]) -> Option<&[usize]> {
+    // SAFETY: the two types then have the same layout and values.
+    (usize::BITS == 64)
+        .then(|| unsafe { core::slice::from_raw_parts(keys.as_ptr().cast(), keys.len()) })
+}
+
 /// Up to `len` zeros. A short call pays only for the part of a buffer that it uses.
 #[inline(always)]
 #[expect(unsafe_code)]
@@ -265,10 +282,18 @@ fn read(
 fn choose(keys: &[u64], groups: &Range<usize>, found: &mut [usize], places: &mut [u16]) -> usize {
     let (mut count, start, len) = (0, groups.start as u64, groups.len() as u64);
     // There is no branch on the key, which would be mispredicted.
-    for (&key, place) in keys.iter().zip(0..) {
+    let mut note = |key: u64, place: usize| {
         let key = key.wrapping_sub(start);
-        (found[count], places[count]) = (key as usize, place);
+        (found[count], places[count]) = (key as usize, place as u16);
         count += usize::from(key < len);
+    };
+    let (lines, rest) = keys.as_chunks::<8>();
+    for (i, line) in lines.iter().enumerate() {
+        prefetch(line, 8 * BLOCK);
+        (0..8).for_each(|j| note(line[j], 8 * i + j));
+    }
+    for (j, &key) in rest.iter().enumerate() {
+        note(key, 8 * lines.len() + j);
     }
     count
 }
@@ -287,6 +312,7 @@ fn gather(
     ) -> &'a [T] {
         let picked = zeros(buffer, places.len().min(from.len()));
         for (slot, &place) in picked.iter_mut().zip(places) {
+            prefetch(from, (usize::from(place) + BLOCK) * size_of::<T>());
             *slot = from[usize::from(place)];
         }
         picked

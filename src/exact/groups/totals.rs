@@ -8,10 +8,10 @@ use alloc::vec;
 use alloc::vec::Vec;
 use core::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
-use super::limbs::{self, Grid, Limbs, MAX_TERMS};
+use super::limbs::{Grid, Kept, LimbArray, Limbs};
+use super::slices::MAX_TERMS;
 use crate::exact::ball::Ball;
 use crate::exact::total::Total;
-use crate::float::Float;
 use crate::simd::prefetch;
 use crate::threads::pieces;
 
@@ -102,24 +102,22 @@ impl Spills {
     }
 }
 
-/// Exact totals for many terms by index, of 32 bytes each. It needs the default floating-point mode.
+/// Exact totals for many terms by index, of up to 32 bytes each. It needs the default floating-point mode.
 #[derive(Default)]
 pub(crate) struct IndexedTotals {
     /// None of these is full.
-    limbs: Vec<Limbs>,
+    limbs: LimbArray,
     /// `None` while all the limbs are zero.
     grid: Option<Grid>,
     spills: Spills,
-    /// The terms that have been off the grid since it was last looked at.
+    /// The finite terms that have been off the grid since it was last looked at.
     missed: usize,
 }
 
 impl IndexedTotals {
     /// `None` if there is no memory for them.
     pub(crate) fn zeros(len: usize) -> Option<Self> {
-        let mut limbs = Vec::new();
-        limbs.try_reserve_exact(len).ok()?;
-        limbs.resize(len, Limbs::ZERO);
+        let limbs = LimbArray::zeros(len)?;
         Some(Self {
             limbs,
             ..Self::default()
@@ -127,7 +125,7 @@ impl IndexedTotals {
     }
 
     pub(crate) fn len(&self) -> usize {
-        self.limbs.len()
+        self.limbs.len
     }
 
     /// Unless it has a grid, takes the one that threads share, which these terms may be the first
@@ -162,36 +160,33 @@ impl IndexedTotals {
         self.grid = self.grid.or_else(|| Grid::of(x, y));
         // Without a grid the terms are zeros, Infs and NaNs, for which any will do.
         let (grid, len) = (self.grid.unwrap_or(Grid([0; 2])), self.len());
-        let exponents = if y.is_some() {
-            grid.0.map(i32::from)
-        } else {
-            [grid.scale(), 0]
+        let left = self.limbs.add(grid, (offset, indices), (x, y), negated);
+        let mut count = 0;
+        let mut spill = |i: usize| {
+            terms.add_one(i, self.spills.get_or_make(offset + indices[i], len));
+            count += usize::from(x[i].is_finite());
         };
-        // The grid of products may be out of reach of plain terms.
-        if !(-1022..=1023).contains(&exponents[0]) {
-            for (i, index) in indices.iter().enumerate() {
-                terms.add_one(i, self.spills.get_or_make(offset + index, len));
-            }
-            return self.miss(terms, indices.len());
+        match &left {
+            Some(left) => left.for_off_grid(spill),
+            None => (0..indices.len()).for_each(&mut spill),
         }
-        let [a, b] = exponents.map(f64::pow2);
-        let scales = [if negated { -a } else { a }, b];
-        let left = limbs::add(&mut self.limbs[offset..], indices, (x, y), scales);
-        if left.any_full {
+        if left.is_some_and(|left| left.any_full) {
             for index in indices.iter().map(|index| offset + index) {
-                if self.limbs[index].is_full() {
+                if self.limbs.get(index).is_full() {
                     self.empty(index);
                 }
             }
         }
-        let count = left.for_off_grid(|i| terms.add_one(i, self.spills.get_or_make(offset + indices[i], len)));
         self.miss(terms, count);
     }
 
-    /// Notes that `count` of these terms were off the grid. If the data has moved away, so does the
-    /// grid, but only once the misses have cost more than emptying every total does.
+    /// Notes that `count` of these terms were off the grid. It first takes more limbs, and then
+    /// moves the grid if the data has moved, each once the misses have cost as much as that will.
     fn miss(&mut self, terms: Indexed<'_>, count: usize) {
         self.missed = self.missed.saturating_add(count);
+        if self.missed > 16 + self.len() / 16 {
+            self.limbs.keep(Kept::All);
+        }
         if self.missed / 2 < self.len() + MAX_TERMS || 2 * count <= terms.indices.len() {
             return;
         }
@@ -207,9 +202,10 @@ impl IndexedTotals {
     /// Moves what a total's limbs hold to its other part.
     #[inline(never)]
     fn empty(&mut self, index: usize) {
-        let limbs = core::mem::replace(&mut self.limbs[index], Limbs::ZERO);
-        if let Some(grid) = self.grid.filter(|_| !limbs.is_zero()) {
-            limbs.add_into(grid, self.spills.get_or_make(index, self.limbs.len()));
+        let limbs = self.limbs.get(index);
+        if let Some(grid) = self.grid.filter(|_| limbs != Limbs::ZERO) {
+            limbs.add_into(grid, self.spills.get_or_make(index, self.limbs.len));
+            self.limbs.set(index, Limbs::ZERO);
         }
     }
 
@@ -217,15 +213,20 @@ impl IndexedTotals {
     pub(crate) fn merge(&mut self, other: &Self) {
         let len = self.len();
         self.grid = self.grid.or(other.grid);
-        for (index, limbs) in other.limbs.iter().enumerate() {
+        self.limbs.keep(other.limbs.kept);
+        for index in 0..len {
+            let limbs = other.limbs.get(index);
             match other.grid {
-                Some(grid) if self.grid != other.grid && !limbs.is_zero() => {
+                Some(grid) if self.grid != other.grid && limbs != Limbs::ZERO => {
                     limbs.add_into(grid, self.spills.get_or_make(index, len));
                 }
-                _ => self.limbs[index].merge(limbs),
-            }
-            if self.limbs[index].is_full() {
-                self.empty(index);
+                _ => {
+                    let sum = self.limbs.get(index).plus(limbs);
+                    self.limbs.set(index, sum);
+                    if sum.is_full() {
+                        self.empty(index);
+                    }
+                }
             }
             if let Some(spill) = other.spills.get(index) {
                 self.spills.get_or_make(index, len).merge(spill, false);
@@ -236,11 +237,9 @@ impl IndexedTotals {
     /// A ball around one total. If it doesn't decide a result, use [`add_into`](Self::add_into).
     #[inline(always)]
     pub(crate) fn ball(&self, index: usize) -> Ball {
-        let ball = self
-            .grid
-            .map_or(Ball::ZERO, |grid| self.limbs[index].ball(grid));
+        let ball = self.limbs.ball(index, self.grid.unwrap_or(Grid([0; 2])));
         match self.spills.get(index) {
-            Some(spill) => plus(ball, spill),
+            Some(spill) => plus(ball.high, ball.low, ball.radius, spill),
             None => ball,
         }
     }
@@ -248,7 +247,7 @@ impl IndexedTotals {
     /// Adds one of the totals to `total`.
     pub(crate) fn add_into(&self, index: usize, total: &mut Total) {
         if let Some(grid) = self.grid {
-            self.limbs[index].add_into(grid, total);
+            self.limbs.get(index).add_into(grid, total);
         }
         if let Some(spill) = self.spills.get(index) {
             total.merge(spill, false);
@@ -256,8 +255,10 @@ impl IndexedTotals {
     }
 }
 
+/// The ball comes in parts so that callers can keep it in registers.
 #[inline(never)]
-fn plus(ball: Ball, total: &Total) -> Ball {
+fn plus(high: f64, low: f64, radius: f64, total: &Total) -> Ball {
+    let ball = Ball { high, low, radius };
     match total.special() {
         0.0 => ball.plus(total.ball()),
         special => Ball::exactly(special),
