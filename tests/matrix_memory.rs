@@ -72,7 +72,7 @@ fn allocated_on(threads: usize, work: impl FnOnce() + Send) -> usize {
 
 #[cfg(feature = "rayon")]
 #[test]
-fn threads_do_not_copy_many_groups() {
+fn threads_make_at_most_two_copies_of_many_groups() {
     use reproblas::exact::Reduce;
 
     let groups = 300_000;
@@ -80,12 +80,15 @@ fn threads_do_not_copy_many_groups() {
     let mut x = vec![1.0; keys.len()];
     // An outlier must cost little more than its own total.
     x[0] = 1e300;
-    for threads in [1, 8] {
+    for (threads, copies) in [(1, 1), (8, 2)] {
         let bytes = allocated_on(threads, || {
             let sums = Reduce::of(&x).parallel(true).groups(&keys, groups).sum();
             assert!(sums.unwrap()[1..].iter().all(|&sum| sum == 16.0));
         });
-        assert!((40..60).contains(&(bytes / groups)), "{bytes} on {threads}");
+        assert!(
+            (40..20 + 40 * copies).contains(&(bytes / groups)),
+            "{bytes} on {threads}"
+        );
     }
 }
 

@@ -1,8 +1,9 @@
 //! Gathering the totals of all groups, on one thread or several.
 //!
-//! Threads share the work in one of two ways. While the totals are small, each takes some of the
-//! rows into a copy of its own. Otherwise each takes a range of the groups, reads every key, and
-//! adds only the rows of its own groups. Then each total exists once, however many threads there are.
+//! Threads share the work in one of two ways. Each may take some of the rows into a copy of the
+//! totals, but only a few copies of large totals are made. Or, if the rows are long, each may take a
+//! range of the groups, read every key, and add only the rows of its own groups. Then each total
+//! exists once. For short rows, picking them out would cost about as much as adding them.
 
 use alloc::vec::Vec;
 use core::ops::Range;
@@ -18,15 +19,15 @@ use crate::simd::overrides::{Overrides, Split};
 use crate::simd::prefetch;
 use crate::threads::{self, Claims, Plan};
 
-/// The threads' copies have no more totals than this in all, which is 16 MiB.
+/// The threads' copies have no more totals than this in all, which is 16 MiB, unless there are two.
 const MOST_COPIED: usize = 1 << 19;
 
 /// A copy must get this many rows for each group, to repay clearing and merging it.
-const ROWS_A_COPY: usize = 8;
+const ROWS_A_COPY: usize = 4;
 
 /// Each thread that takes a range of groups reads every key, so more of them would only wait for
 /// memory. Long rows have fewer keys, and allow more.
-const MOST_RANGES: usize = 8;
+const MOST_RANGES: usize = 4;
 
 /// A term costs about as much as summing this many bytes.
 const TERM_BYTES: usize = 32;
@@ -176,11 +177,12 @@ impl Rows<'_> {
         let mut parts = Vec::new();
         if let Some(chunk) = self.rows_a_chunk() {
             let bytes = TERM_BYTES.saturating_mul(chunk.saturating_mul(self.width.max(1)));
-            let chunks = len.div_ceil(chunk);
+            let chunks = len / chunk;
             let Some(plan) = Plan::new(self.request.parallel, chunks, bytes) else {
                 return Ok(alloc::vec![gather(all, &mut core::iter::once(0..len))?]);
             };
-            let row = |at: usize| len.min(at.saturating_mul(chunk));
+            // The last chunk takes the rows that are left over.
+            let row = |at: usize| if at == chunks { len } else { at * chunk };
             plan.fold(
                 |claims| {
                     gather(
@@ -208,24 +210,18 @@ impl Rows<'_> {
             Split::Auto => {}
         }
         let (len, threads) = (self.keys.len(), threads::available());
-        let copies = MOST_COPIED
-            / self
-                .entries()
-                .saturating_mul(self.recipe.len().max(1))
-                .max(1);
+        let totals = self.entries().saturating_mul(self.recipe.len().max(1));
         let least = self.keys.groups.saturating_mul(ROWS_A_COPY).max(1);
-        let chunk = if copies < threads {
-            least.max(len.div_ceil(copies.max(1)))
+        let copies = (MOST_COPIED / totals.max(1)).min(len / least);
+        if self.width >= SHORT_ROW && copies < threads.min(self.keys.groups) {
+            return None;
+        }
+        // There are never more threads than chunks.
+        Some(if copies < threads {
+            least.max(len / copies.max(2))
         } else {
             least
-        };
-        // Ranges gain little until the rows are long, or the totals too many for the cache.
-        let enough = if self.width < SHORT_ROW {
-            2
-        } else {
-            threads.min(self.keys.groups).max(2)
-        };
-        (copies.min(len / least) >= enough).then_some(chunk)
+        })
     }
 
     /// Splits the groups into a range for each thread, and calls `work` with each.

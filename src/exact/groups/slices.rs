@@ -117,8 +117,10 @@ impl<const N: usize, const PRODUCT: bool> Kernel<f64> for Scatter<'_, N, PRODUCT
             &[]
         };
         let fetch = |totals: &[[u64; N]], line: usize| {
-            for index in fetched.get(line).into_iter().flatten() {
-                prefetch(totals, index.wrapping_mul(size_of::<[u64; N]>()));
+            if let Some(indices) = fetched.get(line) {
+                for index in indices {
+                    prefetch(totals, index.wrapping_mul(size_of::<[u64; N]>()));
+                }
             }
         };
         (0..CHUNK / 8).for_each(|line| fetch(totals, line));

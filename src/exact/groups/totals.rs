@@ -1,8 +1,8 @@
 //! An array of exact totals that takes terms by index.
 //!
 //! Each total is the sum of two parts. Nearly all terms go into its [`Limbs`], on a grid that all
-//! the totals share. A term that is off the grid goes into a [`Total`], which is made only then.
-//! The grid affects only the speed.
+//! the totals share. A finite term that is off the grid goes into a [`Total`], which is made only
+//! then. The grid affects only the speed.
 
 use alloc::vec;
 use alloc::vec::Vec;
@@ -80,6 +80,8 @@ struct Spills {
     /// For each index, 0 or one more than its place in `totals`. Empty while they are.
     places: Vec<usize>,
     totals: Vec<Total>,
+    /// For each index, the IEEE sum of its terms that are not finite, or 0. Empty while all are 0.
+    specials: Vec<f32>,
 }
 
 impl Spills {
@@ -88,7 +90,23 @@ impl Spills {
         self.totals.get(self.places.get(index)?.wrapping_sub(1))
     }
 
-    /// That of one of `len` indices.
+    #[inline(always)]
+    fn special(&self, index: usize) -> f64 {
+        self.specials
+            .get(index)
+            .map_or(0.0, |&special| special.into())
+    }
+
+    /// Adds Inf or NaN to one of `len` indices.
+    #[inline(always)]
+    fn add_special(&mut self, index: usize, len: usize, special: f64) {
+        if self.specials.is_empty() {
+            self.specials = vec![0.0; len];
+        }
+        self.specials[index] += special as f32;
+    }
+
+    /// The total of one of `len` indices.
     #[inline(always)]
     fn get_or_make(&mut self, index: usize, len: usize) -> &mut Total {
         if self.places.is_empty() {
@@ -163,8 +181,15 @@ impl IndexedTotals {
         let left = self.limbs.add(grid, (offset, indices), (x, y), negated);
         let mut count = 0;
         let mut spill = |i: usize| {
-            terms.add_one(i, self.spills.get_or_make(offset + indices[i], len));
-            count += usize::from(x[i].is_finite());
+            let (index, factor) = (offset + indices[i], y.map_or(1.0, |y| y[i]));
+            if x[i].is_finite() && factor.is_finite() {
+                terms.add_one(i, self.spills.get_or_make(index, len));
+                count += 1;
+            } else {
+                let special = x[i] * factor;
+                self.spills
+                    .add_special(index, len, if negated { -special } else { special });
+            }
         };
         match &left {
             Some(left) => left.for_off_grid(spill),
@@ -231,6 +256,10 @@ impl IndexedTotals {
             if let Some(spill) = other.spills.get(index) {
                 self.spills.get_or_make(index, len).merge(spill, false);
             }
+            if other.spills.special(index) != 0.0 {
+                self.spills
+                    .add_special(index, len, other.spills.special(index));
+            }
         }
     }
 
@@ -238,9 +267,10 @@ impl IndexedTotals {
     #[inline(always)]
     pub(crate) fn ball(&self, index: usize) -> Ball {
         let ball = self.limbs.ball(index, self.grid.unwrap_or(Grid([0; 2])));
-        match self.spills.get(index) {
-            Some(spill) => plus(ball.high, ball.low, ball.radius, spill),
-            None => ball,
+        match (self.spills.special(index), self.spills.get(index)) {
+            (0.0, None) => ball,
+            (0.0, Some(spill)) => plus(ball.high, ball.low, ball.radius, spill),
+            (special, _) => Ball::exactly(special),
         }
     }
 
@@ -252,15 +282,14 @@ impl IndexedTotals {
         if let Some(spill) = self.spills.get(index) {
             total.merge(spill, false);
         }
+        if self.spills.special(index) != 0.0 {
+            total.add(self.spills.special(index));
+        }
     }
 }
 
 /// The ball comes in parts so that callers can keep it in registers.
 #[inline(never)]
 fn plus(high: f64, low: f64, radius: f64, total: &Total) -> Ball {
-    let ball = Ball { high, low, radius };
-    match total.special() {
-        0.0 => ball.plus(total.ball()),
-        special => Ball::exactly(special),
-    }
+    Ball { high, low, radius }.plus(total.ball())
 }
