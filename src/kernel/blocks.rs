@@ -10,7 +10,7 @@
 //!
 //! The index only moves towards larger terms, so ordinary data is seldom refused after its first block.
 
-use super::chunks::Source;
+use super::chunks::{FAST_UNROLL, Source};
 use super::deposit::{ANY_FOLD, Deposit, Guard, Outcome};
 use super::prescan::Prescan;
 use super::short::{MAX_FOLD, MAX_WORDS, Short};
@@ -18,6 +18,7 @@ use super::terms::{Abs, Square, Terms};
 use crate::float::Float;
 use crate::simd::{Isa, dispatch};
 use crate::state::{State, bins, squares};
+use crate::view::Matrix;
 
 /// A block that has to be read again should still be in the cache.
 const BLOCK_BYTES: usize = 1 << 16;
@@ -143,6 +144,73 @@ fn add_refused<R: Float, T: Terms<R>>(
     if any_finite {
         assert!(deposit(isa, words, fold, block, Guard::Prescanned).is_ok());
     }
+}
+
+/// Offers dense columns to `try_block`, as many at a time as make a block, and gives those that it
+/// refuses to `add_column`. Starting a pass for each column would take as long as a short column.
+#[inline(always)]
+fn by_columns<R: Float, T: Terms<R>>(
+    words: &mut [R],
+    matrices: [Matrix<'_, R>; 2],
+    try_block: impl Fn(&mut [R], Isa, &[Matrix<'_, R>; 2], usize) -> bool,
+    add_column: impl Fn(&mut [R], &[R], &[R]),
+) {
+    let (isa, x) = (Isa::current(), matrices[0]);
+    let ([rows, cols], [_, stride]) = (x.shape(), x.strides());
+    // A column's last chunk is padded, so some lanes get more than their share.
+    let padded = rows.next_multiple_of(2 * FAST_UNROLL * isa.lanes::<R>());
+    let count = (block_len::<R, T>(isa) / padded).max(1);
+    // Prefetching goes straight on through the gaps, which pays only if they are narrow.
+    let is_narrow = stride as usize <= 2 * rows;
+    let end = x.dense_column(cols - 1).as_ptr_range().end.addr() * usize::from(is_narrow);
+    for start in (0..cols).step_by(count) {
+        let block = matrices.map(|matrix| matrix.block(0..rows, start..cols.min(start + count)));
+        let [x, y] = block;
+        if x.cols() == 1 || !try_block(words, isa, &block, end) {
+            (0..x.cols()).for_each(|j| add_column(words, x.dense_column(j), y.dense_column(j)));
+        }
+    }
+}
+
+/// [`add`] for two matrices of one shape, with dense columns and some elements.
+#[inline(never)]
+pub(super) fn add_columns<R: Float, T: Terms<R>>(
+    words: &mut [R],
+    fold: usize,
+    terms: T,
+    matrices: [Matrix<'_, R>; 2],
+) {
+    by_columns::<R, T>(
+        words,
+        matrices,
+        |words, isa, block, end| {
+            let block = Source::of_columns(terms, block, end);
+            deposit(isa, words, fold, &block, Guard::finite()).is_ok()
+        },
+        |words, x, y| add_blocks(words, fold, terms, x, y),
+    );
+}
+
+/// [`add_squares`] for a matrix with dense columns and some elements.
+#[inline(never)]
+pub(super) fn add_squares_of_columns<R: Float>(words: &mut [R], fold: usize, mut x: Matrix<'_, R>) {
+    if words[1] == R::ZERO && x.cols() > 1 {
+        // The first column chooses a scale.
+        add_squares(words, fold, x.dense_column(0));
+        x = x.block(0..x.rows(), 1..x.cols());
+    }
+    by_columns::<R, Square<R>>(
+        words,
+        [x; 2],
+        |words, isa, block, end| {
+            let block = Source::of_columns(Square::of(words, fold, R::ZERO), block, end);
+            let guard = Guard::Below(squares::ceiling(words[0]));
+            let added = deposit(isa, &mut words[1..], fold, &block, guard).is_ok();
+            squares::normalise_scale(words);
+            added
+        },
+        |words, x, _| add_squares(words, fold, x),
+    );
 }
 
 /// Adds the squares of `x` to a scaled sum of squares.

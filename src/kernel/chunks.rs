@@ -20,6 +20,7 @@ use core::slice::ChunksExact;
 use super::terms::Terms;
 use crate::float::Float;
 use crate::simd::{Lanes, prefetch};
+use crate::view::Matrix;
 
 /// How far ahead to fetch, over all operands. The CPU can't look that far through so long a loop.
 const AHEAD_BYTES: usize = 8192;
@@ -51,19 +52,61 @@ pub(super) struct Source<'a, R, T> {
     pub(super) y: &'a [R],
     /// The address past the slice that `x` was cut from, where prefetching stops.
     pub(super) end: usize,
+    /// Matrices whose first columns are `x` and `y`. Only the deposit reads their other columns.
+    pub(super) matrices: Option<&'a [Matrix<'a, R>; 2]>,
 }
 
 impl<'a, R: Float, T: Terms<R>> Source<'a, R, T> {
     #[inline(always)]
     pub(super) fn new(terms: T, x: &'a [R], y: &'a [R]) -> Self {
         let end = x.as_ptr_range().end.addr();
-        Self { terms, x, y, end }
+        Self {
+            terms,
+            x,
+            y,
+            end,
+            matrices: None,
+        }
+    }
+
+    /// All the columns of two matrices of one shape, which must be dense and not empty.
+    #[inline(always)]
+    pub(super) fn of_columns(terms: T, matrices: &'a [Matrix<'a, R>; 2], end: usize) -> Self {
+        let (x, y) = (matrices[0].dense_column(0), matrices[1].dense_column(0));
+        Self {
+            terms,
+            x,
+            y,
+            end,
+            matrices: Some(matrices),
+        }
+    }
+
+    /// Column `j` of a source made by [`of_columns`](Self::of_columns), if it has one.
+    #[inline(always)]
+    pub(super) fn column(&self, j: usize) -> Option<Self> {
+        let [x, y] = self.matrices.filter(|[x, _]| j < x.cols())?;
+        let x = x.dense_column(j);
+        let y = if T::READS_Y { y.dense_column(j) } else { x };
+        Some(Self { x, y, ..*self })
     }
 
     #[inline(always)]
     pub(super) fn with_terms<U>(self, terms: U) -> Source<'a, R, U> {
-        let Self { x, y, end, .. } = self;
-        Source { terms, x, y, end }
+        let Self {
+            x,
+            y,
+            end,
+            matrices,
+            ..
+        } = self;
+        Source {
+            terms,
+            x,
+            y,
+            end,
+            matrices,
+        }
     }
 
     /// Takes off the first `len` words, or all if there are fewer.

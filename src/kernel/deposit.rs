@@ -29,6 +29,8 @@
 //! `blocks` handles a refusal by moving the index and running the pass again. It also keeps a block
 //! short enough that no primary leaves its binade, which would change the worth of its last bit.
 //!
+//! A block may be several columns of a matrix, which the pass reads one after another, in place.
+//!
 //! The fast path is the same loop with the cheaper step of `nudge`. That step is wrong for rare
 //! terms, which the instructions that track `largest` also detect, and leave to the usual step.
 
@@ -319,9 +321,13 @@ impl<R: Float, T: Terms<R>, const LEVELS: usize, const N: usize> Kernel<R>
             &mut array
         };
         let mut lanes = Primaries::<V, LEVELS>::new(levels, map, index, black_box(R::ONE));
-        let mut until_check = FIRST_CHECK;
+        let (mut until_check, mut column) = (FIRST_CHECK, 1);
         loop {
             let more = chunks.feed(until_check, &mut lanes);
+            if !more && let Some(next) = block.column(column) {
+                (chunks, column) = (Chunks::new(next, &mut padding), column + 1);
+                continue;
+            }
             let [re, im] = lanes.largest(map);
             if re.bits() >= limit[0] || im.bits() >= limit[parts - 1] {
                 return Err([re, im]);
@@ -329,7 +335,7 @@ impl<R: Float, T: Terms<R>, const LEVELS: usize, const N: usize> Kernel<R>
             if !more {
                 break;
             }
-            until_check *= 4;
+            until_check = until_check.saturating_mul(4);
         }
 
         lanes.add_to(words, block.terms, index, skip);

@@ -1,5 +1,7 @@
 //! The level-1 reductions, on views of any stride.
 
+use core::ops::Range;
+
 use num_complex::Complex;
 
 use super::blocks;
@@ -7,6 +9,7 @@ use super::terms::{Abs, ComplexProduct, Plain, RealProduct};
 use crate::float::{Element, Family, Float, MAX_LEVELS};
 use crate::state::form::{Form, StateMut};
 use crate::threads::{Claims, Plan, is_short};
+use crate::view::Matrix;
 use crate::walk::{Operation, Reduction};
 
 type Words<T> = [<T as Element>::Part];
@@ -76,10 +79,12 @@ fn add_walk<T: Element>(
     reduction: &Reduction<'_>,
     parallel: bool,
 ) {
-    let add = |words: &mut Words<T>, range| {
-        reduction.read::<T>(range, &mut |x, y| {
-            add_slices(form, words, reduction.operation, x, y)
-        });
+    let add = |words: &mut Words<T>, range: Range<usize>| {
+        let operation = reduction.operation;
+        let mut take = |matrices| add_columns(form, words, operation, matrices);
+        if !reduction.read_columns::<T>(range.clone(), &mut take) {
+            reduction.read::<T>(range, &mut |x, y| add_slices(form, words, operation, x, y));
+        }
     };
     let Some(plan) = Plan::new(parallel, reduction.len(), size_of::<T>()) else {
         return add(words, 0..reduction.len());
@@ -91,6 +96,28 @@ fn add_walk<T: Element>(
         part
     };
     plan.fold(work, |part| form.merge_words(words, &part[..len]));
+}
+
+fn add_columns<T: Element>(
+    form: Form,
+    words: &mut Words<T>,
+    operation: Operation,
+    matrices: [Matrix<'_, T>; 2],
+) {
+    let (both, fold) = (matrices.map(Matrix::flatten), form.fold.into());
+    let conjugate = operation == Operation::Dotc;
+    match operation {
+        Operation::Sum if T::PARTS == 1 => blocks::add_columns(words, fold, Plain::<false>, both),
+        Operation::Sum => blocks::add_columns(words, fold, Plain::<true>, both),
+        Operation::Asum => blocks::add_columns(words, fold, Abs, both),
+        Operation::Squares => blocks::add_squares_of_columns(words, fold, both[0]),
+        Operation::Dot | Operation::Dotc if T::PARTS == 1 => {
+            blocks::add_columns(words, fold, RealProduct, both)
+        }
+        Operation::Dot | Operation::Dotc => {
+            blocks::add_columns(words, fold, ComplexProduct { conjugate }, both)
+        }
+    }
 }
 
 fn add_slices<T: Element>(

@@ -6,7 +6,8 @@ use super::nest::Nest;
 use super::operand::{Axes, Operand, Operands, X, Y};
 use super::reader::Reader;
 use super::stream::Stream;
-use crate::float::Element;
+use crate::float::{Element, Format};
+use crate::view::Matrix;
 
 /// How terms are made from the elements.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -79,13 +80,61 @@ impl<'a> Reduction<'a> {
         }
     }
 
-    #[inline(never)]
-    fn walk<T: Element>(&self, range: Range<usize>, take: Take<'_, T>) {
-        let operands = Operands {
+    /// If the operands lie in dense runs, as a field without its halo does, gives `take` a range of
+    /// the elements where they are, as the columns of matrices. Otherwise returns false.
+    pub(crate) fn read_columns<T: Element>(
+        &self,
+        mut range: Range<usize>,
+        take: &mut dyn FnMut([Matrix<'a, T>; 2]),
+    ) -> bool {
+        /// The fewest words in a run and in a matrix. With fewer, copying them together is quicker.
+        const LEAST: [usize; 2] = [64, 1024];
+        let (operands, size) = ([self.x, self.y], size_of::<T>() as isize);
+        let is_plain = |operand: &Operand<'_>| {
+            let is_aligned = operand.first.cast::<T>().is_aligned()
+                && operand.strides().iter().all(|stride| stride % size == 0);
+            operand.shape().len() > 1
+                && (operand.format, operand.parts) == (Format::of::<T::Part>(), T::PARTS)
+                && !operand.conjugated
+                && is_aligned
+        };
+        if range.len() * T::PARTS < LEAST[1] || !operands.iter().all(is_plain) {
+            return false;
+        }
+        let nest = Nest::new(self.operands().axes().collect());
+        let (down, across) = (nest.axis(0), nest.axis(1));
+        let words = down.len * T::PARTS;
+        if down.strides[..2] != [size; 2] || words < LEAST[0] || words * across.len < LEAST[1] {
+            return false;
+        }
+        while !range.is_empty() {
+            let rows = range.len().min(down.len - range.start % down.len);
+            let cols = match rows == down.len {
+                true => (range.len() / rows).min(across.len - range.start / rows % across.len),
+                false => 1,
+            };
+            let at = nest.offsets(range.start);
+            // SAFETY: these are the operands' own elements, and are aligned.
+            take([X, Y].map(|i| unsafe {
+                let first = operands[i].first.wrapping_offset(at[i]).cast();
+                Matrix::from_raw_parts(first, rows, cols, 1, across.strides[i] / size)
+            }));
+            range.start += rows * cols;
+        }
+        true
+    }
+
+    fn operands(&self) -> Operands<'a> {
+        Operands {
             x: self.x,
             y: self.y,
             mask: None,
-        };
+        }
+    }
+
+    #[inline(never)]
+    fn walk<T: Element>(&self, range: Range<usize>, take: Take<'_, T>) {
+        let operands = self.operands();
         let (nest, streams) = (
             Nest::new(operands.axes().collect()),
             [X, Y].map(|index| Stream::whole(&operands, index)),
