@@ -12,7 +12,7 @@ mpi_env = env -u MPIRUN -u MPI_PKG_CONFIG -u CRAY_MPICH_DIR MPICC=mpicc.$(1) CAR
 mpirun = scripts/mpirun-local mpirun.$(1)
 
 # Compiling the kernels takes longer than testing them, so all tests share one build for each MPI.
-EVERYTHING := --all-features -p reproblas -p mpi-ext
+EVERYTHING := $(shell scripts/tested-features) -p reproblas -p mpi-ext
 cargo_test = $(call mpi_env,$(1)) scripts/mpirun-local cargo test $(EVERYTHING)
 
 # Of the ignored tests, these are slow, and these others read REPROBLAS_TEST_DATA.

@@ -2,7 +2,7 @@
 # docs/testing.md describes the targets.
 
 .PHONY: test-portable test-aarch64 test-wasm test-older-x86 test-avx512 test-avx512-core
-.PHONY: check-features test-install test-install-all test-valgrind fuzz check-fuzz
+.PHONY: test-faer check-features test-install test-install-all test-valgrind fuzz check-fuzz
 .PHONY: test-adversarial test-adversarial-aarch64 need-oldest-rust need-aarch64
 
 OLDEST_RUST := 1.89.0
@@ -68,7 +68,11 @@ test-avx512:
 test-avx512-core:
 	@scripts/test-avx512 core
 
-FEATURES := std rayon serde ndarray-0_17 nalgebra-0_35 faer-0_24 sprs-0_11 half-2
+# faer takes minutes to compile, so CI only lints its feature.
+test-faer:
+	cargo test --features faer-0_24 --test exact faer
+
+FEATURES := std rayon serde ndarray-0_17 nalgebra-0_35 sprs-0_11 half-2
 
 # With the oldest Rust: no feature, each alone, then all. `test-capi` builds `mpi` alone.
 check-features: need-oldest-rust

@@ -14,7 +14,8 @@ impl Checkout {
         let _ = fs::remove_dir_all(&root);
         fs::create_dir_all(&root).unwrap();
         let mut copy = Command::new("cp");
-        copy.args(["-R", "Makefile", "make", "scripts"]).arg(&root);
+        copy.args(["-R", "Cargo.toml", "Makefile", "make", "scripts"])
+            .arg(&root);
         assert!(
             copy.current_dir(env!("CARGO_MANIFEST_DIR"))
                 .status()
@@ -76,7 +77,7 @@ fn make_test_uses_the_mpi_that_is_there_and_says_what_it_skips() {
     let (success, text) = checkout.make("test-installable");
     let tests = text
         .lines()
-        .find(|line| line.starts_with("cargo test --all-features"));
+        .find(|line| line.starts_with("cargo test --features="));
     let setting = format!("-rpath,/own/lib] [{}/mpi/mpirun]", checkout.0.display());
     assert!(
         success && tests.is_some_and(|line| line.ends_with(&setting)),
