@@ -33,7 +33,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let mut input = Input::new(bytes);
     if input.flag() {
         if let Some(sums) = opened!(Sums, input) {
-            let len = sums.shape().iter().product();
+            let len: usize = sums.shape().iter().product();
             assert_eq!(sums.values::<Complex<f32>>().len(), len);
         }
     } else if let Some(moments) = opened!(Moments, input) {
