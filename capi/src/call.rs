@@ -47,6 +47,10 @@ impl Call<'_> {
         std::process::abort()
     }
 
+    pub(crate) fn or_refuse<T>(self, result: Result<T, impl fmt::Display>) -> T {
+        result.unwrap_or_else(|reason| self.refuse(format_args!("{reason}")))
+    }
+
     #[cold]
     #[inline(never)]
     fn illegal_fold(self, fold: c_int, max: usize) -> ! {

@@ -23,4 +23,6 @@ mod level1;
 
 mod matrix;
 
+mod exact;
+
 mod fortran;

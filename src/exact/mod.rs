@@ -53,6 +53,7 @@ pub(crate) mod table;
 
 pub(crate) mod stored;
 mod sums;
+mod words;
 
 pub(crate) mod groups;
 
@@ -82,6 +83,11 @@ pub mod __engine {
     pub use super::table::Table;
     pub use crate::float::Format;
     pub use crate::view::Pattern;
+
+    /// Operations on an `Exact<f64>`.
+    pub mod words {
+        pub use crate::exact::words::{add_product, is_valid, round, scaled};
+    }
 }
 
 /// The sum of the elements, correctly rounded.
