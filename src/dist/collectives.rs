@@ -9,9 +9,10 @@ use mpi_ext::Blocks;
 use super::Error;
 use super::comm::{Comm, Pattern};
 use super::merge::{count, running};
-use crate::protocol::bytes::Scratch;
+use crate::protocol::bytes::{self, Scratch};
 use crate::protocol::{
-    self, Arguments, Message, Method, Opening, PIECE, Part, Parts, Transport, envelope,
+    self, Arguments, Message, Method, Opening, PIECE, Part, Parts, Payload, Plain, Transport,
+    envelope,
 };
 
 /// Up to so many ranks, each can send its opening message to all the others.
@@ -32,10 +33,19 @@ pub(super) fn reduce(comm: &Comm, to: Pattern, mut batch: &mut dyn Parts) -> Res
         Some(_) => {}
         None => protocol::send_agreed(batch, 1, receives, |one| comm.reduce(to, &mut one[0]))?,
     }
-    if to == Pattern::ExclusiveScan && !receives {
+    let empties = to == Pattern::ExclusiveScan && !receives;
+    if empties {
         batch.each_part(&mut |_, empty| empty.fill(0));
     }
-    Ok(())
+    let add_integers = |integers: &mut [u64]| {
+        let mut part = Part(Payload::Plain(Plain::Sum), bytes::of_integers(integers));
+        protocol::send_agreed(&mut part, 1, receives, |one| comm.reduce(to, &mut one[0]))?;
+        if empties {
+            integers.fill(0);
+        }
+        Ok(receives || empties)
+    };
+    protocol::reduce_tables(comm, &add_integers, batch)
 }
 
 /// An all-reduce that runs `work` while the batch travels. It may fail before running `work`;
@@ -60,12 +70,13 @@ pub(super) fn overlap(
         // The work may have finalised MPI.
         running()?;
     }
-    let Some(merged) = opening.outcome(comm, &arguments, batch)? else {
+    if let Some(merged) = opening.outcome(comm, &arguments, batch)? {
+        envelope::unpack(merged, batch);
+    } else {
         let deliver = |all: &mut [Message]| comm.all_reduce_during(all, work);
-        return protocol::send_agreed(batch, usize::MAX, true, deliver);
-    };
-    envelope::unpack(merged, batch);
-    Ok(())
+        protocol::send_agreed(batch, usize::MAX, true, deliver)?;
+    }
+    protocol::reduce_tables(comm, &protocol::to_all(comm), batch)
 }
 
 /// Reduces each rank's own block of one array, in place.

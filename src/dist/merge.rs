@@ -105,7 +105,7 @@ pub(super) fn datatype(running: Running, item: Item) -> DatatypeRef<'static> {
                 (Kind::Binned | Kind::SumSquares, 4) => (f32::equivalent_datatype(), 4),
                 (Kind::Binned | Kind::SumSquares, _) => (f64::equivalent_datatype(), 8),
             },
-            Contents::One(Payload::Maximum) | Contents::Envelope(_) => integer,
+            Contents::One(Payload::Plain(_)) | Contents::Envelope(_) => integer,
         };
         UserDatatype::contiguous(count(item.size() / size), &word)
     })

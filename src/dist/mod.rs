@@ -23,6 +23,7 @@ mod collectives;
 mod comm;
 mod job;
 mod merge;
+mod over;
 pub mod raw;
 mod reducer;
 
@@ -34,6 +35,7 @@ pub use mpi_ext::{
     Blocks, Error as GridError, Grid, Halo, MemoryUse, Stencil5, Stencil9, Timer, Timings,
     TypeLayout, balanced_dims, balanced_dims_for, time, time_resolution,
 };
+pub use over::Over;
 pub use reducer::Reducer;
 
 #[cfg(doctest)]

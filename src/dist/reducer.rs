@@ -48,7 +48,7 @@ use crate::{Accumulator, AsVector, Binned, DEFAULT_FOLD, Scalar, SumSquares};
 #[derive(Clone, Copy)]
 pub struct Reducer<'c, const K: usize = DEFAULT_FOLD> {
     comm: MPI_Comm,
-    parallel: bool,
+    pub(super) parallel: bool,
     /// The pointer keeps this from being `Send` on MPICH alone, whose handles are integers.
     borrow: PhantomData<(&'c (), *const ())>,
 }
@@ -196,7 +196,8 @@ impl<'c, const K: usize> Reducer<'c, K> {
     /// returns what it returns.
     ///
     /// `work` runs exactly once, even if the call fails, so it may communicate too. A batch of
-    /// over 192 bytes waits for all ranks to arrive before `work` starts.
+    /// over 192 bytes waits for all ranks to arrive before `work` starts, and `Sums` and
+    /// `Moments` travel only after it.
     ///
     /// **All ranks must call `overlap` together.** MPI never matches a non-blocking collective
     /// with a blocking one, so if some rank calls another method instead, the job hangs. It is
@@ -277,7 +278,8 @@ impl<'c, const K: usize> Reducer<'c, K> {
     }
 
     #[expect(unsafe_code)]
-    fn open(&self) -> Result<Comm, Error> {
+    #[inline]
+    pub(super) fn open(&self) -> Result<Comm, Error> {
         // SAFETY: the communicator is borrowed for `'c`, and each `Comm` lasts for one method.
         unsafe { Comm::open(self.comm) }
     }

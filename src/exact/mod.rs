@@ -25,7 +25,7 @@ pub(crate) mod ball;
 mod scan;
 mod split;
 
-mod certificate;
+pub(crate) mod certificate;
 pub(crate) mod panel;
 mod scatter;
 

@@ -20,6 +20,8 @@ methods! {
     Sum "sum"  Asum "asum"  Nrm2 "nrm2"  Dot "dot"  Dotc "dotc"  AllSum "all_sum"
     AllReduce "all_reduce"  Reduce "reduce"  Scan "scan"  ExclusiveScan "exclusive_scan"
     ReduceScatter "reduce_scatter"  Overlap "overlap"
+    Exact "Reduce::over"  Groups "Reduce::over with groups"  Scatter "Reduce::scatter"
+    Product "Multiply::over"  Agree "a binding's own step"
 }
 
 impl Method {
@@ -90,6 +92,7 @@ impl Arguments {
         batch.each_part(&mut |payload, part| {
             hash = encode_part(payload, part.len()).into_iter().fold(hash, mix);
         });
+        batch.each_label(&mut |label| label.each_word(|word| hash = mix(hash, word)));
         hash
     }
 
@@ -129,7 +132,7 @@ pub(super) fn decode_part(&[code, count]: &[u64; 2]) -> Option<(Payload, usize)>
 
 /// One-to-one in each argument, so calls that differ in one word always have different hashes.
 #[inline]
-fn mix(hash: u64, word: u64) -> u64 {
+pub(super) fn mix(hash: u64, word: u64) -> u64 {
     let product = (hash ^ word).wrapping_mul(0x9e37_79b9_7f4a_7c15);
     product ^ (product >> 32)
 }

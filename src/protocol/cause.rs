@@ -11,12 +11,13 @@ use core::iter::{once, zip};
 
 use super::arguments::{Arguments, decode_part, encode_part};
 use super::batch::Parts;
-use super::bytes;
 use super::error::{Error, Rank};
-use super::payload::Payload;
-use super::transport::{Message, Transport};
+use super::label::Labels;
+use super::payload::{Payload, Plain};
+use super::transport::{Transport, all_reduce_words};
 
-/// A call is described in these: two for the arguments, and one for each array.
+/// A call is described in these: two for the arguments, one that counts the arrays, one for each
+/// array, and then the labels.
 type Pair = [u64; 2];
 
 /// Gives `Err` only if the search itself fails.
@@ -28,7 +29,12 @@ pub(super) fn find<T: Transport>(
 ) -> Result<Error, T::Error> {
     let (rank, ranks) = (group.rank(), group.ranks());
     let mut mine = arguments.encode().to_vec();
-    batch.each_part(&mut |payload, part| mine.push(encode_part(payload, part.len())));
+    let (mut parts, mut labels) = (Vec::new(), Vec::new());
+    batch.each_part(&mut |payload, part| parts.push(encode_part(payload, part.len())));
+    batch.each_label(&mut |label| label.encode(&mut labels));
+    labels.push(0);
+    mine.push([parts.len() as u64, 0]);
+    mine.extend(parts.iter().chain(labels.as_chunks().0));
 
     let first = Description::decode(&broadcast(group, 0, &mine)?)?;
     let error_of = |words: &[_], rank| Description::decode(words).ok()?.error(&first, rank, ranks);
@@ -49,11 +55,8 @@ fn broadcast<T: Transport>(group: &T, root: Rank, words: &[Pair]) -> Result<Vec<
 }
 
 fn maxima<T: Transport>(group: &T, mut mine: Vec<Pair>) -> Result<Vec<Pair>, T::Error> {
-    let mut greatest = mine.clone();
-    let send = bytes::of_integers(mine.as_flattened_mut());
-    let receive = bytes::of_integers(greatest.as_flattened_mut());
-    group.all_reduce(&mut Message::new(Payload::Maximum.item(), send, receive))?;
-    Ok(greatest)
+    all_reduce_words(group, Plain::Maximum, mine.as_flattened_mut())?;
+    Ok(mine)
 }
 
 /// One rank's call, without the data.
@@ -61,14 +64,21 @@ struct Description {
     arguments: Arguments,
     /// The type and length of each array in the batch.
     parts: Vec<(Payload, usize)>,
+    labels: Labels,
 }
 
 impl Description {
     fn decode(words: &[Pair]) -> Result<Self, Error> {
-        let (&arguments, parts) = words.split_first_chunk().ok_or(Error::OutOfStep)?;
-        let both = Arguments::decode(arguments).zip(parts.iter().map(decode_part).collect());
-        let (arguments, parts) = both.ok_or(Error::OutOfStep)?;
-        Ok(Self { arguments, parts })
+        let decode = || {
+            let (&[shared, local, [arrays, _]], rest) = words.split_first_chunk()?;
+            let (parts, labels) = rest.split_at_checked(usize::try_from(arrays).ok()?)?;
+            Some(Self {
+                arguments: Arguments::decode([shared, local])?,
+                parts: parts.iter().map(decode_part).collect::<Option<_>>()?,
+                labels: Labels::decode(labels.as_flattened())?,
+            })
+        };
+        decode().ok_or(Error::OutOfStep)
     }
 
     /// Why `rank` can't make this call while rank 0 makes `first`.
@@ -85,8 +95,12 @@ impl Description {
                 })
             }};
         }
+        if let Some(message) = self.labels.fault.clone() {
+            return Some(Error::InvalidArguments { rank, message });
+        }
         compare!(OperationMismatch, |call| [call.arguments.method.name()])
             .or(compare!(TypeMismatch, |call| [call.type_name()]))
+            .or(compare!(ShapeMismatch, |call| call.labels.shapes.clone()))
             .or(compare!(FoldMismatch, |call| call.folds()))
             .or(compare!(CountMismatch, |call| call.counts()))
             .or(self.arguments.error(rank, || ranks))
@@ -96,7 +110,7 @@ impl Description {
     fn folds(&self) -> impl Iterator<Item = usize> {
         self.parts.iter().map(|part| match part.0 {
             Payload::Accumulator(form) => form.fold.into(),
-            Payload::Maximum => 0,
+            Payload::Plain(_) => 0,
         })
     }
 
@@ -107,10 +121,14 @@ impl Description {
     /// The batch's type, without folds or counts.
     fn type_name(&self) -> String {
         let name = |(payload, _): &(Payload, _)| match payload {
-            Payload::Accumulator(form) => format!("{}<{}>", form.kind.name(), form.element.name()),
-            Payload::Maximum => "u64".into(),
+            Payload::Accumulator(form) => {
+                Some(format!("{}<{}>", form.kind.name(), form.element.name()))
+            }
+            Payload::Plain(_) => None,
         };
-        let names: Vec<_> = self.parts.iter().map(name).collect();
+        let names: Vec<_> = (self.parts.iter().filter_map(name))
+            .chain(self.labels.types.clone())
+            .collect();
         match names.as_slice() {
             [name] if self.arguments.complex => format!("{name} of complex input"),
             [name] => name.clone(),

@@ -1,6 +1,7 @@
 //! Why a collective call failed.
 
 use alloc::string::String;
+use alloc::vec::Vec;
 use core::fmt;
 
 /// A rank's number, as in MPI.
@@ -27,13 +28,27 @@ pub enum Error {
         expected: &'static str,
         found: &'static str,
     },
-    /// The ranks passed different types of number, accumulator or tuple.
+    /// The ranks passed different types of number, accumulator or tuple, or asked a `Reduce` for
+    /// different results.
     #[non_exhaustive]
     TypeMismatch {
         rank: Rank,
         expected: String,
         found: String,
     },
+    /// The ranks' results, `Sums` or `Moments` have different shapes.
+    #[non_exhaustive]
+    ShapeMismatch {
+        rank: Rank,
+        expected: Vec<usize>,
+        found: Vec<usize>,
+    },
+    /// `rank` passed a bad shape, axis, key or index, which `message` names.
+    #[non_exhaustive]
+    InvalidArguments { rank: Rank, message: String },
+    /// A binding told some rank to stop.
+    #[doc(hidden)]
+    Interrupted,
     /// The ranks use different folds.
     #[non_exhaustive]
     FoldMismatch {
@@ -101,6 +116,10 @@ messages! {
         "ranks disagree on the operation: {found} on rank {rank}, {expected} on rank 0",
     Self::TypeMismatch { rank, expected, found } =>
         "ranks disagree on the type: {found} on rank {rank}, {expected} on rank 0",
+    Self::ShapeMismatch { rank, expected, found } =>
+        "ranks disagree on the shape: {found:?} on rank {rank}, {expected:?} on rank 0",
+    Self::InvalidArguments { rank, message } => "on rank {rank}: {message}",
+    Self::Interrupted => "a rank was interrupted",
     Self::FoldMismatch { rank, expected, found } =>
         "ranks disagree on the fold: {found} on rank {rank}, {expected} on rank 0",
     Self::CountMismatch { rank, expected, found } =>

@@ -25,25 +25,37 @@
 //! A failure survives every later merge, so all ranks see it or none does, and all take the same
 //! branch. They also get the same merged batch, so a caller may decide from it whether more rounds
 //! must follow. Those need no check, and use `all_reduce_agreed`.
+//!
+//! The correctly rounded reductions build on that: see `rounds`, and `totals` for `Sums`.
 #![cfg_attr(
     not(feature = "mpi"),
     allow(dead_code, unused_imports, reason = "`dist` uses more")
 )]
 
 mod arguments;
+mod arrays;
 mod batch;
 pub(crate) mod bytes;
+mod call;
 mod cause;
 pub(crate) mod envelope;
 mod error;
+mod label;
 mod payload;
+mod rounds;
+mod short;
+mod totals;
 mod transport;
 
 pub use arguments::{Arguments, Method};
+pub use arrays::reduce;
 pub use batch::Batch;
 pub(crate) use batch::{Part, Parts};
+pub(crate) use call::or_refuse;
+pub use call::{agree, refuse};
 pub use error::Error;
-pub(crate) use payload::Payload;
+pub(crate) use payload::{Payload, Plain};
+pub(crate) use totals::{reduce_tables, to_all};
 pub(crate) use transport::Contents;
 pub use transport::{Item, Message, Transport};
 
@@ -53,6 +65,7 @@ use core::iter::zip;
 
 use bytes::Scratch;
 use envelope::{OPENING, Size};
+use label::Label;
 use transport::Contents::Envelope;
 
 /// The most bytes in one message. It bounds scratch memory, and keeps counts within an `int`.
@@ -75,6 +88,11 @@ pub fn all_reduce<T: Transport>(
     match opening.exchange(transport, arguments, batch)? {
         Some(merged) => envelope::unpack(merged, batch),
         None => all_reduce_agreed(transport, batch)?,
+    }
+    let mut has_tables = false;
+    batch.each_table(&mut |_| has_tables = true);
+    if has_tables {
+        reduce_tables(transport, &to_all(transport), batch)?;
     }
     Ok(())
 }
@@ -164,7 +182,8 @@ impl Opening {
         arguments: &Arguments,
         batch: &mut impl Parts,
     ) {
-        let failed = arguments.error(0, || transport.ranks()).is_some();
+        let mut failed = arguments.error(0, || transport.ranks()).is_some();
+        batch.each_label(&mut |label| failed |= matches!(label, Label::Fault(_)));
         envelope::write_header(&mut self.mine, arguments.hash(batch), failed);
         // An all-reduce gives totals, which are of no use to a scan.
         let scan = matches!(arguments.method, Method::Scan | Method::ExclusiveScan);

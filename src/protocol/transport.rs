@@ -2,9 +2,9 @@
 
 use core::iter::zip;
 
-use super::envelope;
 use super::error::{Error, Rank};
-use super::payload::Payload;
+use super::payload::{Payload, Plain};
+use super::{bytes, envelope};
 use crate::float::with_default_float_env;
 
 /// A group of ranks that can all-reduce bytes.
@@ -26,6 +26,21 @@ pub trait Transport {
     /// # Errors
     /// If the transport fails.
     fn all_reduce(&self, message: &mut Message) -> Result<(), Self::Error>;
+}
+
+/// All-reduces at least one item in place. The ranks must be known to agree on the length.
+pub(super) fn all_reduce_words<T: Transport>(
+    transport: &T,
+    plain: Plain,
+    words: &mut [u64],
+) -> Result<(), T::Error> {
+    let mut mine = words.to_vec();
+    let (send, receive) = (bytes::of_integers(&mut mine), bytes::of_integers(words));
+    transport.all_reduce(&mut Message::new(
+        Payload::Plain(plain).item(),
+        send,
+        receive,
+    ))
 }
 
 /// One reduction of an array of items.

@@ -219,6 +219,10 @@ impl<'a> Job<'a> {
         self.request.is_stopped()
     }
 
+    pub(crate) fn is_parallel(&self) -> bool {
+        self.request.parallel
+    }
+
     /// The most outputs in a tile.
     pub(crate) fn tile(&self) -> usize {
         TILE[usize::from(self.by_columns) * (1 + usize::from(self.is_interleaved))]
@@ -226,12 +230,23 @@ impl<'a> Job<'a> {
 
     /// Calls `work` with each tile of outputs, and whether it may use threads itself.
     pub(crate) fn for_tiles(&self, work: &(dyn Fn(Range<usize>, bool) + Sync)) {
-        let (len, tile, parallel) = (self.outputs.len(), self.tile(), self.request.parallel);
+        self.for_tiles_of(0..self.outputs.len(), work);
+    }
+
+    /// The same for a range of the outputs.
+    pub(crate) fn for_tiles_of(
+        &self,
+        all: Range<usize>,
+        work: &(dyn Fn(Range<usize>, bool) + Sync),
+    ) {
+        let (len, tile, parallel) = (all.len(), self.tile(), self.request.parallel);
         let run = |tiles: Range<usize>, parallel| {
             let tiles = pieces(tiles.start * tile..len.min(tiles.end * tile), tile);
             tiles
                 .take_while(|_| !self.is_stopped())
-                .for_each(|outputs| work(outputs, parallel));
+                .for_each(|outputs| {
+                    work(all.start + outputs.start..all.start + outputs.end, parallel)
+                });
         };
         // Finishing an output costs about as much as 32 terms.
         let (count, bytes) = (

@@ -1,0 +1,168 @@
+//! What the ranks of a correctly rounded reduction must agree on, and the message that checks it.
+
+use alloc::string::String;
+use core::fmt;
+
+use super::arguments::{Arguments, Method};
+use super::batch::Parts;
+use super::error::Error;
+use super::label::Label;
+use super::payload::{Payload, Plain};
+use super::transport::Transport;
+use super::{all_reduce, bytes};
+use crate::exact::statistic::{EXTRA, Statistic};
+use crate::float::Format;
+
+/// The type of a reduction's results, and of its terms as far as that decides their totals.
+#[derive(Clone, Copy)]
+pub(super) struct Kind {
+    pub(super) statistic: Statistic,
+    pub(super) format: Format,
+    /// Of x, and of y or 0.
+    pub(super) parts: (usize, usize),
+}
+
+impl Kind {
+    /// Which of an output's totals it needs. With none, the first is there to carry the count.
+    #[inline]
+    pub(super) fn totals(self) -> &'static [usize] {
+        let has_extra = match self.statistic {
+            Statistic::Count | Statistic::Digest | Statistic::Asum => return &[0],
+            Statistic::Norm => return &[EXTRA],
+            Statistic::Sum | Statistic::Dot | Statistic::Dotc => false,
+            Statistic::Mean => self.parts.1 > 0,
+            Statistic::Variance(_) | Statistic::Std(_) => true,
+        };
+        match (self.parts.0.max(self.parts.1) == 2, has_extra) {
+            (false, false) => &[0],
+            (false, true) => &[0, EXTRA],
+            (true, false) => &[0, 1],
+            (true, true) => &[0, 1, EXTRA],
+        }
+    }
+
+    pub(super) fn is_integer(self) -> bool {
+        matches!(self.statistic, Statistic::Count | Statistic::Digest)
+    }
+
+    #[inline]
+    fn name(self) -> (u64, &'static str, Option<f64>) {
+        match self.statistic {
+            Statistic::Sum => (0, "sum", None),
+            Statistic::Asum => (1, "asum", None),
+            Statistic::Dot => (2, "dot", None),
+            Statistic::Dotc => (3, "dotc", None),
+            Statistic::Norm => (4, "nrm2", None),
+            Statistic::Mean => (5, "mean", None),
+            Statistic::Variance(ddof) => (6, "var", Some(ddof + 0.0)),
+            Statistic::Std(ddof) => (7, "std", Some(ddof + 0.0)),
+            Statistic::Count => (8, "count", None),
+            Statistic::Digest => (9, "digest", None),
+        }
+    }
+
+    /// Equal just if the names are.
+    #[inline]
+    fn words(self) -> [u64; 2] {
+        let ((number, _, ddof), (x, y)) = (self.name(), self.parts);
+        let rest = match self.is_integer() {
+            true => 0,
+            false => (self.format as u64) << 16 | (y as u64) << 24,
+        };
+        [
+            number | (x as u64) << 8 | rest,
+            ddof.map_or(0, f64::to_bits),
+        ]
+    }
+}
+
+impl fmt::Display for Kind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let ((_, name, ddof), (x, y)) = (self.name(), self.parts);
+        let field = |parts| if parts == 2 { "complex" } else { "real" };
+        f.write_str(name)?;
+        ddof.map_or(Ok(()), |ddof| write!(f, "({ddof})"))?;
+        write!(f, " of {}", field(x))?;
+        match self.statistic {
+            Statistic::Count | Statistic::Digest => return f.write_str(" terms"),
+            Statistic::Dot | Statistic::Dotc => write!(f, " and {} terms", field(y))?,
+            _ if y > 0 => f.write_str(" terms with weights")?,
+            _ => f.write_str(" terms")?,
+        }
+        f.write_str(match self.format {
+            Format::F16 => " to f16",
+            Format::BF16 => " to bf16",
+            Format::F32 => " to f32",
+            Format::F64 => " to f64",
+        })
+    }
+}
+
+/// A correctly rounded reduction, as every rank must describe it.
+#[derive(Clone, Copy)]
+pub(super) struct Call<'a> {
+    pub(super) method: Method,
+    pub(super) kind: Kind,
+    /// Of the outputs.
+    pub(super) shape: &'a [usize],
+}
+
+/// Labels, and any words that travel with them.
+struct Labelled<'a, const N: usize>([Label<'a>; N], Plain, &'a mut [u64]);
+
+impl<const N: usize> Parts for Labelled<'_, N> {
+    #[inline(always)]
+    fn each_part<'a>(&'a mut self, visit: &mut dyn FnMut(Payload, &'a mut [u8])) {
+        visit(Payload::Plain(self.1), bytes::of_integers(self.2));
+    }
+
+    #[inline(always)]
+    fn each_label(&self, visit: &mut dyn FnMut(Label<'_>)) {
+        self.0.iter().for_each(|&label| visit(label));
+    }
+}
+
+impl Call<'_> {
+    /// Checks that the ranks agree, and all-reduces `words` in the same message.
+    #[inline]
+    pub(super) fn open<T: Transport>(
+        &self,
+        transport: &T,
+        plain: Plain,
+        words: &mut [u64],
+    ) -> Result<(), T::Error> {
+        let kind = Label::Type(self.kind.words(), &self.kind);
+        let mut batch = Labelled([kind, Label::Shape(self.shape)], plain, words);
+        all_reduce(transport, &Arguments::new(self.method), &mut batch)
+    }
+}
+
+/// Takes this rank's place in a call that it can't make, whichever the others are making. Gives
+/// the error that they all get: [`Error::InvalidArguments`] with `message`, unless a lower rank is
+/// at fault too.
+#[cold]
+pub fn refuse<T: Transport>(transport: &T, message: &str) -> T::Error {
+    let mut batch = Labelled([Label::Fault(message)], Plain::Sum, &mut []);
+    let outcome = all_reduce(transport, &Arguments::new(Method::Agree), &mut batch);
+    outcome.err().unwrap_or_else(|| Error::OutOfStep.into())
+}
+
+/// The value of a step that this rank took alone, or if that failed, the error of all.
+#[inline(always)]
+pub(crate) fn or_refuse<T: Transport, V>(
+    transport: &T,
+    step: Result<V, String>,
+) -> Result<V, T::Error> {
+    step.map_err(|message| refuse(transport, &message))
+}
+
+/// Checks that every rank is at the step that `text` describes, for a binding that sends messages
+/// of its own.
+///
+/// # Errors
+/// The same on every rank, if their texts differ or any is making another call.
+pub fn agree<T: Transport>(transport: &T, text: &str) -> Result<(), T::Error> {
+    let hash = text.bytes().map(u64::from).fold(1, super::arguments::mix);
+    let mut batch = Labelled([Label::Type([hash, 0], &text)], Plain::Sum, &mut []);
+    all_reduce(transport, &Arguments::new(Method::Agree), &mut batch)
+}
