@@ -40,7 +40,7 @@ use core::iter::repeat_n;
 use super::chunks::{Chunks, FAST_UNROLL, Sink, Source};
 use super::nudge;
 use super::prescan::Largest;
-use super::terms::{AddBits, LaneMap, Max, Terms};
+use super::terms::{Combine, LaneMap, Terms};
 use crate::float::{Float, MAX_LEVELS};
 use crate::simd::{Kernel, Lanes};
 use crate::state::{State, bins, steps};
@@ -173,10 +173,13 @@ impl<'a, R: Float, V: Lanes<Lane = R>, const LEVELS: usize> Primaries<'a, V, LEV
         // p − p are Inf in that lane, and zero in the others.
         let ([a, b], [p, q]) = (self.largest.sets, self.levels[0]);
         let exponent = V::splat_bits(R::EXPONENT);
-        map.collect::<V, Max>([
-            a.max_abs(p.minus(p).and(exponent)),
-            b.max_abs(q.minus(q).and(exponent)),
-        ])
+        map.collect(
+            Combine::Max,
+            [
+                a.max_abs(p.minus(p).and(exponent)),
+                b.max_abs(q.minus(q).and(exponent)),
+            ],
+        )
     }
 
     #[inline(always)]
@@ -230,7 +233,7 @@ impl<'a, R: Float, V: Lanes<Lane = R>, const LEVELS: usize> Primaries<'a, V, LEV
             }
         }
         // Within a binade a primary's bits count its units, so an integer sum is exact.
-        let [re, im] = map.collect::<V, AddBits>(primaries);
+        let [re, im] = map.collect(Combine::AddBits, primaries);
         let lanes = (2 * V::LEN / map.parts()) as u64;
         let above = |sum: R, offset: R| {
             let spare = u64::BITS - R::BITS;

@@ -1,6 +1,6 @@
 //! Merging arrays of renormalised states, with the levels of each state across the lanes.
 
-use super::terms::{Max, across};
+use super::terms::{Combine, across};
 use crate::float::{Element, Float};
 use crate::simd::{Kernel, Lanes, baseline, dispatch_narrow};
 use crate::state::{State, bins, squares, steps};
@@ -68,7 +68,7 @@ impl<R: Float, T: Element<Part = R>, const SCALED: bool, const FOLD: usize> Kern
                 carry.store_partial(&mut carries[at..]);
             }
         }
-        if across::<V, Max>(largest, 1)[0].bits() >= bins::carry_limit::<R>().bits() {
+        if across(Combine::Max, largest, 1)[0].bits() >= bins::carry_limit::<R>().bits() {
             check_carries::<T, SCALED>(into, fold);
         }
     }

@@ -2,7 +2,7 @@
 //! take a block.
 
 use super::chunks::{Chunks, FAST_UNROLL, Sink, Source};
-use super::terms::{LaneMap, Max, Plus, Terms};
+use super::terms::{Combine, LaneMap, Terms};
 use crate::float::Float;
 use crate::simd::{Kernel, Lanes};
 
@@ -44,7 +44,7 @@ impl<V: Lanes> Largest<V> {
     /// The largest magnitude in each part.
     #[inline(always)]
     pub(super) fn parts(&self) -> [V::Lane; 2] {
-        self.map.collect::<V, Max>(self.sets)
+        self.map.collect(Combine::Max, self.sets)
     }
 }
 
@@ -121,7 +121,7 @@ impl<R: Float, T: Terms<R>> Kernel<R> for Prescan<'_, '_, R, T> {
         if let Some(signs) = self.0.terms.signs::<V>() {
             sums = [sums[0].times(signs[0]), sums[1].times(signs[1])];
         }
-        let sums = T::LANE_MAP.collect::<V, Plus>(sums);
+        let sums = T::LANE_MAP.collect(Combine::Plus, sums);
         let largest = found.largest.parts();
         [0, 1].map(|part| {
             if sums[part].finite() {

@@ -40,64 +40,53 @@ impl LaneMap {
         }
     }
 
-    /// Combines all the lanes of each part with `O`.
+    /// Combines all the lanes of each part.
     #[inline(always)]
-    pub(super) fn collect<V: Lanes, O: Combine>(self, [a, b]: [V; 2]) -> [V::Lane; 2] {
+    pub(super) fn collect<V: Lanes>(self, how: Combine, [a, b]: [V; 2]) -> [V::Lane; 2] {
         match self {
-            Self::Real => [across::<V, O>(O::of(a, b), 1)[0]; 2],
-            Self::ByLane => across::<V, O>(O::of(a, b), 2),
-            Self::BySet => [across::<V, O>(a, 1)[0], across::<V, O>(b, 1)[0]],
+            Self::Real => [across(how, how.of(a, b), 1)[0]; 2],
+            Self::ByLane => across(how, how.of(a, b), 2),
+            Self::BySet => [across(how, a, 1)[0], across(how, b, 1)[0]],
         }
     }
 }
 
 /// Combines all the lanes if `spacing` is 1. If it is 2, combines the even and the odd ones apart.
 #[inline(always)]
-pub(super) fn across<V: Lanes, O: Combine>(mut v: V, spacing: usize) -> [V::Lane; 2] {
+pub(super) fn across<V: Lanes>(how: Combine, mut v: V, spacing: usize) -> [V::Lane; 2] {
     // Not a loop: `swap` needs its distance known at any level of optimisation.
     if const { V::LEN > 8 } {
-        v = O::of(v, v.swap(8));
+        v = how.of(v, v.swap(8));
     }
     if const { V::LEN > 4 } {
-        v = O::of(v, v.swap(4));
+        v = how.of(v, v.swap(4));
     }
     if const { V::LEN > 2 } {
-        v = O::of(v, v.swap(2));
+        v = how.of(v, v.swap(2));
     }
     if spacing == 1 {
-        v = O::of(v, v.swap(1));
+        v = how.of(v, v.swap(1));
     }
     let lanes = v.to_array();
     [lanes[0], lanes[1]]
 }
 
-/// A way to combine lanes. It is a type because a function value might not be inlined.
-pub(super) trait Combine {
-    fn of<V: Lanes>(a: V, b: V) -> V;
+/// A way to combine lanes. It is not a function value, since that might not be inlined.
+#[derive(Clone, Copy)]
+pub(super) enum Combine {
+    Max,
+    Plus,
+    AddBits,
 }
 
-pub(super) struct Max;
-pub(super) struct Plus;
-pub(super) struct AddBits;
-
-impl Combine for Max {
+impl Combine {
     #[inline(always)]
-    fn of<V: Lanes>(a: V, b: V) -> V {
-        a.max_abs(b)
-    }
-}
-
-impl Combine for Plus {
-    #[inline(always)]
-    fn of<V: Lanes>(a: V, b: V) -> V {
-        a.plus(b)
-    }
-}
-
-impl Combine for AddBits {
-    #[inline(always)]
-    fn of<V: Lanes>(a: V, b: V) -> V {
-        a.add_bits(b)
+    fn of<V: Lanes>(self, a: V, b: V) -> V {
+        match self {
+            Self::Max => a.max_abs(b),
+            Self::Plus => a.plus(b),
+            Self::AddBits => a.add_bits(b),
+        }
     }
 }
 

@@ -10,7 +10,8 @@ use crate::state::form::{Form, Kind, StateMut, check_fold};
 /// A legal fold for states of `T`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Fold<T> {
-    fold: usize,
+    /// A byte, so that the compiler knows that no index into a state overflows.
+    fold: u8,
     element: PhantomData<T>,
 }
 
@@ -27,7 +28,7 @@ impl<T: Scalar> Fold<T> {
     pub fn new(fold: usize) -> Result<Self, Error> {
         check_fold(fold, T::MAX_FOLD)?;
         Ok(Self {
-            fold,
+            fold: fold as u8,
             element: PhantomData,
         })
     }
@@ -36,14 +37,14 @@ impl<T: Scalar> Fold<T> {
     #[inline]
     #[must_use]
     pub fn get(self) -> usize {
-        self.fold
+        self.fold.into()
     }
 
     /// The number of words in a state. A sum of squares has one more.
     #[inline]
     #[must_use]
     pub fn words(self) -> usize {
-        2 * T::PARTS * self.fold
+        2 * T::PARTS * self.get()
     }
 
     /// The same fold, for the parts of `T`.
@@ -60,7 +61,7 @@ impl<T: Scalar> Fold<T> {
     pub(super) fn check(self, kind: Kind, len: usize) {
         let expected = usize::from(kind == Kind::SumSquares) + self.words();
         if len != expected {
-            wrong_length(self.fold, expected, len);
+            wrong_length(self.get(), expected, len);
         }
     }
 
@@ -69,7 +70,7 @@ impl<T: Scalar> Fold<T> {
     pub(super) fn state(self, kind: Kind, words: &mut [T::Real]) -> StateMut<'_, T::Real> {
         self.check(kind, words.len());
         StateMut {
-            form: Form::of(kind, T::TYPE, self.fold),
+            form: Form::of(kind, T::TYPE, self.get()),
             words,
         }
     }
@@ -85,13 +86,13 @@ impl<T: Scalar> Fold<T> {
         mut step: impl FnMut(usize, usize) -> O,
     ) -> O {
         self.check(kind, len);
-        if self.fold == DEFAULT_FOLD {
+        if self.get() == DEFAULT_FOLD {
             step(
                 usize::from(kind == Kind::SumSquares) + 2 * T::PARTS * DEFAULT_FOLD,
                 DEFAULT_FOLD,
             )
         } else {
-            step(len, self.fold)
+            step(len, self.get())
         }
     }
 }

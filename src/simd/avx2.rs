@@ -7,19 +7,13 @@ use super::{Kernel, Lanes};
 use crate::float::{Arithmetic, Float};
 
 #[derive(Clone, Copy)]
+#[repr(transparent)]
 struct Avx2<R>(__m256, PhantomData<R>);
 
 #[target_feature(enable = "avx2,fma")]
 #[inline(never)]
 pub(super) fn run<R: Float, K: Kernel<R>>(kernel: K) -> K::Output {
     kernel.run::<Avx2<R>>()
-}
-
-impl<R> Avx2<R> {
-    #[inline(always)]
-    fn new(register: __m256) -> Self {
-        Self(register, PhantomData)
-    }
 }
 
 impl<R: Float> Arithmetic for Avx2<R> {
@@ -48,7 +42,6 @@ impl<R: Float> Arithmetic for Avx2<R> {
 }
 
 impl<R: Float> Lanes for Avx2<R> {
-    const LEN: usize = 32 / size_of::<R>();
     const FUSED: bool = true;
     const MASKED_LOADS: bool = true;
     const FAST_I16: bool = true;
@@ -60,18 +53,6 @@ impl<R: Float> Lanes for Avx2<R> {
         max_i16(other): _mm256_max_epi16, _mm256_max_epi16;
     }
 
-    #[inline(always)]
-    fn load(words: &[R]) -> Self {
-        assert!(words.len() >= Self::LEN);
-        // SAFETY: the slice covers the vector, and the read needs no more alignment than it has.
-        Self::new(unsafe { _mm256_loadu_ps(words.as_ptr().cast()) })
-    }
-    #[inline(always)]
-    fn store(self, words: &mut [R]) {
-        assert!(words.len() >= Self::LEN);
-        // SAFETY: as in `load`.
-        unsafe { _mm256_storeu_ps(words.as_mut_ptr().cast(), self.0) }
-    }
     #[inline(always)]
     fn max_abs(self, x: Self) -> Self {
         // Magnitudes order as unsigned integers do, and the integer maximum is the quicker one.
@@ -92,13 +73,14 @@ impl<R: Float> Lanes for Avx2<R> {
     #[inline(always)]
     fn swap(self, distance: usize) -> Self {
         // SAFETY: the type exists only where these instructions do.
-        Self::new(unsafe {
+        let register = unsafe {
             match distance * size_of::<R>() {
                 4 => _mm256_permute_ps::<0xb1>(self.0),
                 8 => _mm256_permute_ps::<0x4e>(self.0),
                 _ => _mm256_permute2f128_ps::<1>(self.0, self.0),
             }
-        })
+        };
+        Self(register, PhantomData)
     }
     #[inline(always)]
     fn all_i16_differ(self, other: Self) -> bool {
@@ -110,10 +92,11 @@ impl<R: Float> Lanes for Avx2<R> {
     fn load_partial(words: &[R]) -> Self {
         let singles = (words.len().min(Self::LEN) * size_of::<R>() / 4) as i32;
         // SAFETY: AVX2 is present, and the mask keeps the load inside the slice.
-        Self::new(unsafe {
+        let register = unsafe {
             let lanes = _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7);
             let mask = _mm256_cmpgt_epi32(_mm256_set1_epi32(singles), lanes);
             _mm256_maskload_ps(words.as_ptr().cast(), mask)
-        })
+        };
+        Self(register, PhantomData)
     }
 }

@@ -7,6 +7,7 @@ use super::{Kernel, Lanes};
 use crate::float::{Arithmetic, Float};
 
 #[derive(Clone, Copy)]
+#[repr(transparent)]
 struct Avx512<R>(__m512, PhantomData<R>);
 
 #[target_feature(enable = "avx512f,avx512dq,avx512bw")]
@@ -16,11 +17,6 @@ pub(super) fn run<R: Float, K: Kernel<R>>(kernel: K) -> K::Output {
 }
 
 impl<R: Float> Avx512<R> {
-    #[inline(always)]
-    fn new(register: __m512) -> Self {
-        Self(register, PhantomData)
-    }
-
     /// One bit for each four bytes of a vector that lie inside `words`.
     #[inline(always)]
     fn mask(words: &[R]) -> __mmask16 {
@@ -54,7 +50,6 @@ impl<R: Float> Arithmetic for Avx512<R> {
 }
 
 impl<R: Float> Lanes for Avx512<R> {
-    const LEN: usize = 64 / size_of::<R>();
     const FUSED: bool = true;
     const MASKED_LOADS: bool = true;
     const FAST_I16: bool = true;
@@ -67,18 +62,6 @@ impl<R: Float> Lanes for Avx512<R> {
         max_i16(other): _mm512_max_epi16, _mm512_max_epi16;
     }
 
-    #[inline(always)]
-    fn load(words: &[R]) -> Self {
-        assert!(words.len() >= Self::LEN);
-        // SAFETY: the slice covers the vector, and the read needs no more alignment than it has.
-        Self::new(unsafe { _mm512_loadu_ps(words.as_ptr().cast()) })
-    }
-    #[inline(always)]
-    fn store(self, words: &mut [R]) {
-        assert!(words.len() >= Self::LEN);
-        // SAFETY: as in `load`.
-        unsafe { _mm512_storeu_ps(words.as_mut_ptr().cast(), self.0) }
-    }
     #[inline(always)]
     fn max_abs(self, x: Self) -> Self {
         // The immediate asks for the larger magnitude, with its sign cleared.
@@ -105,14 +88,15 @@ impl<R: Float> Lanes for Avx512<R> {
     #[inline(always)]
     fn swap(self, distance: usize) -> Self {
         // SAFETY: the type exists only where these instructions do.
-        Self::new(unsafe {
+        let register = unsafe {
             match distance * size_of::<R>() {
                 4 => _mm512_permute_ps::<0xb1>(self.0),
                 8 => _mm512_permute_ps::<0x4e>(self.0),
                 16 => _mm512_shuffle_f32x4::<0xb1>(self.0, self.0),
                 _ => _mm512_shuffle_f32x4::<0x4e>(self.0, self.0),
             }
-        })
+        };
+        Self(register, PhantomData)
     }
     #[inline(always)]
     fn all_i16_differ(self, other: Self) -> bool {
@@ -124,7 +108,8 @@ impl<R: Float> Lanes for Avx512<R> {
     #[inline(always)]
     fn load_partial(words: &[R]) -> Self {
         // SAFETY: AVX-512 is present, and the mask keeps the load inside the slice.
-        Self::new(unsafe { _mm512_maskz_loadu_ps(Self::mask(words), words.as_ptr().cast()) })
+        let register = unsafe { _mm512_maskz_loadu_ps(Self::mask(words), words.as_ptr().cast()) };
+        Self(register, PhantomData)
     }
     #[inline(always)]
     fn store_partial(self, words: &mut [R]) {

@@ -13,8 +13,19 @@ pub(super) enum Level {
     Avx512,
 }
 
-/// The level in use, or 0 before the first use.
+/// The process's level, or 0 before the first use; and [`OVERRIDDEN`].
 static CURRENT: AtomicU8 = AtomicU8::new(0);
+
+/// Set for good once a test has chosen a level for a thread. It shares the level's byte, so that
+/// other programs pay nothing to check it.
+const OVERRIDDEN: u8 = 0x80;
+
+fn update(change: impl Fn(u8) -> u8) {
+    #[cfg(target_has_atomic = "8")]
+    let _ = CURRENT.fetch_update(Relaxed, Relaxed, |old| Some(change(old)));
+    #[cfg(not(target_has_atomic = "8"))]
+    CURRENT.store(change(CURRENT.load(Relaxed)), Relaxed);
+}
 
 impl Level {
     const ALL: [Self; 5] = [
@@ -89,29 +100,33 @@ impl Level {
 
     fn install(self) -> Self {
         let best = self.best_within();
-        CURRENT.store(best as u8, Relaxed);
+        update(|old| old & OVERRIDDEN | best as u8);
         best
     }
 }
 
 #[inline(always)]
 pub(super) fn current() -> Level {
-    let level = match Overrides::current().level {
-        0 => CURRENT.load(Relaxed),
-        level => level,
-    };
-    match level {
+    match CURRENT.load(Relaxed) {
         1 => Level::Scalar,
         2 => Level::Sse2,
         3 => Level::Neon,
         4 => Level::Avx2,
         5 => Level::Avx512,
-        _ => detect(),
+        _ => find(),
     }
 }
 
+/// The thread's own level, or else the process's, which is detected on first use.
 #[cold]
-fn detect() -> Level {
+fn find() -> Level {
+    let codes = [
+        Overrides::current().level,
+        CURRENT.load(Relaxed) & !OVERRIDDEN,
+    ];
+    if let Some(code) = codes.into_iter().find(|&code| code != 0) {
+        return Level::ALL[usize::from(code) - 1];
+    }
     #[cfg(feature = "std")]
     if let Some(name) = std::env::var_os("REPROBLAS_SIMD").filter(|name| !name.is_empty()) {
         return Level::named(&name.to_string_lossy()).install();
@@ -139,6 +154,7 @@ impl Overrides {
     /// These, with the instruction set capped as `REPROBLAS_SIMD` would cap it.
     #[must_use]
     pub fn capped_at(self, name: &str) -> Self {
+        update(|old| old | OVERRIDDEN);
         let level = Level::named(name).best_within() as u8;
         Self { level, ..self }
     }

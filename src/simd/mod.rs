@@ -9,30 +9,24 @@
 /// Applies the `f32` or the `f64` form of an intrinsic to vectors of `R`.
 #[allow(unused_macros, reason = "targets with no SIMD back end")]
 macro_rules! lanewise {
-    ($single:expr, $double:expr; splat $x:expr) => {{
-        // SAFETY: as below.
-        #[allow(clippy::missing_transmute_annotations)]
-        unsafe {
-            Self::new(if const { R::BITS == 32 } {
-                $single(f32::from_bits($x.bits() as u32))
-            } else {
-                core::mem::transmute($double($x.widen()))
-            })
-        }
-    }};
-    ($single:expr, $double:expr; $($vector:expr),+) => {{
+    (@select $single:expr, $double:expr) => {{
         // SAFETY: the vector type exists only where its instructions do, and the casts are
         // between registers of one size, for which all bits are valid.
         #[allow(clippy::missing_transmute_annotations, clippy::useless_transmute)]
         unsafe {
             use core::mem::transmute;
-            Self::new(if const { R::BITS == 32 } {
-                transmute($single($(transmute($vector.0)),+))
-            } else {
-                transmute($double($(transmute($vector.0)),+))
-            })
+            match const { R::BITS } {
+                32 => Self(transmute($single), PhantomData),
+                _ => Self(transmute($double), PhantomData),
+            }
         }
     }};
+    ($single:expr, $double:expr; splat $x:expr) => {
+        lanewise!(@select $single(f32::from_bits($x.bits() as u32)), $double($x.widen()))
+    };
+    ($single:expr, $double:expr; $($v:expr),+) => {
+        lanewise!(@select $single($(transmute($v.0)),+), $double($(transmute($v.0)),+))
+    };
 }
 
 /// Defines the methods that are one intrinsic each: `name(arguments): for f32, for f64;`.
@@ -71,13 +65,13 @@ pub use level::{__cap_simd_level, simd_level};
 /// No vector has more lanes than this.
 pub(crate) const MAX_LANES: usize = 16;
 
-/// A vector of an even number of floats.
+/// A vector of an even number of floats, laid out in memory as an array of them.
 ///
 /// An operation gives the same bits at every level, except for the sign and payload of a NaN that
 /// arithmetic makes, and where its comment allows a choice. A caller must be right for every such
 /// choice. `tests/vectors/lanes.rs` holds each level to these comments.
 pub(crate) trait Lanes: Arithmetic {
-    const LEN: usize;
+    const LEN: usize = size_of::<Self>() / size_of::<Self::Lane>();
     /// Whether `load_partial` is a masked load, and so quick at any length.
     const MASKED_LOADS: bool = false;
     /// Whether `max_i16` and `all_i16_differ` are an instruction or two, and so worth using.
@@ -88,10 +82,20 @@ pub(crate) trait Lanes: Arithmetic {
     const FUSED: bool = false;
 
     /// The first `LEN` words. Panics if there are fewer.
-    fn load(words: &[Self::Lane]) -> Self;
+    #[inline(always)]
+    fn load(words: &[Self::Lane]) -> Self {
+        assert!(words.len() >= Self::LEN);
+        // SAFETY: the slice covers the vector, which is its lanes and nothing else.
+        unsafe { words.as_ptr().cast::<Self>().read_unaligned() }
+    }
 
     /// Overwrites the first `LEN` words. Panics if there are fewer.
-    fn store(self, words: &mut [Self::Lane]);
+    #[inline(always)]
+    fn store(self, words: &mut [Self::Lane]) {
+        assert!(words.len() >= Self::LEN);
+        // SAFETY: as in `load`.
+        unsafe { words.as_mut_ptr().cast::<Self>().write_unaligned(self) }
+    }
 
     /// A running maximum of magnitudes: `self` is the maximum so far, with its sign bit clear.
     ///
@@ -159,7 +163,6 @@ pub(crate) trait Lanes: Arithmetic {
     /// The lanes of all the vectors.
     #[inline(always)]
     fn flatten(vectors: &mut [Self]) -> &mut [Self::Lane] {
-        const { assert!(size_of::<Self>() == Self::LEN * size_of::<Self::Lane>()) };
         // SAFETY: a vector is its lanes and nothing else, and is aligned at least as they are.
         unsafe { slice::from_raw_parts_mut(vectors.as_mut_ptr().cast(), vectors.len() * Self::LEN) }
     }
@@ -224,14 +227,8 @@ impl Isa {
             #[cfg(all(target_arch = "x86_64", target_feature = "sse2"))]
             // SAFETY: as above.
             Level::Avx2 => unsafe { avx2::run(kernel) },
-            #[cfg(all(target_arch = "x86_64", target_feature = "sse2"))]
-            Level::Sse2 => run_baseline(kernel),
-            #[cfg(all(
-                target_arch = "aarch64",
-                target_feature = "neon",
-                target_endian = "little"
-            ))]
-            Level::Neon => run_baseline(kernel),
+            #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+            Level::Sse2 | Level::Neon => run_baseline(kernel),
             _ => run_portable(kernel),
         }
     }

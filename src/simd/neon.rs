@@ -7,18 +7,12 @@ use super::{Kernel, Lanes};
 use crate::float::{Arithmetic, Float};
 
 #[derive(Clone, Copy)]
+#[repr(transparent)]
 struct Neon<R>(float32x4_t, PhantomData<R>);
 
 #[inline(always)]
 pub(super) fn run<R: Float, K: Kernel<R>>(kernel: K) -> K::Output {
     kernel.run::<Neon<R>>()
-}
-
-impl<R> Neon<R> {
-    #[inline(always)]
-    fn new(register: float32x4_t) -> Self {
-        Self(register, PhantomData)
-    }
 }
 
 impl<R: Float> Arithmetic for Neon<R> {
@@ -39,7 +33,6 @@ impl<R: Float> Arithmetic for Neon<R> {
 }
 
 impl<R: Float> Lanes for Neon<R> {
-    const LEN: usize = 16 / size_of::<R>();
     const FUSED: bool = true;
     const MANY_REGISTERS: bool = true;
 
@@ -49,18 +42,6 @@ impl<R: Float> Lanes for Neon<R> {
         shift_up(): vshlq_n_u32::<23>, vshlq_n_u64::<52>;
     }
 
-    #[inline(always)]
-    fn load(words: &[R]) -> Self {
-        assert!(words.len() >= Self::LEN);
-        // SAFETY: the slice covers the vector, and the read needs no more alignment than it has.
-        Self::new(unsafe { vld1q_f32(words.as_ptr().cast()) })
-    }
-    #[inline(always)]
-    fn store(self, words: &mut [R]) {
-        assert!(words.len() >= Self::LEN);
-        // SAFETY: as in `load`.
-        unsafe { vst1q_f32(words.as_mut_ptr().cast(), self.0) }
-    }
     #[inline(always)]
     fn max_abs(self, x: Self) -> Self {
         // Magnitudes order as unsigned integers do. Each half of an `f64` gets its own maximum.
@@ -79,11 +60,12 @@ impl<R: Float> Lanes for Neon<R> {
     #[inline(always)]
     fn swap(self, distance: usize) -> Self {
         // SAFETY: the type exists only where these instructions do.
-        Self::new(unsafe {
+        let register = unsafe {
             match distance * size_of::<R>() {
                 4 => vrev64q_f32(self.0),
                 _ => vextq_f32::<2>(self.0, self.0),
             }
-        })
+        };
+        Self(register, PhantomData)
     }
 }

@@ -41,7 +41,7 @@ pub enum Method {
     TransposedPanels,
 }
 
-/// Whether any thread has ever had overrides. Until then this is all that they cost.
+/// Whether any thread has ever had overrides. Until then no thread looks for its own.
 static IN_USE: AtomicBool = AtomicBool::new(false);
 
 impl Overrides {

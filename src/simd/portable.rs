@@ -6,6 +6,7 @@ use super::{Kernel, Lanes};
 use crate::float::{Arithmetic, Float};
 
 #[derive(Clone, Copy)]
+#[repr(transparent)]
 struct Portable<R, const N: usize>([R; N]);
 
 #[inline(always)]
@@ -57,16 +58,6 @@ impl<R: Float, const N: usize> Arithmetic for Portable<R, N> {
 }
 
 impl<R: Float, const N: usize> Lanes for Portable<R, N> {
-    const LEN: usize = N;
-
-    #[inline]
-    fn load(words: &[R]) -> Self {
-        Self(*words.first_chunk().expect("too few words for a vector"))
-    }
-    #[inline]
-    fn store(self, words: &mut [R]) {
-        words[..N].copy_from_slice(&self.0);
-    }
     #[inline]
     fn max_abs(self, x: Self) -> Self {
         self.zip(x, |max, x| {

@@ -7,18 +7,12 @@ use super::{Kernel, Lanes};
 use crate::float::{Arithmetic, Float};
 
 #[derive(Clone, Copy)]
+#[repr(transparent)]
 struct Sse2<R>(__m128, PhantomData<R>);
 
 #[inline(always)]
 pub(super) fn run<R: Float, K: Kernel<R>>(kernel: K) -> K::Output {
     kernel.run::<Sse2<R>>()
-}
-
-impl<R> Sse2<R> {
-    #[inline(always)]
-    fn new(register: __m128) -> Self {
-        Self(register, PhantomData)
-    }
 }
 
 impl<R: Float> Arithmetic for Sse2<R> {
@@ -39,26 +33,12 @@ impl<R: Float> Arithmetic for Sse2<R> {
 }
 
 impl<R: Float> Lanes for Sse2<R> {
-    const LEN: usize = 16 / size_of::<R>();
-
     intrinsics! {
         add_bits(other): _mm_add_epi32, _mm_add_epi64;
         shift_down(): _mm_srli_epi32::<23>, _mm_srli_epi64::<52>;
         shift_up(): _mm_slli_epi32::<23>, _mm_slli_epi64::<52>;
     }
 
-    #[inline(always)]
-    fn load(words: &[R]) -> Self {
-        assert!(words.len() >= Self::LEN);
-        // SAFETY: the slice covers the vector, and the read needs no more alignment than it has.
-        Self::new(unsafe { _mm_loadu_ps(words.as_ptr().cast()) })
-    }
-    #[inline(always)]
-    fn store(self, words: &mut [R]) {
-        assert!(words.len() >= Self::LEN);
-        // SAFETY: as in `load`.
-        unsafe { _mm_storeu_ps(words.as_mut_ptr().cast(), self.0) }
-    }
     #[inline(always)]
     fn max_abs(self, x: Self) -> Self {
         lanewise!(_mm_max_ps, _mm_max_pd; x.and(Self::splat_bits(R::SIGN - 1)), self)
@@ -72,11 +52,12 @@ impl<R: Float> Lanes for Sse2<R> {
     #[inline(always)]
     fn swap(self, distance: usize) -> Self {
         // SAFETY: the type exists only where these instructions do.
-        Self::new(unsafe {
+        let register = unsafe {
             match distance * size_of::<R>() {
                 4 => _mm_shuffle_ps::<0xb1>(self.0, self.0),
                 _ => _mm_shuffle_ps::<0x4e>(self.0, self.0),
             }
-        })
+        };
+        Self(register, PhantomData)
     }
 }

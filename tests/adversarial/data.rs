@@ -16,13 +16,14 @@ pub fn in_binade<R: Word>(binade: usize, fraction: u64) -> R {
     R::from_raw(exponent + (1 << leading) + (fraction & ((1 << leading) - 1)))
 }
 
-/// A binade, often one where something changes: among the subnormals, at the top, at the edge of
-/// a bin, or near 1.
+/// A binade, often one where something changes: among the subnormals, and there at the edge of a
+/// 16-bit piece; at the top; at the edge of a bin; or near 1.
 fn binade<R: Word>(random: &mut Random) -> usize {
     let (last, w) = (binades::<R>() - 1, R::W as usize);
     let edge = last - w * random.below(last / w + 1);
     let choices = [
         random.below(R::P as usize),
+        16 * (1 + random.below(R::P as usize / 16)) - random.below(2),
         random.below(R::P as usize + 2 * w),
         last - random.below(w + 2),
         (edge + random.below(3)).saturating_sub(1).min(last),

@@ -14,8 +14,8 @@ fn total<R: Word, const K: usize>(terms: &[R]) -> Binned<R, K> {
     let expected = terms.iter().fold(Binned::ZERO, |total, x| total + x);
     let mut terms = terms.to_vec();
     each_level(|level| {
-        for turn in 0..2 * terms.len().min(4) {
-            terms.rotate_left(turn % 2);
+        for step in 0..2 * terms.len().min(4) {
+            terms.rotate_left(step % 2);
             terms.reverse();
             for cut in 0..=terms.len().min(4) {
                 let (mut left, mut right) = (Binned::ZERO, Binned::ZERO);

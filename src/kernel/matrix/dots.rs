@@ -18,11 +18,8 @@ pub(super) fn run<T: Element>(product: &Product<'_, T>, mut output: Output<'_, T
     let form = Form::of(Kind::Binned, T::TYPE, product.fold);
     let (height, width) = (m.min(SIDE), n.min(SIDE));
     let packed_rows = if rows_of_a.is_ready() { 0 } else { height };
-    let packed_cols = if b.is_none_or(|b| b.is_ready()) {
-        0
-    } else {
-        width
-    };
+    let b_is_ready = b.is_none_or(|b| b.is_ready());
+    let packed_cols = if b_is_ready { 0 } else { width };
     let depth = k.min(PACKED_BYTES / size_of::<T>() / packed_rows.max(packed_cols).max(1));
 
     let lens = [

@@ -6,7 +6,7 @@
 
 use core::hint::black_box;
 
-use super::indices::offsets_for;
+use super::indices::{next_offset, offsets_for};
 use super::operand::is_zero;
 use super::{Output, Product, panels, pieces};
 use crate::float::{Element, Float};
@@ -87,7 +87,8 @@ impl<R: Float> Kernel<R> for RowSums<'_, R> {
         }
         let one = V::splat(black_box(R::ONE));
         for at in vectors() {
-            let offsets = offsets_from(V::load(&tops[at..]));
+            let top = V::load(&tops[at..]);
+            let offsets = [top, next_offset(top), next_offset(next_offset(top))];
             let mut primaries = offsets;
             for column in &*columns {
                 let mut rest = V::load(&column[at..]);
@@ -102,17 +103,6 @@ impl<R: Float> Kernel<R> for RowSums<'_, R> {
         // The maximum may have dropped a NaN, but its sum has kept it.
         overall.all_below(one)
     }
-}
-
-#[inline(always)]
-fn offsets_from<R: Float, V: Lanes<Lane = R>>(top: V) -> [V; FOLD] {
-    let floor = V::splat(bins::offset(R::LAST_BIN - 1));
-    let mut offsets = [top; FOLD];
-    for level in 1..FOLD {
-        let above = floor.max_abs(offsets[level - 1]);
-        offsets[level] = above.times(V::splat(R::pow2(-(R::BIN_WIDTH as i32))));
-    }
-    offsets
 }
 
 /// Renormalises states that have no carries yet, and adds their parts as `State::value` does.

@@ -17,19 +17,21 @@ fn headroom<R: Float>() -> R {
 /// Whether these magnitudes fit the levels whose first primaries are `tops`.
 #[inline(always)]
 pub(super) fn fit<V: Lanes>(magnitudes: Vectors<V>, tops: Vectors<V>) -> bool {
-    let (needed, exponent) = (
-        scale(magnitudes, headroom()),
-        V::splat_bits(V::Lane::EXPONENT),
-    );
+    let needed = scale(magnitudes, headroom());
+    let exponent = V::splat_bits(V::Lane::EXPONENT);
     needed[0].all_below(tops[0].and(exponent)) & needed[1].all_below(tops[1].and(exponent))
 }
 
 /// The offset of each magnitude's bin: `offset(index_of_term(x))`, unless that is the top one.
+///
+/// The offsets' exponents are the last bin's plus multiples of W, and this finds the least that
+/// leaves the headroom. Lanes have no integer division, so the exponent is made a float for that.
 #[inline(always)]
 pub(super) fn offsets_for<R: Float, V: Lanes<Lane = R>>(magnitudes: V) -> V {
     let (w, last) = (f64::from(R::BIN_WIDTH), bins::offset::<R>(R::LAST_BIN));
     let last = f64::from(last.biased_exponent());
-    // At 2^(p−1), a float's low bits are a whole number, so exponents can be worked on as floats.
+    // The bits of 2^(p−1) + n end in the integer n, which converts either way. Adding and then
+    // subtracting `rounder` rounds to a whole number.
     let whole = R::pow2(R::PRECISION as i32 - 1);
     let (units, rounder) = (V::splat(whole), V::splat(whole * R::narrow(1.5)));
     let exponent = magnitudes
@@ -47,6 +49,19 @@ pub(super) fn offsets_for<R: Float, V: Lanes<Lane = R>>(magnitudes: V) -> V {
         .times(V::splat(R::narrow(w)))
         .plus(V::splat(whole + R::narrow(last)));
     exponent.shift_up().or(V::splat_bits(R::HALF))
+}
+
+#[inline(always)]
+fn both_offsets<V: Lanes>([a, b]: Vectors<V>) -> Vectors<V> {
+    [offsets_for(a), offsets_for(b)]
+}
+
+/// The offset of the level below. Levels past the last bin repeat it.
+#[inline(always)]
+pub(super) fn next_offset<R: Float, V: Lanes<Lane = R>>(offset: V) -> V {
+    let floor = V::splat(bins::offset(R::LAST_BIN - 1));
+    let down = V::splat(R::pow2(-(R::BIN_WIDTH as i32)));
+    floor.max_abs(offset).times(down)
 }
 
 /// The prescan: gives each lane the index of its largest term, these included, and says whether
@@ -77,22 +92,13 @@ pub(super) fn update_indices<V: Lanes>(
             terms.prefetch::<V>(p);
         }
         let Some(bound) = bound else { break };
-        if end >= depth
-            || fit(
-                bound,
-                max_abs([offsets_for(largest[0]), offsets_for(largest[1])], tops),
-            )
-        {
+        if end >= depth || fit(bound, max_abs(both_offsets(largest), tops)) {
             break;
         }
         (seen, end) = (end, 4 * end);
     }
     if first {
-        start(
-            words,
-            fold,
-            [offsets_for(largest[0]), offsets_for(largest[1])],
-        );
+        start(words, fold, both_offsets(largest));
     }
     let fits = fit(largest, if first { highest } else { tops });
     if !fits {
@@ -107,7 +113,6 @@ pub(super) fn update_indices<V: Lanes>(
 #[inline(always)]
 fn start<R: Float, V: Lanes<Lane = R>>(words: &mut [R], fold: usize, mut offsets: Vectors<V>) {
     let (primaries, carries) = words.split_at_mut(fold * VECTORS * V::LEN);
-    let floor = [V::splat(bins::offset(R::LAST_BIN - 1)); VECTORS];
     let width = VECTORS * V::LEN;
     for (primary, carry) in primaries
         .chunks_exact_mut(width)
@@ -115,7 +120,7 @@ fn start<R: Float, V: Lanes<Lane = R>>(words: &mut [R], fold: usize, mut offsets
     {
         store(offsets, primary);
         store([V::splat(R::ZERO); VECTORS], carry);
-        offsets = scale(max_abs(floor, offsets), R::pow2(-(R::BIN_WIDTH as i32)));
+        offsets = [next_offset(offsets[0]), next_offset(offsets[1])];
     }
 }
 

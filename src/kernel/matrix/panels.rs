@@ -54,7 +54,6 @@ const STREAMS: usize = 8;
 #[derive(Clone, Copy)]
 struct Blocking {
     isa: Isa,
-    fold: usize,
     /// The rows of a tile.
     tile: usize,
     /// The rows and columns of outputs that have states at one time.
@@ -93,7 +92,6 @@ impl Blocking {
         };
         Self {
             isa,
-            fold: product.fold,
             tile,
             height,
             width,
@@ -117,25 +115,14 @@ struct Scratch<'a, T: Element> {
 
 pub(super) fn run<T: Element>(isa: Isa, product: &Product<'_, T>, mut output: Output<'_, T>) {
     let ([m, n, _], blocking) = (product.shape(), Blocking::new(isa, product));
-    let Blocking {
-        tile,
-        height,
-        width,
-        strip,
-        depth,
-        in_place,
-        ..
-    } = blocking;
-    let packed_rows = match in_place {
-        true if m % tile == 0 => 0,
-        true => tile,
-        false => strip,
+    let (height, width, depth) = (blocking.height, blocking.width, blocking.depth);
+    let packed_rows = match blocking.in_place {
+        true if m % blocking.tile == 0 => 0,
+        true => blocking.tile,
+        false => blocking.strip,
     };
-    let packed_cols = if product.b.is_some_and(|b| b.is_ready()) {
-        0
-    } else {
-        width
-    };
+    let b_is_ready = product.b.is_some_and(|b| b.is_ready());
+    let packed_cols = if b_is_ready { 0 } else { width };
     let lens = [
         height * width * 2 * product.fold,
         height * width,
@@ -159,12 +146,8 @@ pub(super) fn run<T: Element>(isa: Isa, product: &Product<'_, T>, mut output: Ou
             for rows in pieces(m, height) {
                 let block = product.outer(rows.clone(), cols.clone());
                 add_terms(&blocking, &block, &mut scratch, rows.start > 0);
-                finish(
-                    &blocking,
-                    &block,
-                    &mut scratch,
-                    output.block(rows, cols.clone()),
-                );
+                let output = output.block(rows, cols.clone());
+                finish(&blocking, &block, &mut scratch, output);
             }
         }
     });
@@ -177,18 +160,18 @@ fn add_terms<T: Element>(
     scratch: &mut Scratch<'_, T>,
     same_b: bool,
 ) {
-    let Blocking {
-        isa,
-        fold,
-        tile,
-        depth,
-        strip,
-        in_place,
-        ..
-    } = *blocking;
+    let (tile, depth, in_place) = (blocking.tile, blocking.depth, blocking.in_place);
     let ([m, n, k], terms, words) = (block.shape(), block.terms(), block.words());
     let b_is_kept = same_b && depth == k;
     let bounded = n >= REUSE && depth > 2 * STREAMS;
+    // The rows of A that are read in place. A last tile that isn't whole is packed, to pad it.
+    let unpacked = if in_place { m & !(tile - 1) } else { 0 };
+    let strip = if unpacked > 0 {
+        unpacked
+    } else {
+        blocking.strip
+    };
+    // The deposits into each primary since it was renormalised.
     let mut pending = 0;
     for inner in pieces(k, depth) {
         let len = inner.len() * terms;
@@ -211,15 +194,14 @@ fn add_terms<T: Element>(
         if renorm {
             pending = 0;
         }
-        let whole = m & !(tile - 1);
-        for rows in pieces(m, if in_place && whole > 0 { whole } else { strip }) {
+        for rows in pieces(m, strip) {
             let a = block.a.block(rows.clone(), inner.clone());
-            let a = match in_place && rows.end <= whole {
+            let a = match rows.end <= unpacked {
                 true => a.view.flatten(),
                 false => pack(&a, scratch.a, rows.len().next_multiple_of(tile), terms),
             };
             Microkernel {
-                fold,
+                fold: block.fold,
                 a,
                 b,
                 b_largest: bounded.then_some(&*scratch.b_largest),
@@ -228,7 +210,7 @@ fn add_terms<T: Element>(
                 first: inner.start == 0,
                 renorm,
             }
-            .run(isa);
+            .run(blocking.isa);
         }
     }
 }
@@ -285,9 +267,7 @@ fn finish<T: Element>(
     scratch: &mut Scratch<'_, T>,
     mut output: Output<'_, T>,
 ) {
-    let Blocking {
-        isa, fold, tile, ..
-    } = *blocking;
+    let (isa, fold, tile) = (blocking.isa, block.fold, blocking.tile);
     let [m, n, _] = block.shape();
     let height = m.next_multiple_of(tile);
     let values = &mut scratch.values[..height * n];
