@@ -101,7 +101,7 @@ FUZZ_SECONDS ?= 120
 check-fuzz: need-openmpi fuzz/Cargo.lock
 	cargo fmt --manifest-path fuzz/Cargo.toml --check
 	$(call mpi_env,openmpi) cargo clippy --manifest-path fuzz/Cargo.toml --no-default-features \
-		-- -D warnings
+		--target-dir target/fuzz -- -D warnings
 
 # Leaks are not looked for, since MPI stays initialised.
 fuzz: need-openmpi fuzz/Cargo.lock
