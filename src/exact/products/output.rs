@@ -6,6 +6,7 @@ use super::plane::Plane;
 use crate::exact::ball::Ball;
 use crate::exact::job::Sink;
 use crate::exact::request::Numbers;
+use crate::exact::results::count_exact_output;
 use crate::exact::statistic::{Sum, Totals};
 use crate::exact::total::Total;
 
@@ -40,51 +41,26 @@ impl<'a> NumbersMut<'a> {
     /// have been checked.
     pub(crate) fn sink(&mut self, update: Update) -> Output<'_> {
         let parts = self.0.parts;
-        Output {
-            planes: [0, parts - 1].map(|part| Plane::new(&self.0, part)),
-            parts,
-            update,
-        }
+        let target = |part| Target { plane: Plane::new(&self.0, part), update };
+        Output { targets: [0, parts - 1].map(target), parts }
     }
 }
 
 /// Where the results go. Threads share it, but give it each element only once.
 pub(crate) struct Output<'a> {
-    planes: [Plane<'a>; 2],
-    pub(super) parts: usize,
-    update: Update,
+    targets: [Target<'a>; 2],
+    parts: usize,
 }
 
-impl Output<'_> {
-    /// Writes one part of element (i, j), given its exact total in A·B.
-    pub(super) fn write_total(&self, part: usize, [i, j]: [usize; 2], product: &Total) {
-        let (plane, mut sum) = (&self.planes[part], Total::ZERO);
-        let total = if self.update == Update::Overwrite {
-            product
-        } else {
-            sum.merge(product, self.update == Update::Subtract);
-            sum.add(plane.get(i, j));
-            &sum
-        };
-        // SAFETY: the output is writable, and each element is given to one thread.
-        unsafe { plane.set(i, j, total.round(plane.format)) };
-    }
-
-    /// The same part's result, if a ball around its total decides that.
-    #[inline(always)]
-    fn round(&self, part: usize, [i, j]: [usize; 2], product: Ball) -> Option<f64> {
-        let plane = &self.planes[part];
-        let ball = match self.update {
-            Update::Overwrite => product,
-            Update::Add => product.plus(Ball::exactly(plane.get(i, j))),
-            Update::Subtract => product.negated().plus(Ball::exactly(plane.get(i, j))),
-        };
-        Sum::round(ball, plane.format)
+impl<'a> Output<'a> {
+    /// The real parts, and any imaginary ones.
+    pub(super) fn targets(&self) -> &[Target<'a>] {
+        &self.targets[..self.parts]
     }
 
     #[inline(always)]
     fn place(&self, index: usize) -> [usize; 2] {
-        match self.planes[0].shape[1] {
+        match self.targets[0].plane.shape[1] {
             1 => [index, 0],
             cols => [index / cols, index % cols],
         }
@@ -96,22 +72,78 @@ impl Sink for Output<'_> {
     fn quick(&self, index: usize, totals: &Totals<Ball>) -> bool {
         // The exact pass needs the old value of both parts, so neither is written before then.
         let (at, mut results) = (self.place(index), [0.0; 2]);
-        for (part, result) in results[..self.parts].iter_mut().enumerate() {
-            match self.round(part, at, totals.sums[part]) {
-                Some(x) => *result = x,
+        for (part, target) in self.targets().iter().enumerate() {
+            match target.round(at, totals.sums[part]) {
+                Some(x) => results[part] = x,
                 None => return false,
             }
         }
-        for (plane, x) in self.planes[..self.parts].iter().zip(results) {
-            // SAFETY: as in `write_total`.
-            unsafe { plane.set(at[0], at[1], x) };
-        }
+        self.targets().iter().zip(results).for_each(|(target, x)| target.set(at, x));
         true
     }
 
     fn exact(&self, index: usize, totals: &Totals<Total>) {
-        for part in 0..self.parts {
-            self.write_total(part, self.place(index), &totals.sums[part]);
+        for (target, total) in self.targets().iter().zip(&totals.sums) {
+            target.write_total(self.place(index), total);
         }
+    }
+}
+
+/// One part of the output. No two threads may use the same element.
+#[derive(Clone, Copy)]
+pub(super) struct Target<'a> {
+    pub(super) plane: Plane<'a>,
+    pub(super) update: Update,
+}
+
+impl Update {
+    /// A ball around the new output, given one around A·B.
+    #[inline(always)]
+    pub(super) fn apply(self, product: Ball, old: impl FnOnce() -> f64) -> Ball {
+        match self {
+            Self::Overwrite => product,
+            Self::Add => product.plus(Ball::exactly(old())),
+            Self::Subtract => product.negated().plus(Ball::exactly(old())),
+        }
+    }
+}
+
+impl Target<'_> {
+    pub(super) fn t(self) -> Self {
+        Self { plane: self.plane.t(), ..self }
+    }
+
+    /// Writes a result that has been rounded.
+    #[inline(always)]
+    pub(super) fn set(&self, [i, j]: [usize; 2], x: f64) {
+        // SAFETY: the plane is that of a `NumbersMut`, and each element is given to one thread.
+        unsafe { self.plane.set(i, j, x) };
+    }
+
+    /// The result at (i, j), if a ball around that element of A·B decides it.
+    #[inline(always)]
+    fn round(&self, [i, j]: [usize; 2], product: Ball) -> Option<f64> {
+        Sum::round(self.update.apply(product, || self.plane.get(i, j)), self.plane.format)
+    }
+
+    /// Writes that result if there is one, and says whether there was.
+    #[inline(never)]
+    pub(super) fn write_ball(&self, at: [usize; 2], product: Ball) -> bool {
+        self.round(at, product).map(|x| self.set(at, x)).is_some()
+    }
+
+    /// Writes the result at (i, j), given that element of A·B exactly.
+    #[inline(never)]
+    pub(super) fn write_total(&self, [i, j]: [usize; 2], product: &Total) {
+        count_exact_output();
+        let mut sum = Total::ZERO;
+        let total = if self.update == Update::Overwrite {
+            product
+        } else {
+            sum.merge(product, self.update == Update::Subtract);
+            sum.add(self.plane.get(i, j));
+            &sum
+        };
+        self.set([i, j], total.round(self.plane.format));
     }
 }

@@ -3,10 +3,16 @@
 #![allow(unsafe_code)]
 
 use core::marker::PhantomData;
+use core::ops::Range;
 use core::slice;
 
+use smallvec::SmallVec;
+
 use crate::exact::request::Numbers;
-use crate::float::{Format, widen_f16};
+use crate::float::{Float, Format, widen_f16};
+use crate::simd::prefetch;
+use crate::threads::pieces;
+use crate::view::Matrix;
 
 /// The real or the imaginary parts of a matrix, or their negatives.
 #[derive(Clone, Copy)]
@@ -45,9 +51,48 @@ impl<'a> Plane<'a> {
         plane.negated(view.conjugated && part == 1)
     }
 
-    pub(super) fn negated(mut self, negated: bool) -> Self {
+    fn negated(mut self, negated: bool) -> Self {
         self.sign ^= u64::from(negated) << 63;
         self
+    }
+
+    pub(super) fn t(mut self) -> Self {
+        self.shape.reverse();
+        self.strides.reverse();
+        self
+    }
+
+    /// Whether neighbours in a column lie closer than neighbours in a row.
+    pub(super) fn leans_to_columns(&self) -> bool {
+        let [down, across] = self.strides.map(isize::unsigned_abs);
+        self.shape[1] == 1 || (self.shape[0] > 1 && down <= across)
+    }
+
+    /// The numbers where they are, if they are `R`, aligned, not negated, and in dense columns.
+    pub(super) fn in_place<R: Float>(&self) -> Option<Matrix<'a, R>> {
+        let ([rows, cols], [down, across]) = (self.shape, self.strides);
+        let (first, size) = (self.first.cast::<R>(), size_of::<R>() as isize);
+        let is_plain = self.format == Format::of::<R>() && self.sign == 0 && first.is_aligned();
+        // SAFETY: these are the matrix's own elements, which were just found to be aligned.
+        (is_plain && down == size && across % size == 0)
+            .then(|| unsafe { Matrix::from_raw_parts(first, rows, cols, 1, across / size) })
+    }
+
+    /// Calls `work` with the same plane, whose format the compiler knows if it is a usual one.
+    #[inline(always)]
+    pub(super) fn specialised<T>(self, mut work: impl FnMut(Self) -> T) -> T {
+        match self.format {
+            Format::F64 => work(self.known_as(Format::F64)),
+            Format::F32 => work(self.known_as(Format::F32)),
+            _ => work(self),
+        }
+    }
+
+    /// The same plane, which must have this format. A constant one saves testing it in loops.
+    #[inline(always)]
+    pub(super) fn known_as(self, format: Format) -> Self {
+        assert!(self.format == format);
+        Self { format, ..self }
     }
 
     #[inline(always)]
@@ -57,12 +102,17 @@ impl<'a> Plane<'a> {
             .wrapping_offset(across.wrapping_mul(j as isize))
     }
 
-    /// Element (i, j).
+    /// Asks for the cache line of an element of the first column, which need not exist.
     #[inline(always)]
-    pub(super) fn get(&self, i: usize, j: usize) -> f64 {
-        assert!(i < self.shape[0] && j < self.shape[1]);
-        let at = self.address(i, j);
-        // SAFETY: the element is the matrix's own, and is read in its format.
+    pub(super) fn prefetch(&self, i: usize) {
+        let nowhere: &[u8] = &[];
+        prefetch(nowhere, self.address(i, 0).addr().wrapping_sub(nowhere.as_ptr().addr()));
+    }
+
+    /// The number at the address of one of its elements.
+    #[inline(always)]
+    unsafe fn read(&self, at: *const u8) -> f64 {
+        // SAFETY: the caller's promise, and it is read in its own format.
         let x = unsafe {
             match self.format {
                 Format::F64 => at.cast::<f64>().read_unaligned(),
@@ -74,6 +124,68 @@ impl<'a> Plane<'a> {
             }
         };
         f64::from_bits(x.to_bits() ^ self.sign)
+    }
+
+    /// Element (i, j).
+    #[inline(always)]
+    pub(super) fn get(&self, i: usize, j: usize) -> f64 {
+        assert!(i < self.shape[0] && j < self.shape[1]);
+        // SAFETY: the element is the matrix's own.
+        unsafe { self.read(self.address(i, j)) }
+    }
+
+    /// A range of column j.
+    #[inline(always)]
+    pub(super) fn column(self, rows: Range<usize>, j: usize) -> impl Iterator<Item = f64> {
+        assert!(rows.end <= self.shape[0] && j < self.shape[1]);
+        // SAFETY: the elements are the matrix's own.
+        rows.map(#[inline(always)] move |i| unsafe { self.read(self.address(i, j)) })
+    }
+
+    /// Fills `into` from column j, from row i on.
+    #[inline(never)]
+    pub(super) fn load(&self, [i, j]: [usize; 2], into: &mut [f64]) {
+        self.specialised(#[inline(always)] |plane| {
+            let mut copy = |plane: Self| {
+                let column = plane.column(i..i + into.len(), j);
+                into.iter_mut().zip(column).for_each(|(slot, x)| *slot = x);
+            };
+            // A constant stride lets the compiler use vectors.
+            let dense = [plane.format.size() as isize, plane.strides[1]];
+            if plane.strides == dense {
+                copy(Self { strides: dense, ..plane });
+            } else {
+                copy(plane);
+            }
+        });
+    }
+
+    /// Copies a block to panels of `width` rows, each column by column. Spare rows keep what they
+    /// held.
+    #[inline(never)]
+    pub(super) fn pack(&self, rows: Range<usize>, cols: Range<usize>, width: usize, into: &mut [f64]) {
+        assert!(rows.end <= self.shape[0] && cols.end <= self.shape[1] && width.is_multiple_of(2));
+        let size = width * cols.len();
+        // Neighbouring panels take a few columns each in turn if they share cache lines.
+        let depth = if self.leans_to_columns() { 8 } else { cols.len() };
+        self.specialised(#[inline(always)] |plane| {
+            for part in pieces(0..cols.len(), depth) {
+                for (panel, rows) in pieces(rows.clone(), width).enumerate() {
+                    let panel = &mut into[panel * size..][part.start * width..part.end * width];
+                    for (column, j) in panel.chunks_exact_mut(width).zip(cols.start + part.start..) {
+                        let (pairs, last) = column[..rows.len()].as_chunks_mut::<2>();
+                        // SAFETY: the element is inside the block.
+                        let get = |i| unsafe { plane.read(plane.address(i, j)) };
+                        for (pair, slots) in pairs.iter_mut().enumerate() {
+                            *slots = [get(rows.start + 2 * pair), get(rows.start + 2 * pair + 1)];
+                        }
+                        if let [slot] = last {
+                            *slot = get(rows.end - 1);
+                        }
+                    }
+                }
+            }
+        });
     }
 
     /// Overwrites element (i, j) with a number of the format.
@@ -89,5 +201,32 @@ impl<'a> Plane<'a> {
         (self.format).store(x, unsafe {
             slice::from_raw_parts_mut(at, self.format.size())
         });
+    }
+}
+
+/// A product of real matrices. Each part of a complex product is the sum of two.
+#[derive(Clone, Copy)]
+pub(super) struct Pair<'a> {
+    /// For a sparse matrix, its values as one column.
+    pub(super) a: Plane<'a>,
+    pub(super) b: Plane<'a>,
+}
+
+impl<'a> Pair<'a> {
+    /// The products that make up one part of A·B.
+    pub(super) fn all(a: &Numbers<'a>, b: &Numbers<'a>, part: usize) -> SmallVec<[Self; 2]> {
+        let pair = |a_part: usize| {
+            let b_part = part ^ a_part;
+            (b_part < b.parts).then(|| Self {
+                a: Plane::new(a, a_part).negated(a_part + b_part == 2),
+                b: Plane::new(b, b_part),
+            })
+        };
+        (0..a.parts).filter_map(pair).collect()
+    }
+
+    /// The transpose of a dense product.
+    pub(super) fn t(self) -> Self {
+        Self { a: self.b.t(), b: self.a.t() }
     }
 }

@@ -4,7 +4,9 @@ use alloc::format;
 use alloc::string::String;
 
 use super::output::{NumbersMut, Update};
-use super::sparse;
+use super::plane::Pair;
+use super::real::RealProduct;
+use super::{blocks, gemv, sparse_columns, sparse_rows};
 use crate::exact::job::Job;
 use crate::exact::request::{Numbers, Request, Stop};
 use crate::exact::statistic::Statistic;
@@ -60,13 +62,9 @@ impl<'a> ProductRequest<'a> {
     }
 
     /// The numbers that A stores.
-    pub(super) fn values(&self) -> &Numbers<'a> {
+    fn values(&self) -> &Numbers<'a> {
         let (Factor::Dense(values) | Factor::Sparse(_, values)) = &self.a;
         values
-    }
-
-    pub(super) fn is_stopped(&self) -> bool {
-        self.stop.is_some_and(|stop| stop())
     }
 
     /// Checks the shapes, and that the output is complex just if an operand is. Gives m, k and n
@@ -142,14 +140,37 @@ impl<'a> ProductRequest<'a> {
     ///
     /// As [`check`](Self::check) gives them. Nothing is then written.
     pub fn run(&self, mut out: NumbersMut<'_>) -> Result<(), String> {
-        let [m, _, n] = self.check(&out)?;
+        let [m, k, n] = self.check(&out)?;
         let output = out.sink(self.update);
         if m == 0 || n == 0 {
             return Ok(());
         }
-        if let Factor::Sparse(pattern, _) = &self.a {
-            with_default_float_env(|| sparse::multiply(self, pattern, &output));
-        } else if let Some(terms) = self.terms() {
+        let method = |product: &RealProduct<'_>| match &self.a {
+            Factor::Sparse(pattern, _) if pattern.by_rows => {
+                sparse_rows::multiply(product, pattern);
+                true
+            }
+            Factor::Sparse(pattern, _) => {
+                sparse_columns::multiply(product, pattern);
+                true
+            }
+            Factor::Dense(_) if blocks::suits([m, k, n]) => {
+                blocks::multiply(product);
+                true
+            }
+            Factor::Dense(_) => output.targets().len() == 1 && gemv::multiply(product),
+        };
+        let is_done = with_default_float_env(|| {
+            output.targets().iter().enumerate().all(|(part, &target)| {
+                method(&RealProduct {
+                    pairs: Pair::all(self.values(), &self.b, part),
+                    target,
+                    parallel: self.parallel,
+                    stop: self.stop,
+                })
+            })
+        });
+        if !is_done && let Some(terms) = self.terms() {
             Job::new(&terms, Statistic::Dot, false)?.run(&output);
         }
         Ok(())

@@ -1,0 +1,116 @@
+//! The prescan of a dense product: what bounds the terms of each row of A or column of B.
+
+use alloc::vec::Vec;
+use core::ops::Range;
+
+use super::plane::Plane;
+use crate::float::Float;
+use crate::simd::{Kernel, Lanes, dispatch};
+use crate::threads::pieces;
+
+/// Lines are scanned so many at a time, one in each lane, and so many elements of each.
+const WIDTH: usize = 8;
+const DEPTH: usize = 256;
+
+/// The exponents of the norms for which no sum overflows, and underflow is covered by the radius.
+const NORMS: Range<i32> = -400..500;
+
+/// Facts about a range of rows, each padded with rows that mean nothing.
+#[derive(Default)]
+pub(super) struct Lines {
+    pub(super) range: Range<usize>,
+    /// A power of two that is at least the Euclidean norm of the finite elements, as computed. It
+    /// is NaN if that is out of range.
+    pub(super) norms: Vec<f64>,
+    /// The finite elements are multiples of a power of two that is at least this.
+    pub(super) units: Vec<f64>,
+    /// Elements before the start or from the end on are 0. If one is not finite, these are ∓Inf.
+    pub(super) starts: Vec<f64>,
+    pub(super) ends: Vec<f64>,
+}
+
+impl Lines {
+    /// Scans a range of the rows of planes that stand side by side, unless it has just done so.
+    pub(super) fn scan(&mut self, planes: &[Plane<'_>], range: Range<usize>, scratch: &mut Vec<f64>, is_stopped: &dyn Fn() -> bool) {
+        if self.range == range {
+            return;
+        }
+        let (k, padded) = (planes[0].shape[1], range.len().next_multiple_of(WIDTH));
+        let mut facts = [&mut self.norms, &mut self.units, &mut self.starts, &mut self.ends];
+        for (facts, empty) in facts.iter_mut().zip([0.0, f64::INFINITY, k as f64, 0.0]) {
+            facts.clear();
+            facts.resize(padded + 2 * WIDTH, empty);
+        }
+        scratch.resize(scratch.len().max(padded.min(8 * WIDTH) * k.min(DEPTH)), 0.0);
+        for plane in planes {
+            for cols in pieces(0..k, DEPTH).take_while(|_| !is_stopped()) {
+                for rows in pieces(0..range.len(), 8 * WIDTH) {
+                    plane.pack(range.start + rows.start..range.start + rows.end, cols.clone(), WIDTH, scratch);
+                    for (at, panel) in rows.step_by(WIDTH).zip(scratch.chunks(WIDTH * cols.len())) {
+                        dispatch(Scan {
+                            panel: panel.as_chunks().0,
+                            first: cols.start,
+                            facts: facts.each_mut().map(|facts| &mut facts[at..at + WIDTH]),
+                        });
+                    }
+                }
+            }
+        }
+        for (norm, &unit) in self.norms.iter_mut().zip(&self.units) {
+            let exponent = (norm.biased_exponent() as i32 - 1021) >> 1;
+            *norm = match NORMS.contains(&exponent) {
+                true => f64::pow2(exponent),
+                false if unit == f64::INFINITY => 1.0,
+                false => f64::NAN,
+            };
+        }
+        self.range = range;
+    }
+}
+
+/// Adds a panel to the sums of squares, the units, the starts and the ends of its rows.
+struct Scan<'a> {
+    panel: &'a [[f64; WIDTH]],
+    /// The number of its first column.
+    first: usize,
+    facts: [&'a mut [f64]; 4],
+}
+
+impl Kernel<f64> for Scan<'_> {
+    type Output = ();
+
+    /// Plain loops, which the compiler widens to the instruction set's vectors.
+    #[inline(always)]
+    fn run<V: Lanes<Lane = f64>>(self) {
+        let (mut squares, mut units) = ([0.0; WIDTH], [f64::INFINITY; WIDTH]);
+        let mut specials = [0; WIDTH];
+        let smaller = |a: f64, b: f64| if a < b { a } else { b };
+        for column in self.panel {
+            for i in 0..WIDTH {
+                let x = column[i].abs();
+                squares[i] += x * x;
+                // Clearing the lowest bit of the fraction takes off its value. A power of two has
+                // none, and loses at least half of itself. A zero becomes a NaN.
+                let below = x.bits().wrapping_sub(1);
+                let cleared = f64::with_bits((x.bits() & below) | if x == 0.0 { u64::MAX } else { 0 });
+                units[i] = smaller(x - cleared, units[i]);
+            }
+        }
+        let [all_squares, all_units, starts, ends] = self.facts;
+        for i in 0..WIDTH {
+            let line = || self.panel.iter().map(move |column| column[i]);
+            if !squares[i].is_finite() {
+                let finite = || line().filter(|x| x.is_finite());
+                (squares[i], specials[i]) = (finite().map(|x| x * x).sum(), self.panel.len() - finite().count());
+            }
+            (all_squares[i], all_units[i]) = (all_squares[i] + squares[i], smaller(units[i], all_units[i]));
+            if specials[i] > 0 {
+                (starts[i], ends[i]) = (f64::NEG_INFINITY, f64::INFINITY);
+            } else if units[i] < f64::INFINITY {
+                let start = self.first + line().take_while(|&x| x == 0.0).count();
+                let end = self.first + self.panel.len() - line().rev().take_while(|&x| x == 0.0).count();
+                (starts[i], ends[i]) = (starts[i].min(start as f64), ends[i].max(end as f64));
+            }
+        }
+    }
+}
