@@ -94,7 +94,7 @@ test-valgrind:
 	cargo test --test vectors --test core \
 		--config 'target."cfg(all())".runner="valgrind -q --error-exitcode=1 --partial-loads-ok=no"'
 
-FUZZ_TARGETS ?= stored totals mpi_merge level1 matrix exact groups
+FUZZ_TARGETS ?= stored totals mpi_merge level1 matrix exact groups products
 FUZZ_SECONDS ?= 120
 
 # On stable Rust, and without building libFuzzer.

@@ -94,4 +94,5 @@ pub mod par {
 #[doc = include_str!("../docs/arrays.md")]
 #[doc = include_str!("../docs/matrices.md")]
 #[doc = include_str!("../docs/groups.md")]
+#[doc = include_str!("../docs/products.md")]
 struct Manual;

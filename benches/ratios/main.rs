@@ -15,6 +15,7 @@ mod level1;
 mod matrix;
 mod peers;
 mod plain;
+mod products;
 
 fn main() {
     let filters = std::env::args()
@@ -34,4 +35,5 @@ fn main() {
     exact::run(&mut bench);
     arrays::run(&mut bench);
     groups::run(&mut bench);
+    products::run(&mut bench, &peers);
 }

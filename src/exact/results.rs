@@ -101,14 +101,18 @@ impl Sink for Results<'_> {
 
     #[inline(never)]
     fn exact(&self, index: usize, totals: &Totals<Total>) {
-        #[cfg(feature = "std")]
-        EXACT_OUTPUTS.set(EXACT_OUTPUTS.get() + 1);
+        count_exact_output();
         self.write(index, &totals.as_ref());
     }
 }
 
 #[cfg(feature = "std")]
 std::thread_local!(static EXACT_OUTPUTS: core::cell::Cell<u64> = const { core::cell::Cell::new(0) });
+
+pub(crate) fn count_exact_output() {
+    #[cfg(feature = "std")]
+    EXACT_OUTPUTS.set(EXACT_OUTPUTS.get() + 1);
+}
 
 /// For this project's tests: how many outputs this thread has had to finish from exact totals.
 #[cfg(feature = "std")]

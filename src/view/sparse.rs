@@ -44,6 +44,7 @@ macro_rules! with_indices {
         }
     };
 }
+pub(crate) use with_indices;
 
 impl<'a> Indices<'a> {
     #[inline]

@@ -1,7 +1,9 @@
 //! The operations under test. To test another, add a row to [`all`].
 
 use reproblas::__overrides::{Method, Split};
-use reproblas::exact::__engine::{Format, Numbers, Request, Statistic};
+use reproblas::exact::__engine::{
+    Factor, Format, Numbers, NumbersMut, Pattern, ProductRequest, Request, Statistic,
+};
 use reproblas::raw::{self, Fold};
 use reproblas::{Blas, Exact, NdView, Vector, exact};
 
@@ -50,7 +52,10 @@ impl<T> Operation<T> {
     }
 
     pub fn is_matrix(&self) -> bool {
-        matches!(self.name, "row_sums" | "gemv" | "gemm" | "Reduce axes")
+        matches!(
+            self.name,
+            "row_sums" | "gemv" | "gemm" | "Reduce axes" | "exact gemm" | "sparse gemm"
+        )
     }
 }
 
@@ -85,6 +90,12 @@ pub fn all<T: Item>() -> Vec<Operation<T>> {
             },
             reduced_rows,
         ),
+        row("exact gemm", rounded_rows, |i, route| {
+            exact_gemm(i, route, false)
+        }),
+        row("sparse gemm", rounded_rows, |i, route| {
+            exact_gemm(i, route, true)
+        }),
     ];
     if T::WORDS == 1 {
         all.extend([
@@ -390,5 +401,46 @@ fn reduced_rows<T: Item>(input: &Input<T>, route: Route) -> Vec<u64> {
         outputs.copy_from_slice(&items(&Vec::from_iter(
             found.into_iter().map(Word::from_raw),
         )));
+    })
+}
+
+fn rounded_rows<T: Item>(input: &Input<T>) -> Vec<u64> {
+    let dot = |x: &Vec<T>| rounded_once(x, &input.y, Statistic::Dot);
+    rows(&input.x).iter().flat_map(dot).collect()
+}
+
+/// With one column this is `gemv`. A sparse A stores every element, by rows or by columns.
+#[expect(unsafe_code)]
+fn exact_gemm<T: Item>(input: &Input<T>, route: Route, is_sparse: bool) -> Vec<u64> {
+    let (k, n) = (input.y.len(), route.columns);
+    on_rows(input, route, n, |_, a, c| {
+        let [lines, len] = if route.reversed { [k, ROWS] } else { [ROWS, k] };
+        let pointers = Vec::from_iter((0..=lines).map(|line| line * len));
+        let indices = Vec::from_iter((0..lines * len).map(|at| at % len));
+        let rows = rows(&input.x);
+        let value = |at: usize| match route.reversed {
+            true => rows[at % len % 3][at / len],
+            false => rows[at / len % 3][at % len],
+        };
+        let values = Vec::from_iter((0..lines * len).map(value));
+        // SAFETY: that is what a `T` is.
+        let numbers = |view| unsafe { Numbers::new::<T>(view, format::<T>(), T::WORDS == 2) };
+        let pattern = Pattern::new([ROWS, k], !route.reversed, &pointers, &indices).unwrap();
+        let a = match is_sparse {
+            true => Factor::Sparse(pattern, numbers(Vector::new(&values).into())),
+            false => Factor::Dense(numbers((*a).into())),
+        };
+        let mut request =
+            ProductRequest::new(a, numbers(NdView::strided(&input.y, &[k, n], &[1, 0])));
+        request.parallel = route.split != Split::Auto;
+        // SAFETY: the elements are those of `c`, which is not used meanwhile.
+        let c = unsafe {
+            NumbersMut::new(numbers(NdView::from_raw_parts(
+                c.as_mut_ptr(),
+                &[ROWS, n],
+                &[1, ROWS as isize],
+            )))
+        };
+        request.run(c).unwrap();
     })
 }

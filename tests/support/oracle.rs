@@ -46,6 +46,32 @@ pub fn nearest<R: Word>(q: &BigInt) -> R {
     R::from_raw(u64::from(q.sign() == Sign::Minus) << (R::SIZE - 1) | magnitude)
 }
 
+/// The sum of the products of finite pairs, in the oracle's units.
+pub fn exact_dot(pairs: impl IntoIterator<Item = (f64, f64)>) -> BigInt {
+    let parts = |x: f64| {
+        let (biased, fraction) = (x.to_bits() >> 52 & 0x7ff, x.to_bits() & ((1 << 52) - 1));
+        let magnitude = i128::from(fraction | u64::from(biased > 0) << 52);
+        (if x < 0.0 { -magnitude } else { magnitude }, biased.max(1))
+    };
+    let product = |(x, y)| {
+        let ((x, x_place), (y, y_place)) = (parts(x), parts(y));
+        (x * y != 0).then(|| BigInt::from(x * y) << (x_place + y_place - 2))
+    };
+    pairs.into_iter().filter_map(product).sum()
+}
+
+/// The correctly rounded sum of the products of any pairs.
+pub fn rounded_dot<R: Word>(pairs: &[(f64, f64)]) -> R {
+    let special = pairs
+        .iter()
+        .filter(|(x, y)| !(x.is_finite() && y.is_finite()));
+    match special.map(|(x, y)| x * y).reduce(|a, b| a + b) {
+        Some(sum) if sum.is_nan() => R::from_raw(R::of(f64::INFINITY).raw() | 1 << (R::P - 2)),
+        Some(sum) => R::of(sum),
+        None => nearest(&exact_dot(pairs.iter().copied())),
+    }
+}
+
 /// What a real accumulator must be after some terms.
 pub struct Expected<R> {
     pub state: Vec<R>,

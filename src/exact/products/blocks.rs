@@ -10,8 +10,6 @@
 
 use alloc::vec::Vec;
 
-use smallvec::SmallVec;
-
 use super::dots::Pending;
 use super::lines::Lines;
 use super::plane::Plane;
@@ -41,12 +39,22 @@ pub(super) fn suits([m, k, n]: [usize; 3]) -> bool {
 pub(super) fn multiply(product: &RealProduct<'_>) {
     // The lanes, and the strips, go down the columns.
     let ([m, _, n], transposed) = (product.shape(), product.t());
-    let is_kept = if m.min(n) < GRAIN[0] { m >= n } else { product.target.plane.leans_to_columns() };
+    let is_kept = if m.min(n) < GRAIN[0] {
+        m >= n
+    } else {
+        product.target.plane.leans_to_columns()
+    };
     let product = if is_kept { product } else { &transposed };
     let [m, k, n] = product.shape();
     let threads = product.threads(m.saturating_mul(n).saturating_mul(4 * k));
     let mut counts = [m.div_ceil(BLOCK[0]), n.div_ceil(BLOCK[1])];
-    let sides = |counts: [usize; 2]| [0, 1].map(|axis| [m, n][axis].div_ceil(counts[axis]).next_multiple_of(GRAIN[axis]));
+    let sides = |counts: [usize; 2]| {
+        [0, 1].map(|axis| {
+            [m, n][axis]
+                .div_ceil(counts[axis])
+                .next_multiple_of(GRAIN[axis])
+        })
+    };
     while threads > 1 && counts[0] * counts[1] < 2 * threads {
         match sides(counts) {
             [rows, cols] if rows > GRAIN[0].max(cols) => counts[0] *= 2,
@@ -56,13 +64,17 @@ pub(super) fn multiply(product: &RealProduct<'_>) {
     }
     let [height, width] = sides(counts);
     let (down, across) = (m.div_ceil(height), n.div_ceil(width));
-    product.share(down * across, (4 * height * width).saturating_mul(k + 16), &|blocks| {
-        let mut worker = Worker::new(product, height);
-        for block in blocks {
-            let (i, j) = (block / across * height, block % across * width);
-            worker.run(Pending::all(i..m.min(i + height), j..n.min(j + width)));
-        }
-    });
+    product.share(
+        down * across,
+        (4 * height * width).saturating_mul(k + 16),
+        &|blocks| {
+            let mut worker = Worker::new(product, height);
+            for block in blocks {
+                let (i, j) = (block / across * height, block % across * width);
+                worker.run(Pending::all(i..m.min(i + height), j..n.min(j + width)));
+            }
+        },
+    );
 }
 
 /// What one thread keeps from block to block.
@@ -70,7 +82,7 @@ struct Worker<'a> {
     product: &'a RealProduct<'a>,
     isa: Isa,
     /// Those of A, and the transposes of those of B.
-    planes: [SmallVec<[Plane<'a>; 2]>; 2],
+    planes: [Vec<Plane<'a>>; 2],
     lines: [Lines; 2],
     packed: [Vec<f64>; 2],
     sums: Vec<f64>,
@@ -90,7 +102,10 @@ impl<'a> Worker<'a> {
         Self {
             product,
             isa: Isa::current(),
-            planes: [pairs.clone().map(|pair| pair.a).collect(), pairs.map(|pair| pair.b.t()).collect()],
+            planes: [
+                pairs.clone().map(|pair| pair.a).collect(),
+                pairs.map(|pair| pair.b.t()).collect(),
+            ],
             lines: Default::default(),
             packed: Default::default(),
             sums: Vec::new(),
@@ -101,9 +116,15 @@ impl<'a> Worker<'a> {
     fn run(&mut self, mut block: Pending) {
         let product = self.product;
         for (side, range) in [&block.rows, &block.cols].into_iter().enumerate() {
-            self.lines[side].scan(&self.planes[side], range.clone(), &mut self.packed[0], &|| product.is_stopped());
+            self.lines[side].scan(
+                &self.planes[side],
+                range.clone(),
+                &mut self.packed[0],
+                &|| product.is_stopped(),
+            );
         }
-        let formats = [product.pairs[0].a, product.pairs[0].b, product.target.plane].map(|plane| plane.format);
+        let formats = [product.pairs[0].a, product.pairs[0].b, product.target.plane]
+            .map(|plane| plane.format);
         let size = block.count;
         if !formats.contains(&Format::F64) {
             self.pass::<1>(&mut block);
@@ -112,7 +133,9 @@ impl<'a> Worker<'a> {
             self.pass::<2>(&mut block);
         }
         // A ball of its own costs an output half as much as four levels, and an exact total thrice.
-        block.finish(product, true, &|left, exact| left > size / 4 && exact > size / 256 && 2 * exact > size - left);
+        block.finish(product, true, &|left, exact| {
+            left > size / 4 && exact > size / 256 && 2 * exact > size - left
+        });
         if block.count > 0 {
             self.pass::<4>(&mut block);
             block.finish(product, true, &|_, _| false);
@@ -124,7 +147,10 @@ impl<'a> Worker<'a> {
         let (product, height) = (self.product, 2 * self.isa.lanes::<f64>());
         let (rows, cols, k) = (block.rows.clone(), block.cols.clone(), product.shape()[1]);
         // The padding keeps the columns from sharing their cache sets.
-        let (stride, width) = (rows.len().next_multiple_of(height) + 8, cols.len().next_multiple_of(COLS));
+        let (stride, width) = (
+            rows.len().next_multiple_of(height) + 8,
+            cols.len().next_multiple_of(COLS),
+        );
         let sums = aligned(&mut self.sums, LEVELS * stride * width);
         sums.fill(0.0);
         let (terms, [a, b]) = (k * product.pairs.len(), &mut self.packed);
@@ -139,10 +165,23 @@ impl<'a> Worker<'a> {
                 pair.b.t().pack(cols.clone(), inner.clone(), COLS, b);
                 for part in pieces(0..rows.len(), PACKED_ROWS) {
                     let a = aligned(a, part.len().next_multiple_of(height) * depth);
-                    pair.a.pack(rows.start + part.start..rows.start + part.end, inner.clone(), height, a);
+                    pair.a.pack(
+                        rows.start + part.start..rows.start + part.end,
+                        inner.clone(),
+                        height,
+                        a,
+                    );
                     let norms = [&self.lines[0].norms[part.start..], &self.lines[1].norms];
                     let sums = &mut sums[part.start..];
-                    self.isa.run(Tiles::<LEVELS> { a, b, depth, norms, ratio, sums, stride });
+                    self.isa.run(Tiles::<LEVELS> {
+                        a,
+                        b,
+                        depth,
+                        norms,
+                        ratio,
+                        sums,
+                        stride,
+                    });
                 }
             }
         }
@@ -158,7 +197,9 @@ impl<'a> Worker<'a> {
                 balls: self.strip.resize(rows.len()).balls(),
             });
             self.strip.round(&product.target, [rows.start, j], false);
-            block.count += self.strip.write(&product.target, [rows.start, j], block.column(j));
+            block.count += self
+                .strip
+                .write(&product.target, [rows.start, j], block.column(j));
         }
     }
 }
@@ -182,15 +223,32 @@ impl<const LEVELS: usize> Kernel<f64> for Enclose<'_, LEVELS> {
     #[inline(always)]
     fn run<V: Lanes<Lane = f64>>(self) {
         let (len, [rows, cols], j) = (self.levels[0].len(), self.lines, self.col);
-        let [norms, units, starts, ends] = [&rows.norms, &rows.units, &rows.starts, &rows.ends].map(|facts| &facts[..len]);
-        let (scale, col_unit, start, end) = (self.unit * cols.norms[j], cols.units[j], cols.starts[j], cols.ends[j]);
-        let (levels, [high, low, radius]) = (self.levels.map(|level| &level[..len]), self.balls.map(|words| &mut words[..len]));
+        let [norms, units, starts, ends] =
+            [&rows.norms, &rows.units, &rows.starts, &rows.ends].map(|facts| &facts[..len]);
+        let (scale, col_unit, start, end) = (
+            self.unit * cols.norms[j],
+            cols.units[j],
+            cols.starts[j],
+            cols.ends[j],
+        );
+        let (levels, [high, low, radius]) = (
+            self.levels.map(|level| &level[..len]),
+            self.balls.map(|words| &mut words[..len]),
+        );
         for i in 0..len {
             let unit = norms[i] * scale;
             let mut ball = Ball {
                 high: levels[0][i],
-                low: if LEVELS > 1 { levels[1 % LEVELS][i] } else { 0.0 },
-                radius: if units[i] * col_unit >= unit { 0.0 } else { self.additions * unit },
+                low: if LEVELS > 1 {
+                    levels[1 % LEVELS][i]
+                } else {
+                    0.0
+                },
+                radius: if units[i] * col_unit >= unit {
+                    0.0
+                } else {
+                    self.additions * unit
+                },
             };
             // Infs and NaNs have all been decided by fewer levels.
             for level in levels.iter().skip(2) {

@@ -29,7 +29,12 @@ pub(super) struct Pending {
 impl Pending {
     pub(super) fn all(rows: Range<usize>, cols: Range<usize>) -> Self {
         let count = rows.len() * cols.len();
-        Self { rows, cols, flags: vec![true; count], count }
+        Self {
+            rows,
+            cols,
+            flags: vec![true; count],
+            count,
+        }
     }
 
     /// The flags of column j of the output.
@@ -39,7 +44,12 @@ impl Pending {
 
     /// Writes what is pending, until `gives_up` says so. That is told, after each square, how many
     /// outputs are left, and how many have needed exact totals. Unless it `tries_balls`, all do.
-    pub(super) fn finish(&mut self, product: &RealProduct<'_>, tries_balls: bool, gives_up: &dyn Fn(usize, usize) -> bool) {
+    pub(super) fn finish(
+        &mut self,
+        product: &RealProduct<'_>,
+        tries_balls: bool,
+        gives_up: &dyn Fn(usize, usize) -> bool,
+    ) {
         let (mut copies, mut outputs, mut exact) = (Vec::new(), Vec::new(), 0);
         for cols in pieces(self.cols.clone(), SIDE) {
             for rows in pieces(self.rows.clone(), SIDE) {
@@ -50,7 +60,12 @@ impl Pending {
                     let first = rows.start - self.rows.start;
                     let flags = &mut self.column(j)[first..][..rows.len()];
                     if flags.iter().fold(false, |any, &one| any | one) {
-                        outputs.extend(rows.clone().zip(&*flags).filter(|pair| *pair.1).map(|(i, _)| [i, j]));
+                        outputs.extend(
+                            rows.clone()
+                                .zip(&*flags)
+                                .filter(|pair| *pair.1)
+                                .map(|(i, _)| [i, j]),
+                        );
                         flags.fill(false);
                     }
                 }
@@ -61,10 +76,16 @@ impl Pending {
                         balls[at] = balls[at].plus(certificate::enclose(x, Some(y)));
                     });
                     let mut balls = balls.into_iter();
-                    outputs.retain(|&at| !balls.next().is_some_and(|ball| product.target.write_ball(at, ball)));
+                    outputs.retain(|&at| {
+                        !balls
+                            .next()
+                            .is_some_and(|ball| product.target.write_ball(at, ball))
+                    });
                 }
                 let mut totals = vec![Total::ZERO; outputs.len()];
-                read(product, &outputs, &mut copies, &mut |at, x, y| totals[at].add_all(x, Some(y)));
+                read(product, &outputs, &mut copies, &mut |at, x, y| {
+                    totals[at].add_all(x, Some(y))
+                });
                 exact += outputs.len();
                 for (at, total) in outputs.drain(..).zip(&totals) {
                     product.target.write_total(at, total);
@@ -75,7 +96,12 @@ impl Pending {
 }
 
 /// Gives `take` the number of each output of one square, and its factors a piece at a time.
-fn read(product: &RealProduct<'_>, outputs: &[[usize; 2]], copies: &mut Vec<f64>, take: &mut dyn FnMut(usize, &[f64], &[f64])) {
+fn read(
+    product: &RealProduct<'_>,
+    outputs: &[[usize; 2]],
+    copies: &mut Vec<f64>,
+    take: &mut dyn FnMut(usize, &[f64], &[f64]),
+) {
     if outputs.is_empty() {
         return;
     }
@@ -90,7 +116,10 @@ fn read(product: &RealProduct<'_>, outputs: &[[usize; 2]], copies: &mut Vec<f64>
                 let slots = [i % SIDE, SIDE + j % SIDE];
                 for (slot, (plane, line)) in slots.into_iter().zip([(pair.a.t(), i), (pair.b, j)]) {
                     if !core::mem::replace(&mut is_copied[slot], true) {
-                        plane.load([terms.start, line], &mut copies[slot * stride..][..terms.len()]);
+                        plane.load(
+                            [terms.start, line],
+                            &mut copies[slot * stride..][..terms.len()],
+                        );
                     }
                 }
                 let [x, y] = slots.map(|slot| &copies[slot * stride..][..terms.len()]);

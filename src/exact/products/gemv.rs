@@ -34,28 +34,41 @@ fn by_strips<R: Float>(product: &RealProduct<'_>, a: Matrix<'_, R>) {
     let threads = product.threads((m * n).saturating_mul(8 * k));
     let height = m.div_ceil(m.div_ceil(HEIGHT[1]).next_multiple_of(threads));
     let height = height.max(HEIGHT[0]).next_multiple_of(LANES).min(m);
-    product.share(m.div_ceil(height) * n, height.saturating_mul(8 * k + 64), &|strips| {
-        let mut strip = Strip::new(height);
-        for (i, j) in strips.map(|strip| (strip / n * height, strip % n)) {
-            let (rows, mut has_tiny) = (i..m.min(i + height), false);
-            strip.reset(rows.len());
-            for cols in pieces(0..k, DEPTH) {
-                if cols.start % (32 * DEPTH) == 0 && product.is_stopped() {
-                    return;
+    product.share(
+        m.div_ceil(height) * n,
+        height.saturating_mul(8 * k + 64),
+        &|strips| {
+            let mut strip = Strip::new(height);
+            for (i, j) in strips.map(|strip| (strip / n * height, strip % n)) {
+                let (rows, mut has_tiny) = (i..m.min(i + height), false);
+                strip.reset(rows.len());
+                for cols in pieces(0..k, DEPTH) {
+                    if cols.start % (32 * DEPTH) == 0 && product.is_stopped() {
+                        return;
+                    }
+                    let (a, x) = (
+                        a.block(rows.clone(), cols.clone()),
+                        &mut [0.0; DEPTH][..cols.len()],
+                    );
+                    product.pairs[0].b.load([cols.start, j], x);
+                    // Underflow matters only to a ball that looks exact, and few do for long.
+                    if dispatch(Panel {
+                        a,
+                        x,
+                        balls: strip.balls(),
+                    }) && !has_tiny
+                    {
+                        has_tiny = scan::has_tiny(x)
+                            || (0..x.len()).any(|l| scan::has_tiny(a.dense_column(l)));
+                    }
                 }
-                let (a, x) = (a.block(rows.clone(), cols.clone()), &mut [0.0; DEPTH][..cols.len()]);
-                product.pairs[0].b.load([cols.start, j], x);
-                // Underflow matters only to a ball that looks exact, and few do for long.
-                if dispatch(Panel { a, x, balls: strip.balls() }) && !has_tiny {
-                    has_tiny = scan::has_tiny(x) || (0..x.len()).any(|l| scan::has_tiny(a.dense_column(l)));
-                }
+                let mut pending = Pending::all(rows, j..j + 1);
+                strip.round(&product.target, [i, j], has_tiny);
+                pending.count = strip.write(&product.target, [i, j], pending.column(j));
+                pending.finish(product, false, &|_, _| false);
             }
-            let mut pending = Pending::all(rows, j..j + 1);
-            strip.round(&product.target, [i, j], has_tiny);
-            pending.count = strip.write(&product.target, [i, j], pending.column(j));
-            pending.finish(product, false, &|_, _| false);
-        }
-    });
+        },
+    );
 }
 
 /// Adds A·x to the balls, and says whether any radius may be 0.
@@ -75,7 +88,10 @@ impl<R: Float> Kernel<f64> for Panel<'_, R> {
         let next_panel = (a.strides()[1] as usize).wrapping_mul(DEPTH * size_of::<R>());
         let whole = a.rows() / (2 * V::LEN) * (2 * V::LEN);
         for at in (0..whole).step_by(2 * V::LEN) {
-            let mut balls = [LaneBalls::<V>::load(&self.balls, at), LaneBalls::load(&self.balls, at + V::LEN)];
+            let mut balls = [
+                LaneBalls::<V>::load(&self.balls, at),
+                LaneBalls::load(&self.balls, at + V::LEN),
+            ];
             let a = a.block(at..at + 2 * V::LEN, 0..a.cols());
             for (j, &x) in self.x.iter().enumerate() {
                 let column = a.dense_column(j);
@@ -92,7 +108,10 @@ impl<R: Float> Kernel<f64> for Panel<'_, R> {
         for at in (whole..a.rows()).step_by(V::LEN) {
             let mut balls = LaneBalls::<V>::load(&self.balls, at);
             for (j, &x) in self.x.iter().enumerate() {
-                balls.add(split_product(split::widen_partial(&a.dense_column(j)[at..]), V::splat(x)), one);
+                balls.add(
+                    split_product(split::widen_partial(&a.dense_column(j)[at..]), V::splat(x)),
+                    one,
+                );
             }
             balls.store(&mut self.balls, at);
         }

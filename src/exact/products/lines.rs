@@ -31,12 +31,23 @@ pub(super) struct Lines {
 
 impl Lines {
     /// Scans a range of the rows of planes that stand side by side, unless it has just done so.
-    pub(super) fn scan(&mut self, planes: &[Plane<'_>], range: Range<usize>, scratch: &mut Vec<f64>, is_stopped: &dyn Fn() -> bool) {
+    pub(super) fn scan(
+        &mut self,
+        planes: &[Plane<'_>],
+        range: Range<usize>,
+        scratch: &mut Vec<f64>,
+        is_stopped: &dyn Fn() -> bool,
+    ) {
         if self.range == range {
             return;
         }
         let (k, padded) = (planes[0].shape[1], range.len().next_multiple_of(WIDTH));
-        let mut facts = [&mut self.norms, &mut self.units, &mut self.starts, &mut self.ends];
+        let mut facts = [
+            &mut self.norms,
+            &mut self.units,
+            &mut self.starts,
+            &mut self.ends,
+        ];
         for (facts, empty) in facts.iter_mut().zip([0.0, f64::INFINITY, k as f64, 0.0]) {
             facts.clear();
             facts.resize(padded + 2 * WIDTH, empty);
@@ -45,7 +56,12 @@ impl Lines {
         for plane in planes {
             for cols in pieces(0..k, DEPTH).take_while(|_| !is_stopped()) {
                 for rows in pieces(0..range.len(), 8 * WIDTH) {
-                    plane.pack(range.start + rows.start..range.start + rows.end, cols.clone(), WIDTH, scratch);
+                    plane.pack(
+                        range.start + rows.start..range.start + rows.end,
+                        cols.clone(),
+                        WIDTH,
+                        scratch,
+                    );
                     for (at, panel) in rows.step_by(WIDTH).zip(scratch.chunks(WIDTH * cols.len())) {
                         dispatch(Scan {
                             panel: panel.as_chunks().0,
@@ -92,7 +108,8 @@ impl Kernel<f64> for Scan<'_> {
                 // Clearing the lowest bit of the fraction takes off its value. A power of two has
                 // none, and loses at least half of itself. A zero becomes a NaN.
                 let below = x.bits().wrapping_sub(1);
-                let cleared = f64::with_bits((x.bits() & below) | if x == 0.0 { u64::MAX } else { 0 });
+                let cleared =
+                    f64::with_bits((x.bits() & below) | if x == 0.0 { u64::MAX } else { 0 });
                 units[i] = smaller(x - cleared, units[i]);
             }
         }
@@ -101,14 +118,19 @@ impl Kernel<f64> for Scan<'_> {
             let line = || self.panel.iter().map(move |column| column[i]);
             if !squares[i].is_finite() {
                 let finite = || line().filter(|x| x.is_finite());
-                (squares[i], specials[i]) = (finite().map(|x| x * x).sum(), self.panel.len() - finite().count());
+                (squares[i], specials[i]) = (
+                    finite().map(|x| x * x).sum(),
+                    self.panel.len() - finite().count(),
+                );
             }
-            (all_squares[i], all_units[i]) = (all_squares[i] + squares[i], smaller(units[i], all_units[i]));
+            (all_squares[i], all_units[i]) =
+                (all_squares[i] + squares[i], smaller(units[i], all_units[i]));
             if specials[i] > 0 {
                 (starts[i], ends[i]) = (f64::NEG_INFINITY, f64::INFINITY);
             } else if units[i] < f64::INFINITY {
                 let start = self.first + line().take_while(|&x| x == 0.0).count();
-                let end = self.first + self.panel.len() - line().rev().take_while(|&x| x == 0.0).count();
+                let end =
+                    self.first + self.panel.len() - line().rev().take_while(|&x| x == 0.0).count();
                 (starts[i], ends[i]) = (starts[i].min(start as f64), ends[i].max(end as f64));
             }
         }

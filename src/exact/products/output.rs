@@ -41,8 +41,14 @@ impl<'a> NumbersMut<'a> {
     /// have been checked.
     pub(crate) fn sink(&mut self, update: Update) -> Output<'_> {
         let parts = self.0.parts;
-        let target = |part| Target { plane: Plane::new(&self.0, part), update };
-        Output { targets: [0, parts - 1].map(target), parts }
+        let target = |part| Target {
+            plane: Plane::new(&self.0, part),
+            update,
+        };
+        Output {
+            targets: [0, parts - 1].map(target),
+            parts,
+        }
     }
 }
 
@@ -78,7 +84,10 @@ impl Sink for Output<'_> {
                 None => return false,
             }
         }
-        self.targets().iter().zip(results).for_each(|(target, x)| target.set(at, x));
+        self.targets()
+            .iter()
+            .zip(results)
+            .for_each(|(target, x)| target.set(at, x));
         true
     }
 
@@ -110,7 +119,10 @@ impl Update {
 
 impl Target<'_> {
     pub(super) fn t(self) -> Self {
-        Self { plane: self.plane.t(), ..self }
+        Self {
+            plane: self.plane.t(),
+            ..self
+        }
     }
 
     /// Writes a result that has been rounded.
@@ -123,7 +135,10 @@ impl Target<'_> {
     /// The result at (i, j), if a ball around that element of A·B decides it.
     #[inline(always)]
     fn round(&self, [i, j]: [usize; 2], product: Ball) -> Option<f64> {
-        Sum::round(self.update.apply(product, || self.plane.get(i, j)), self.plane.format)
+        Sum::round(
+            self.update.apply(product, || self.plane.get(i, j)),
+            self.plane.format,
+        )
     }
 
     /// Writes that result if there is one, and says whether there was.

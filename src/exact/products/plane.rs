@@ -2,11 +2,10 @@
 
 #![allow(unsafe_code)]
 
+use alloc::vec::Vec;
 use core::marker::PhantomData;
 use core::ops::Range;
 use core::slice;
-
-use smallvec::SmallVec;
 
 use crate::exact::request::Numbers;
 use crate::float::{Float, Format, widen_f16};
@@ -106,7 +105,12 @@ impl<'a> Plane<'a> {
     #[inline(always)]
     pub(super) fn prefetch(&self, i: usize) {
         let nowhere: &[u8] = &[];
-        prefetch(nowhere, self.address(i, 0).addr().wrapping_sub(nowhere.as_ptr().addr()));
+        prefetch(
+            nowhere,
+            self.address(i, 0)
+                .addr()
+                .wrapping_sub(nowhere.as_ptr().addr()),
+        );
     }
 
     /// The number at the address of one of its elements.
@@ -139,53 +143,78 @@ impl<'a> Plane<'a> {
     pub(super) fn column(self, rows: Range<usize>, j: usize) -> impl Iterator<Item = f64> {
         assert!(rows.end <= self.shape[0] && j < self.shape[1]);
         // SAFETY: the elements are the matrix's own.
-        rows.map(#[inline(always)] move |i| unsafe { self.read(self.address(i, j)) })
+        rows.map(
+            #[inline(always)]
+            move |i| unsafe { self.read(self.address(i, j)) },
+        )
     }
 
     /// Fills `into` from column j, from row i on.
     #[inline(never)]
     pub(super) fn load(&self, [i, j]: [usize; 2], into: &mut [f64]) {
-        self.specialised(#[inline(always)] |plane| {
-            let mut copy = |plane: Self| {
-                let column = plane.column(i..i + into.len(), j);
-                into.iter_mut().zip(column).for_each(|(slot, x)| *slot = x);
-            };
-            // A constant stride lets the compiler use vectors.
-            let dense = [plane.format.size() as isize, plane.strides[1]];
-            if plane.strides == dense {
-                copy(Self { strides: dense, ..plane });
-            } else {
-                copy(plane);
-            }
-        });
+        self.specialised(
+            #[inline(always)]
+            |plane| {
+                let mut copy = |plane: Self| {
+                    let column = plane.column(i..i + into.len(), j);
+                    into.iter_mut().zip(column).for_each(|(slot, x)| *slot = x);
+                };
+                // A constant stride lets the compiler use vectors.
+                let dense = [plane.format.size() as isize, plane.strides[1]];
+                if plane.strides == dense {
+                    copy(Self {
+                        strides: dense,
+                        ..plane
+                    });
+                } else {
+                    copy(plane);
+                }
+            },
+        );
     }
 
     /// Copies a block to panels of `width` rows, each column by column. Spare rows keep what they
     /// held.
     #[inline(never)]
-    pub(super) fn pack(&self, rows: Range<usize>, cols: Range<usize>, width: usize, into: &mut [f64]) {
+    pub(super) fn pack(
+        &self,
+        rows: Range<usize>,
+        cols: Range<usize>,
+        width: usize,
+        into: &mut [f64],
+    ) {
         assert!(rows.end <= self.shape[0] && cols.end <= self.shape[1] && width.is_multiple_of(2));
         let size = width * cols.len();
         // Neighbouring panels take a few columns each in turn if they share cache lines.
-        let depth = if self.leans_to_columns() { 8 } else { cols.len() };
-        self.specialised(#[inline(always)] |plane| {
-            for part in pieces(0..cols.len(), depth) {
-                for (panel, rows) in pieces(rows.clone(), width).enumerate() {
-                    let panel = &mut into[panel * size..][part.start * width..part.end * width];
-                    for (column, j) in panel.chunks_exact_mut(width).zip(cols.start + part.start..) {
-                        let (pairs, last) = column[..rows.len()].as_chunks_mut::<2>();
-                        // SAFETY: the element is inside the block.
-                        let get = |i| unsafe { plane.read(plane.address(i, j)) };
-                        for (pair, slots) in pairs.iter_mut().enumerate() {
-                            *slots = [get(rows.start + 2 * pair), get(rows.start + 2 * pair + 1)];
-                        }
-                        if let [slot] = last {
-                            *slot = get(rows.end - 1);
+        let depth = if self.leans_to_columns() {
+            8
+        } else {
+            cols.len()
+        };
+        self.specialised(
+            #[inline(always)]
+            |plane| {
+                for part in pieces(0..cols.len(), depth) {
+                    for (panel, rows) in pieces(rows.clone(), width).enumerate() {
+                        let panel = &mut into[panel * size..][part.start * width..part.end * width];
+                        for (column, j) in
+                            panel.chunks_exact_mut(width).zip(cols.start + part.start..)
+                        {
+                            let (pairs, last) = column[..rows.len()].as_chunks_mut::<2>();
+                            // SAFETY: the element is inside the block.
+                            let get = |i| unsafe { plane.read(plane.address(i, j)) };
+                            for (pair, slots) in pairs.iter_mut().enumerate() {
+                                *slots =
+                                    [get(rows.start + 2 * pair), get(rows.start + 2 * pair + 1)];
+                            }
+                            if let [slot] = last {
+                                *slot = get(rows.end - 1);
+                            }
                         }
                     }
                 }
-            }
-        });
+            },
+        );
     }
 
     /// Overwrites element (i, j) with a number of the format.
@@ -214,7 +243,7 @@ pub(super) struct Pair<'a> {
 
 impl<'a> Pair<'a> {
     /// The products that make up one part of A·B.
-    pub(super) fn all(a: &Numbers<'a>, b: &Numbers<'a>, part: usize) -> SmallVec<[Self; 2]> {
+    pub(super) fn all(a: &Numbers<'a>, b: &Numbers<'a>, part: usize) -> Vec<Self> {
         let pair = |a_part: usize| {
             let b_part = part ^ a_part;
             (b_part < b.parts).then(|| Self {
@@ -227,6 +256,9 @@ impl<'a> Pair<'a> {
 
     /// The transpose of a dense product.
     pub(super) fn t(self) -> Self {
-        Self { a: self.b.t(), b: self.a.t() }
+        Self {
+            a: self.b.t(),
+            b: self.a.t(),
+        }
     }
 }

@@ -1,6 +1,6 @@
 //! One part of a product, and sharing it among threads.
 
-use smallvec::SmallVec;
+use alloc::vec::Vec;
 
 use super::output::Target;
 use super::plane::Pair;
@@ -10,7 +10,7 @@ use crate::threads::{self, Claims, Plan};
 /// A sum of products of real matrices, and where it goes.
 pub(super) struct RealProduct<'a> {
     /// One or two, of the same shapes and formats.
-    pub(super) pairs: SmallVec<[Pair<'a>; 2]>,
+    pub(super) pairs: Vec<Pair<'a>>,
     pub(super) target: Target<'a>,
     pub(super) parallel: bool,
     pub(super) stop: Option<Stop<'a>>,
@@ -46,8 +46,14 @@ impl RealProduct<'_> {
 
     /// Calls `work` on each thread with its share of `0..len`, which ends early on a stop. Each
     /// item costs as much as summing `bytes` bytes.
-    pub(super) fn share(&self, len: usize, bytes: usize, work: &(dyn Fn(&mut dyn Iterator<Item = usize>) + Sync)) {
-        let work = |claims: Claims<'_>| work(&mut claims.flatten().take_while(|_| !self.is_stopped()));
+    pub(super) fn share(
+        &self,
+        len: usize,
+        bytes: usize,
+        work: &(dyn Fn(&mut dyn Iterator<Item = usize>) + Sync),
+    ) {
+        let work =
+            |claims: Claims<'_>| work(&mut claims.flatten().take_while(|_| !self.is_stopped()));
         match Plan::new(self.parallel, len, bytes.max(1)) {
             Some(plan) => plan.fold(work, drop),
             None => work(&mut core::iter::once(0..len)),

@@ -21,22 +21,36 @@ pub(super) fn multiply(product: &RealProduct<'_>, pattern: &Pattern<'_>) {
     let [m, k, n] = product.shape();
     let each_piece = |work: &mut dyn FnMut(&Pair<'_>, Range<usize>)| {
         for pair in &product.pairs {
-            pieces(0..k, PIECE).take_while(|_| !product.is_stopped()).for_each(|cols| work(pair, cols));
+            pieces(0..k, PIECE)
+                .take_while(|_| !product.is_stopped())
+                .for_each(|cols| work(pair, cols));
         }
     };
     let bytes = (pattern.entries(0..k).len().saturating_add(m)).saturating_mul(64);
     product.share(n, bytes, &|columns| {
-        let (mut balls, mut pending, mut strip) = (Vec::new(), Vec::new(), Strip::new(m.min(PIECE)));
+        let (mut balls, mut pending, mut strip) =
+            (Vec::new(), Vec::new(), Strip::new(m.min(PIECE)));
         for j in columns {
             balls.clear();
             balls.resize(m, [0.0; 3]);
-            each_piece(&mut |pair, cols| dispatch_narrow(Scatter { pattern, pair, cols, j, balls: &mut balls }));
+            each_piece(&mut |pair, cols| {
+                dispatch_narrow(Scatter {
+                    pattern,
+                    pair,
+                    cols,
+                    j,
+                    balls: &mut balls,
+                })
+            });
             pending.clear();
             pending.resize(m, true);
             let mut left = 0;
             for rows in pieces(0..m, PIECE) {
                 for (word, words) in strip.resize(rows.len()).balls().into_iter().enumerate() {
-                    words.iter_mut().zip(&balls[rows.clone()]).for_each(|(slot, ball)| *slot = ball[word]);
+                    words
+                        .iter_mut()
+                        .zip(&balls[rows.clone()])
+                        .for_each(|(slot, ball)| *slot = ball[word]);
                 }
                 strip.round(&product.target, [rows.start, j], false);
                 left += strip.write(&product.target, [rows.start, j], &mut pending[rows]);
@@ -46,18 +60,24 @@ pub(super) fn multiply(product: &RealProduct<'_>, pattern: &Pattern<'_>) {
             }
             // The exact pass. A ball's first word now holds the number of its row's total.
             let (mut totals, undecided) = (vec![Total::ZERO; left], (0..m).filter(|&i| pending[i]));
-            undecided.clone().zip(0..).for_each(|(i, slot)| balls[i][0] = f64::with_bits(slot));
+            undecided
+                .clone()
+                .zip(0..)
+                .for_each(|(i, slot)| balls[i][0] = f64::with_bits(slot));
             each_piece(&mut |pair, cols| {
                 for col in cols {
                     for entry in pattern.entries(col..col + 1) {
                         let i = pattern.indices.get(entry);
                         if pending[i] {
-                            totals[balls[i][0].bits() as usize].add_product(pair.a.get(entry, 0), pair.b.get(col, j));
+                            totals[balls[i][0].bits() as usize]
+                                .add_product(pair.a.get(entry, 0), pair.b.get(col, j));
                         }
                     }
                 }
             });
-            undecided.zip(&totals).for_each(|(i, total)| product.target.write_total([i, j], total));
+            undecided
+                .zip(&totals)
+                .for_each(|(i, total)| product.target.write_total([i, j], total));
         }
     });
 }
@@ -84,7 +104,8 @@ impl Kernel<f64> for Scatter<'_> {
                 if (a * x).abs() < f64::pow2(-800) && a != 0.0 && x != 0.0 {
                     ball[2] += UNDERFLOW;
                 }
-                let mut lanes = LaneBalls([V::splat(ball[0]), V::splat(ball[1]), V::splat(ball[2])]);
+                let mut lanes =
+                    LaneBalls([V::splat(ball[0]), V::splat(ball[1]), V::splat(ball[2])]);
                 lanes.add(split_product(V::splat(a), V::splat(x)), one);
                 for (word, vector) in ball.iter_mut().zip(lanes.0) {
                     *word = vector.to_array()[0];

@@ -37,33 +37,42 @@ const LONG_ROW: usize = 96;
 pub(super) fn multiply(product: &RealProduct<'_>, pattern: &Pattern<'_>) {
     let [m, _, n] = product.shape();
     let entries = pattern.entries(0..m).len();
-    let height = (CLAIM / (entries / m + 1)).next_multiple_of(LANES).max(LANES);
-    product.share(m.div_ceil(height), (64 * CLAIM.min(entries + m)).saturating_mul(n), &|claims| {
-        let mut worker = Worker {
-            product,
-            pattern,
-            factors: vec![[0.0; 2]; entries.min(ENTRIES)],
-            starts: Vec::new(),
-            strip: Strip::new(m.min(ROWS)),
-        };
-        for claim in claims {
-            let (mut start, end) = (claim * height, m.min((claim + 1) * height));
-            while start < end {
-                let rows = start..start + strip_len(pattern, start..end);
-                start = rows.end;
-                for j in (0..n).take_while(|j| j % 256 < 255 || !product.is_stopped()) {
-                    worker.run(rows.clone(), j);
+    let height = (CLAIM / (entries / m + 1))
+        .next_multiple_of(LANES)
+        .max(LANES);
+    product.share(
+        m.div_ceil(height),
+        (64 * CLAIM.min(entries + m)).saturating_mul(n),
+        &|claims| {
+            let mut worker = Worker {
+                product,
+                pattern,
+                factors: vec![[0.0; 2]; entries.min(ENTRIES)],
+                starts: Vec::new(),
+                strip: Strip::new(m.min(ROWS)),
+            };
+            for claim in claims {
+                let (mut start, end) = (claim * height, m.min((claim + 1) * height));
+                while start < end {
+                    let rows = start..start + strip_len(pattern, start..end);
+                    start = rows.end;
+                    for j in (0..n).take_while(|j| j % 256 < 255 || !product.is_stopped()) {
+                        worker.run(rows.clone(), j);
+                    }
                 }
             }
-        }
-    });
+        },
+    );
 }
 
 /// How many of these rows make the next strip: as many vectors as can be gathered at once, or one.
 fn strip_len(pattern: &Pattern<'_>, rows: Range<usize>) -> usize {
     let (mut len, mut step) = (LANES, ROWS / 2);
     while step >= LANES {
-        let fits = pattern.entries(rows.start..rows.end.min(rows.start + len + step)).len() <= ENTRIES;
+        let fits = pattern
+            .entries(rows.start..rows.end.min(rows.start + len + step))
+            .len()
+            <= ENTRIES;
         (len, step) = (len + usize::from(fits) * step, step / 2);
     }
     len.min(rows.len())
@@ -86,16 +95,20 @@ impl Worker<'_> {
         self.strip.reset(rows.len());
         for pair in &product.pairs {
             for entries in pieces(pattern.entries(rows.clone()), ENTRIES) {
-                has_tiny = has_tiny || (gathered > 0 && scan::has_tiny(self.factors[..gathered].as_flattened()));
+                has_tiny = has_tiny
+                    || (gathered > 0 && scan::has_tiny(self.factors[..gathered].as_flattened()));
                 gathered = entries.len();
                 gather(pattern, pair, entries.clone(), j, &mut self.factors);
                 let first = pattern.base + entries.start;
                 self.starts.clear();
                 with_indices!(pattern.pointers, |pointers| {
-                    let start = |&pointer| (pointer as usize).saturating_sub(first).min(gathered) as u32;
-                    self.starts.extend(pointers[rows.start..=rows.end].iter().map(start));
+                    let start =
+                        |&pointer| (pointer as usize).saturating_sub(first).min(gathered) as u32;
+                    self.starts
+                        .extend(pointers[rows.start..=rows.end].iter().map(start));
                 });
-                self.starts.resize(rows.len().next_multiple_of(LANES) + 1, gathered as u32);
+                self.starts
+                    .resize(rows.len().next_multiple_of(LANES) + 1, gathered as u32);
                 dispatch(Rows {
                     factors: &self.factors[..gathered],
                     starts: &self.starts,
@@ -105,7 +118,10 @@ impl Worker<'_> {
             }
         }
         // Only ties and zeros depend on there being no underflow, so only they pay for the scan.
-        if !self.strip.round(&product.target, at, true) && !has_tiny && !scan::has_tiny(self.factors[..gathered].as_flattened()) {
+        if !self.strip.round(&product.target, at, true)
+            && !has_tiny
+            && !scan::has_tiny(self.factors[..gathered].as_flattened())
+        {
             self.strip.round(&product.target, at, false);
         }
         let mut pending = [true; ROWS];
@@ -132,14 +148,22 @@ impl Worker<'_> {
 
 /// Writes out the two factors of each entry's term in column j.
 #[inline(never)]
-fn gather(pattern: &Pattern<'_>, pair: &Pair<'_>, entries: Range<usize>, j: usize, factors: &mut [[f64; 2]]) {
+fn gather(
+    pattern: &Pattern<'_>,
+    pair: &Pair<'_>,
+    entries: Range<usize>,
+    j: usize,
+    factors: &mut [[f64; 2]],
+) {
     let Pair { a, b } = *pair;
     assert!(j < b.shape[1]);
     macro_rules! copy {
         ($a:expr, $b:expr) => {
             with_indices!(pattern.indices, |indices| {
                 let (indices, b) = (&indices[entries.clone()], $b);
-                for ((slot, &index), a) in factors.iter_mut().zip(indices).zip($a.column(entries, 0)) {
+                for ((slot, &index), a) in
+                    factors.iter_mut().zip(indices).zip($a.column(entries, 0))
+                {
                     *slot = [a, b.get(index as usize, j)];
                 }
             })
@@ -183,14 +207,20 @@ impl Kernel<f64> for Rows<'_> {
             let starts = &self.starts[at..=at + V::LEN];
             while fetched < next + starts[V::LEN] as usize {
                 values.prefetch(fetched);
-                with_indices!(pattern.indices, |all| prefetch(all, fetched * size_of_val(&all[0])));
+                with_indices!(pattern.indices, |all| prefetch(
+                    all,
+                    fetched * size_of_val(&all[0])
+                ));
                 fetched += 8;
             }
             let mut rows: [&[[f64; 2]]; LANES] = [&[]; LANES];
             let (mut shortest, mut longest) = (usize::MAX, 0);
             for lane in 0..V::LEN {
                 rows[lane] = &self.factors[starts[lane] as usize..starts[lane + 1] as usize];
-                (shortest, longest) = (shortest.min(rows[lane].len()), longest.max(rows[lane].len()));
+                (shortest, longest) = (
+                    shortest.min(rows[lane].len()),
+                    longest.max(rows[lane].len()),
+                );
             }
             let limit = (2 * (starts[V::LEN] - starts[0]) as usize / V::LEN + 8).min(LONG_ROW);
             if longest > limit {
@@ -207,14 +237,22 @@ impl Kernel<f64> for Rows<'_> {
             for step in 0..shortest {
                 // SAFETY: no row is shorter than the shortest.
                 #[expect(unsafe_code)]
-                balls.add(products(#[inline(always)] |lane| unsafe { rows[lane].get_unchecked(step) }), one);
+                balls.add(
+                    products(
+                        #[inline(always)]
+                        |lane| unsafe { rows[lane].get_unchecked(step) },
+                    ),
+                    one,
+                );
             }
             for step in shortest..longest {
                 let of = |lane: usize| {
                     let (row, is_inside) = (rows[lane], step < rows[lane].len());
                     // SAFETY: the pointer that is chosen is inside the row, or is that of the zeros.
                     #[expect(unsafe_code)]
-                    unsafe { &*select_unpredictable(is_inside, row.as_ptr().wrapping_add(step), ZEROS) }
+                    unsafe {
+                        &*select_unpredictable(is_inside, row.as_ptr().wrapping_add(step), ZEROS)
+                    }
                 };
                 balls.add(products(of), one);
             }
@@ -236,9 +274,21 @@ impl Rows<'_> {
         let chunks = factors.chunks_exact(V::LEN);
         let rest = chunks.remainder();
         for chunk in chunks {
-            balls.add(products(#[inline(always)] |lane| &chunk[lane]), one);
+            balls.add(
+                products(
+                    #[inline(always)]
+                    |lane| &chunk[lane],
+                ),
+                one,
+            );
         }
-        balls.add(products(#[inline(always)] |lane| rest.get(lane).unwrap_or(&[0.0; 2])), one);
+        balls.add(
+            products(
+                #[inline(always)]
+                |lane| rest.get(lane).unwrap_or(&[0.0; 2]),
+            ),
+            one,
+        );
         for distance in [1, 2, 4] {
             if distance < V::LEN {
                 let [high, low, radius] = balls.0;

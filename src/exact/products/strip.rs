@@ -54,12 +54,20 @@ impl<V: Lanes<Lane = f64>> LaneBalls<V> {
         let (high, carry) = Self::two_sum(high, term, one);
         let (carry, first) = Self::two_sum(carry, error, one);
         let (low, second) = Self::two_sum(low, carry, one);
-        self.0 = [high, low, radius.plus(first.and(magnitude).plus(second.and(magnitude)))];
+        self.0 = [
+            high,
+            low,
+            radius.plus(first.and(magnitude).plus(second.and(magnitude))),
+        ];
     }
 
     #[inline(always)]
     pub(super) fn load(words: &[&mut [f64]; 3], at: usize) -> Self {
-        Self([V::load(&words[0][at..]), V::load(&words[1][at..]), V::load(&words[2][at..])])
+        Self([
+            V::load(&words[0][at..]),
+            V::load(&words[1][at..]),
+            V::load(&words[2][at..]),
+        ])
     }
 
     #[inline(always)]
@@ -105,7 +113,10 @@ impl Strip {
 
     /// Starts again with so many balls of 0.
     pub(super) fn reset(&mut self, len: usize) {
-        self.resize(len).balls().into_iter().for_each(|words| words.fill(0.0));
+        self.resize(len)
+            .balls()
+            .into_iter()
+            .for_each(|words| words.fill(0.0));
     }
 
     /// The highs, the lows and the radii, padded to whole vectors.
@@ -117,39 +128,68 @@ impl Strip {
 
     /// Rounds the balls of the outputs from `at` down, and says whether all gave numbers. Unless
     /// products `may_underflow`, a radius of 0 is believed.
-    pub(super) fn round(&mut self, target: &Target<'_>, at: [usize; 2], may_underflow: bool) -> bool {
+    pub(super) fn round(
+        &mut self,
+        target: &Target<'_>,
+        at: [usize; 2],
+        may_underflow: bool,
+    ) -> bool {
         let len = self.len;
         let [high, low, radius, old, results] = self.parts().map(|words| &mut words[..len]);
         if target.update != Update::Overwrite {
             target.plane.load(at, old);
         }
         let (balls, format) = ([&*high, low, radius], target.plane.format);
-        self.is_decided = dispatch(Round { balls, old, results, update: target.update, format, may_underflow });
+        self.is_decided = dispatch(Round {
+            balls,
+            old,
+            results,
+            update: target.update,
+            format,
+            may_underflow,
+        });
         self.may_underflow = may_underflow;
         self.is_decided
     }
 
     /// Writes the results of [`round`](Self::round) that are `pending` and decided, and clears
     /// their flags. Says how many flags are left.
-    pub(super) fn write(&mut self, target: &Target<'_>, [i, j]: [usize; 2], pending: &mut [bool]) -> usize {
-        let (len, may_underflow, is_decided, mut left) = (self.len, self.may_underflow, self.is_decided, 0);
+    pub(super) fn write(
+        &mut self,
+        target: &Target<'_>,
+        [i, j]: [usize; 2],
+        pending: &mut [bool],
+    ) -> usize {
+        let (len, may_underflow, is_decided, mut left) =
+            (self.len, self.may_underflow, self.is_decided, 0);
         let [high, low, radius, _, results] = self.parts();
         let (results, pending) = (&results[..len], &mut pending[..len]);
         if is_decided && pending.iter().fold(true, |all, &one| all & one) {
-            target.plane.specialised(#[inline(always)] |plane| {
-                let target = Target { plane, ..*target };
-                (i..).zip(results).for_each(|(i, &x)| target.set([i, j], x));
-            });
+            target.plane.specialised(
+                #[inline(always)]
+                |plane| {
+                    let target = Target { plane, ..*target };
+                    (i..).zip(results).for_each(|(i, &x)| target.set([i, j], x));
+                },
+            );
             pending.fill(false);
             return 0;
         }
         let is_rounded = matches!(target.plane.format, Format::F64 | Format::F32);
-        for (row, (&x, pending)) in results.iter().zip(pending).enumerate().filter(|(_, (_, pending))| **pending) {
+        for (row, (&x, pending)) in results
+            .iter()
+            .zip(pending)
+            .enumerate()
+            .filter(|(_, (_, pending))| **pending)
+        {
             let at = [i + row, j];
             if !x.is_nan() {
                 target.set(at, x);
             } else if (is_rounded && high[row].is_finite() && target.update == Update::Overwrite)
-                || !target.write_ball(at, widened([high[row], low[row], radius[row]], may_underflow))
+                || !target.write_ball(
+                    at,
+                    widened([high[row], low[row], radius[row]], may_underflow),
+                )
             {
                 left += 1;
                 continue;
@@ -163,8 +203,16 @@ impl Strip {
 /// A ball that also covers underflow.
 #[inline(always)]
 fn widened([high, low, radius]: [f64; 3], may_underflow: bool) -> Ball {
-    let lost = if may_underflow | (radius != 0.0) { UNDERFLOW } else { 0.0 };
-    Ball { high, low, radius: radius + lost }
+    let lost = if may_underflow | (radius != 0.0) {
+        UNDERFLOW
+    } else {
+        0.0
+    };
+    Ball {
+        high,
+        low,
+        radius: radius + lost,
+    }
 }
 
 /// Rounds to `f64` or `f32`, with NaN for a ball that is not decided. Says whether there is none.
@@ -181,12 +229,23 @@ impl Round<'_> {
     /// A plain loop, which the compiler widens to the instruction set's vectors.
     #[inline(always)]
     fn each(self, format: Format, adds: bool) -> bool {
-        let (len, sign) = (self.results.len(), if self.update == Update::Subtract { -1.0 } else { 1.0 });
+        let (len, sign) = (
+            self.results.len(),
+            if self.update == Update::Subtract {
+                -1.0
+            } else {
+                1.0
+            },
+        );
         let ([high, low, radius], old) = (self.balls.map(|words| &words[..len]), &self.old[..len]);
         let mut undecided = 0;
         for i in 0..len {
             let ball = match adds {
-                true => widened([sign * high[i], sign * low[i], radius[i]], self.may_underflow).plus(Ball::exactly(old[i])),
+                true => widened(
+                    [sign * high[i], sign * low[i], radius[i]],
+                    self.may_underflow,
+                )
+                .plus(Ball::exactly(old[i])),
                 false => widened([high[i], low[i], radius[i]], self.may_underflow),
             };
             let result = Sum::round(ball, format).unwrap_or(f64::NAN);

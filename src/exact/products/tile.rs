@@ -72,7 +72,14 @@ impl<const LEVELS: usize> Kernel<f64> for Tiles<'_, LEVELS> {
 impl<const LEVELS: usize> Tiles<'_, LEVELS> {
     /// `WIDTH` columns of the tile at (i, j), from its column `first` on.
     #[inline(always)]
-    fn part<V: Lanes<Lane = f64>, const WIDTH: usize>(&mut self, a: &[f64], b: &[f64], [i, j]: [usize; 2], first: usize, one: V) {
+    fn part<V: Lanes<Lane = f64>, const WIDTH: usize>(
+        &mut self,
+        a: &[f64],
+        b: &[f64],
+        [i, j]: [usize; 2],
+        first: usize,
+        one: V,
+    ) {
         assert!(first <= COLS - WIDTH);
         let mut levels = [[[V::splat(0.0); LEVELS]; 2]; WIDTH];
         for col in 0..WIDTH {
@@ -96,7 +103,9 @@ impl<const LEVELS: usize> Tiles<'_, LEVELS> {
                 let offsets = this.offsets::<V>(i, j);
                 for level in 0..LEVELS {
                     let sums = &mut this.sums[(j * LEVELS + level) * this.stride + i..];
-                    V::load(sums).plus(levels[col][row][level].minus(offsets[level])).store(sums);
+                    V::load(sums)
+                        .plus(levels[col][row][level].minus(offsets[level]))
+                        .store(sums);
                 }
             }
         }

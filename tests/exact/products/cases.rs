@@ -6,8 +6,9 @@ use reproblas::exact::__engine::{Factor, Format, Numbers, NumbersMut, Pattern, P
 use reproblas::exact::{self, Multiply};
 use reproblas::{Complex, Matrix, MatrixMut, NdView, Sparse, VectorMut};
 
-use super::problem::{Product, rounded};
+use super::problem::Product;
 use super::properties::check;
+use crate::support::oracle::rounded_dot;
 use crate::support::{Random, bits, data_file, each_level};
 
 /// The pointers, indices and values of (row, column, value) triples, in their order within a row.
@@ -66,7 +67,7 @@ fn sparse_rows_in_another_order() {
 
 #[test]
 #[ignore = "needs two SuiteSparse matrices in REPROBLAS_TEST_DATA"]
-fn suitesparse_products_ignore_the_numbering() {
+fn suite_sparse_products_ignore_the_numbering() {
     for (name, len, entries) in [("LFAT5", 14, 46), ("1138_bus", 1138, 4054)] {
         let a: sprs::TriMat<f64> =
             sprs::io::read_matrix_market(data_file(&format!("matrices/{name}.mtx"))).unwrap();
@@ -84,7 +85,7 @@ fn suitesparse_products_ignore_the_numbering() {
                 terms[i].push((a, x[j]));
                 dense[i * len + j] = a;
             }
-            let expected: Vec<f64> = terms.iter().map(|pairs| rounded(pairs)).collect();
+            let expected: Vec<f64> = terms.iter().map(|pairs| rounded_dot(pairs)).collect();
             check_permuted(&triples, &x, &expected);
             for a in [
                 Matrix::row_major(&dense, len, len),
@@ -217,7 +218,9 @@ fn formats_may_differ_and_strides_need_not_be_whole_elements() {
                 )
             }))
         };
-        let expected: Vec<f32> = (0..2 * m * n).map(|word| rounded(&terms(word))).collect();
+        let expected: Vec<f32> = (0..2 * m * n)
+            .map(|word| rounded_dot(&terms(word)))
+            .collect();
         let b: Vec<Complex<f64>> = crate::support::items(&b);
         for a in [
             Factor::Dense(numbers(&[m, k], &[3 * k as isize, 3])),
@@ -245,7 +248,7 @@ fn single_operands_give_a_double_result() {
     let terms = |at: usize| {
         Vec::from_iter((0..k).map(|l| (a[at / m * k + l].into(), a[at % m * k + l].into())))
     };
-    let expected: Vec<f64> = (0..m * m).map(|at| rounded(&terms(at))).collect();
+    let expected: Vec<f64> = (0..m * m).map(|at| rounded_dot(&terms(at))).collect();
     let (a, mut c) = (Matrix::row_major(&a, m, k), vec![0.0; m * m]);
     let request = ProductRequest::new(
         Factor::Dense(NdView::from(a).into()),

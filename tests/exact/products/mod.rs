@@ -2,5 +2,6 @@
 
 mod bad_input;
 mod cases;
+mod paths;
 mod problem;
 mod properties;

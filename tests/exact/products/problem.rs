@@ -6,7 +6,7 @@ use reproblas::exact::{Multiply, Number};
 use reproblas::{Complex, Sparse, SparseIndex};
 
 use crate::support::layouts::{LAYOUTS, Laid, conj, nan};
-use crate::support::oracle::{TINY, exact, nearest};
+use crate::support::oracle::{TINY, exact, exact_dot, nearest, rounded_dot};
 use crate::support::{self, Item, Random, Word, bits, forced, items};
 
 /// The four types, as elements of correctly rounded products.
@@ -18,32 +18,6 @@ impl Element for Complex<f32> {}
 impl Element for Complex<f64> {}
 
 pub type Part<T> = <T as reproblas::Scalar>::Real;
-
-/// The sum of the products of finite pairs, in the oracle's units.
-pub fn total(pairs: impl IntoIterator<Item = (f64, f64)>) -> BigInt {
-    let parts = |x: f64| {
-        let (biased, fraction) = (x.to_bits() >> 52 & 0x7ff, x.to_bits() & ((1 << 52) - 1));
-        let magnitude = i128::from(fraction | u64::from(biased > 0) << 52);
-        (if x < 0.0 { -magnitude } else { magnitude }, biased.max(1))
-    };
-    let product = |(x, y)| {
-        let ((x, x_place), (y, y_place)) = (parts(x), parts(y));
-        (x * y != 0).then(|| BigInt::from(x * y) << (x_place + y_place - 2))
-    };
-    pairs.into_iter().filter_map(product).sum()
-}
-
-/// The correctly rounded sum of the products of any pairs.
-pub fn rounded<R: Word>(pairs: &[(f64, f64)]) -> R {
-    let special = pairs
-        .iter()
-        .filter(|(x, y)| !(x.is_finite() && y.is_finite()));
-    match special.map(|(x, y)| x * y).reduce(|a, b| a + b) {
-        Some(sum) if sum.is_nan() => R::from_raw(R::of(f64::INFINITY).raw() | 1 << (R::P - 2)),
-        Some(sum) => R::of(sum),
-        None => nearest(&total(pairs.iter().copied())),
-    }
-}
 
 /// A·B with row-major operands, and any old output.
 #[derive(Clone, Debug)]
@@ -104,7 +78,7 @@ impl<T: Element> Product<T> {
     /// The bits of the true result.
     pub fn expected(&self) -> Vec<u64> {
         self.terms()
-            .map(|pairs| rounded::<Part<T>>(&pairs).raw())
+            .map(|pairs| rounded_dot::<Part<T>>(&pairs).raw())
             .collect()
     }
 
@@ -219,7 +193,7 @@ impl<T: Element> Product<T> {
     }
 
     /// Makes the last terms of every output the negatives of the first, but for a few between.
-    fn cancel(&mut self, random: &mut Random) {
+    pub fn cancel(&mut self, random: &mut Random) {
         let [m, k, n] = self.shape;
         for l in 0..(k / 2).saturating_sub(random.below(2)) {
             for i in 0..m {
@@ -246,7 +220,7 @@ impl<T: Element> Product<T> {
             if pairs.iter().any(|(x, y)| !x.is_finite() || !y.is_finite()) {
                 continue;
             }
-            let total = total(pairs.iter().copied());
+            let total = exact_dot(pairs.iter().copied());
             let (precision, one) = (<Part<T>>::P as i32, BigInt::from(1));
             let half = (total.bits() as i32 - precision)
                 .max(TINY + 3 - <Part<T>>::MAX_EXP - precision)
