@@ -11,6 +11,7 @@
 use alloc::vec::Vec;
 
 use super::dots::Pending;
+use super::lanes::{LANES, on_a_line};
 use super::lines::Lines;
 use super::plane::Plane;
 use super::real::RealProduct;
@@ -91,9 +92,8 @@ struct Worker<'a> {
 
 /// `len` words that begin on a cache line, and hold anything.
 fn aligned(words: &mut Vec<f64>, len: usize) -> &mut [f64] {
-    words.resize(words.len().max(len + 8), 0.0);
-    let skip = words.as_ptr().align_offset(64).min(8);
-    &mut words[skip..][..len]
+    words.resize(words.len().max(len + LANES), 0.0);
+    &mut on_a_line(words)[..len]
 }
 
 impl<'a> Worker<'a> {
@@ -196,7 +196,6 @@ impl<'a> Worker<'a> {
                 additions: additions as f64,
                 balls: self.strip.resize(rows.len()).balls(),
             });
-            self.strip.round(&product.target, [rows.start, j], false);
             block.count += self
                 .strip
                 .write(&product.target, [rows.start, j], block.column(j));

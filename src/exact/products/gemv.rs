@@ -1,8 +1,9 @@
 //! A dense matrix that is stored by columns, times a few vectors: one output in each lane.
 
 use super::dots::Pending;
+use super::lanes::{LANES, LaneBalls, hidden_one, magnitude};
 use super::real::RealProduct;
-use super::strip::{LANES, LaneBalls, Strip, hidden_one, split_product};
+use super::strip::Strip;
 use crate::exact::{scan, split};
 use crate::float::Float;
 use crate::simd::{Kernel, Lanes, dispatch, prefetch};
@@ -40,30 +41,30 @@ fn by_strips<R: Float>(product: &RealProduct<'_>, a: Matrix<'_, R>) {
         &|strips| {
             let mut strip = Strip::new(height);
             for (i, j) in strips.map(|strip| (strip / n * height, strip % n)) {
-                let (rows, mut has_tiny) = (i..m.min(i + height), false);
+                let rows = i..m.min(i + height);
+                let (a, b) = (a.block(rows.clone(), 0..k), product.pairs[0].b);
                 strip.reset(rows.len());
                 for cols in pieces(0..k, DEPTH) {
                     if cols.start % (32 * DEPTH) == 0 && product.is_stopped() {
                         return;
                     }
                     let (a, x) = (
-                        a.block(rows.clone(), cols.clone()),
+                        a.block(0..a.rows(), cols.clone()),
                         &mut [0.0; DEPTH][..cols.len()],
                     );
-                    product.pairs[0].b.load([cols.start, j], x);
-                    // Underflow matters only to a ball that looks exact, and few do for long.
-                    if dispatch(Panel {
+                    b.load([cols.start, j], x);
+                    dispatch(Panel {
                         a,
                         x,
                         balls: strip.balls(),
-                    }) && !has_tiny
-                    {
-                        has_tiny = scan::has_tiny(x)
-                            || (0..x.len()).any(|l| scan::has_tiny(a.dense_column(l)));
-                    }
+                    });
+                }
+                let has_huge =
+                    |l| scan::has_huge(a.dense_column(l)) || scan::has_huge(&[b.get(l, j)]);
+                if strip.has_specials() && !(0..k).any(has_huge) {
+                    strip.trust_specials();
                 }
                 let mut pending = Pending::all(rows, j..j + 1);
-                strip.round(&product.target, [i, j], has_tiny);
                 pending.count = strip.write(&product.target, [i, j], pending.column(j));
                 pending.finish(product, false, &|_, _| false);
             }
@@ -71,7 +72,7 @@ fn by_strips<R: Float>(product: &RealProduct<'_>, a: Matrix<'_, R>) {
     );
 }
 
-/// Adds A·x to the balls, and says whether any radius may be 0.
+/// Adds A·x to the balls. What is lost is measured only while that may keep a ball exact.
 struct Panel<'a, R> {
     a: Matrix<'a, R>,
     x: &'a [f64],
@@ -79,42 +80,73 @@ struct Panel<'a, R> {
 }
 
 impl<R: Float> Kernel<f64> for Panel<'_, R> {
-    type Output = bool;
+    type Output = ();
 
     #[inline(always)]
-    fn run<V: Lanes<Lane = f64>>(mut self) -> bool {
-        let (a, one, mut any_exact) = (self.a, hidden_one::<V>(), false);
-        assert!(a.cols() == self.x.len() && a.has_dense_columns());
+    fn run<V: Lanes<Lane = f64>>(mut self) {
+        let (a, x, one, zero) = (self.a, self.x, hidden_one::<V>(), V::splat(0.0));
+        assert!(a.cols() == x.len() && a.has_dense_columns());
         let next_panel = (a.strides()[1] as usize).wrapping_mul(DEPTH * size_of::<R>());
-        let whole = a.rows() / (2 * V::LEN) * (2 * V::LEN);
+        let (whole, is_finite) = (
+            a.rows() / (2 * V::LEN) * (2 * V::LEN),
+            x.iter().all(|x| x.is_finite()),
+        );
         for at in (0..whole).step_by(2 * V::LEN) {
             let mut balls = [
                 LaneBalls::<V>::load(&self.balls, at),
                 LaneBalls::load(&self.balls, at + V::LEN),
             ];
-            let a = a.block(at..at + 2 * V::LEN, 0..a.cols());
-            for (j, &x) in self.x.iter().enumerate() {
+            let a = a.block(at..at + 2 * V::LEN, 0..x.len());
+            let radii = [balls[0].0[2], balls[1].0[2]];
+            let is_unknown = || !radii[0].plus(radii[1]).all_below(V::splat(f64::INFINITY));
+            if (zero.all_below(radii[0]) && zero.all_below(radii[1])) || is_unknown() {
+                let mut lows = [zero; 2];
+                for (j, &x) in x.iter().enumerate() {
+                    let column = a.dense_column(j);
+                    prefetch(column, next_panel);
+                    for set in 0..2 {
+                        balls[set].add_roughly(
+                            split::widen(column, set),
+                            V::splat(x),
+                            &mut lows[set],
+                            one,
+                        );
+                    }
+                }
+                for set in 0..2 {
+                    balls[set].widen_for(lows[set]);
+                    balls[set].store(&mut self.balls, at + set * V::LEN);
+                }
+                continue;
+            }
+            let mut any = zero;
+            for j in 0..x.len() {
                 let column = a.dense_column(j);
                 prefetch(column, next_panel);
-                for (set, balls) in balls.iter_mut().enumerate() {
-                    balls.add(split_product(split::widen(column, set), V::splat(x)), one);
-                }
+                any = any.or(split::widen::<R, V>(column, 0).or(split::widen(column, 1)));
             }
-            for (set, balls) in balls.into_iter().enumerate() {
-                balls.store(&mut self.balls, at + set * V::LEN);
-                any_exact |= !V::splat(0.0).all_below(balls.0[2]);
+            if !(is_finite && magnitude(any).all_below(V::splat_bits(1))) {
+                self.measure::<V>(at);
+                self.measure::<V>(at + V::LEN);
             }
         }
         for at in (whole..a.rows()).step_by(V::LEN) {
-            let mut balls = LaneBalls::<V>::load(&self.balls, at);
-            for (j, &x) in self.x.iter().enumerate() {
-                balls.add(
-                    split_product(split::widen_partial(&a.dense_column(j)[at..]), V::splat(x)),
-                    one,
-                );
-            }
-            balls.store(&mut self.balls, at);
+            self.measure::<V>(at);
         }
-        any_exact || self.balls[2][whole..a.rows()].contains(&0.0)
+    }
+}
+
+impl<R: Float> Panel<'_, R> {
+    /// Up to a vector of rows.
+    #[inline(always)]
+    fn measure<V: Lanes<Lane = f64>>(&mut self, at: usize) {
+        let mut balls = LaneBalls::<V>::load(&self.balls, at);
+        for (j, &x) in self.x.iter().enumerate() {
+            balls.add(
+                split::widen_partial(&self.a.dense_column(j)[at..]),
+                V::splat(x),
+            );
+        }
+        balls.store(&mut self.balls, at);
     }
 }

@@ -3,6 +3,7 @@
 use alloc::vec::Vec;
 use core::ops::Range;
 
+use super::lanes::unit_of;
 use super::plane::Plane;
 use crate::float::Float;
 use crate::simd::{Kernel, Lanes, dispatch};
@@ -105,12 +106,7 @@ impl Kernel<f64> for Scan<'_> {
             for i in 0..WIDTH {
                 let x = column[i].abs();
                 squares[i] += x * x;
-                // Clearing the lowest bit of the fraction takes off its value. A power of two has
-                // none, and loses at least half of itself. A zero becomes a NaN.
-                let below = x.bits().wrapping_sub(1);
-                let cleared =
-                    f64::with_bits((x.bits() & below) | if x == 0.0 { u64::MAX } else { 0 });
-                units[i] = smaller(x - cleared, units[i]);
+                units[i] = smaller(unit_of(x), units[i]);
             }
         }
         let [all_squares, all_units, starts, ends] = self.facts;

@@ -10,6 +10,7 @@
 //! - Any other dense product is a dot product of broadcast arrays, for the engine of reductions.
 
 // Each module imports only from those before it.
+mod lanes;
 mod plane;
 
 pub(crate) mod output;
@@ -19,6 +20,7 @@ mod strip;
 
 mod dots;
 mod lines;
+mod segments;
 mod tile;
 
 mod blocks;

@@ -132,6 +132,12 @@ impl Target<'_> {
         unsafe { self.plane.set(i, j, x) };
     }
 
+    /// Writes results that have been rounded, and are not NaN, from `at` down.
+    pub(super) fn store(&self, at: [usize; 2], results: &[f64]) {
+        // SAFETY: as above.
+        unsafe { self.plane.store(at, results) };
+    }
+
     /// The result at (i, j), if a ball around that element of A·B decides it.
     #[inline(always)]
     fn round(&self, [i, j]: [usize; 2], product: Ball) -> Option<f64> {

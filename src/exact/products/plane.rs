@@ -81,17 +81,16 @@ impl<'a> Plane<'a> {
     #[inline(always)]
     pub(super) fn specialised<T>(self, mut work: impl FnMut(Self) -> T) -> T {
         match self.format {
-            Format::F64 => work(self.known_as(Format::F64)),
-            Format::F32 => work(self.known_as(Format::F32)),
+            Format::F64 => work(Self {
+                format: Format::F64,
+                ..self
+            }),
+            Format::F32 => work(Self {
+                format: Format::F32,
+                ..self
+            }),
             _ => work(self),
         }
-    }
-
-    /// The same plane, which must have this format. A constant one saves testing it in loops.
-    #[inline(always)]
-    pub(super) fn known_as(self, format: Format) -> Self {
-        assert!(self.format == format);
-        Self { format, ..self }
     }
 
     #[inline(always)]
@@ -215,6 +214,29 @@ impl<'a> Plane<'a> {
                 }
             },
         );
+    }
+
+    /// Overwrites column j, from row i on, with numbers of the format that are not NaN.
+    ///
+    /// # Safety
+    ///
+    /// As for [`set`](Self::set).
+    #[inline(never)]
+    pub(super) unsafe fn store(&self, [i, j]: [usize; 2], numbers: &[f64]) {
+        assert!(i + numbers.len() <= self.shape[0] && j < self.shape[1]);
+        let (first, down) = (self.address(i, j).cast_mut(), self.strides[0]);
+        // SAFETY: the elements are the matrix's own, and the caller has them alone.
+        unsafe {
+            match (self.format, down) {
+                (Format::F64, 8) => {
+                    first.copy_from_nonoverlapping(numbers.as_ptr().cast(), size_of_val(numbers))
+                }
+                (Format::F32, 4) => (0..)
+                    .zip(numbers)
+                    .for_each(|(row, &x)| first.cast::<f32>().add(row).write_unaligned(x as f32)),
+                _ => (i..).zip(numbers).for_each(|(i, &x)| self.set(i, j, x)),
+            }
+        }
     }
 
     /// Overwrites element (i, j) with a number of the format.

@@ -5,9 +5,10 @@ use alloc::vec;
 use alloc::vec::Vec;
 use core::ops::Range;
 
+use super::lanes::LaneBalls;
 use super::plane::Pair;
 use super::real::RealProduct;
-use super::strip::{LaneBalls, Strip, UNDERFLOW, hidden_one, split_product};
+use super::strip::Strip;
 use crate::exact::total::Total;
 use crate::float::Float;
 use crate::simd::{Kernel, Lanes, dispatch_narrow};
@@ -52,7 +53,6 @@ pub(super) fn multiply(product: &RealProduct<'_>, pattern: &Pattern<'_>) {
                         .zip(&balls[rows.clone()])
                         .for_each(|(slot, ball)| *slot = ball[word]);
                 }
-                strip.round(&product.target, [rows.start, j], false);
                 left += strip.write(&product.target, [rows.start, j], &mut pending[rows]);
             }
             if left == 0 {
@@ -96,17 +96,14 @@ impl Kernel<f64> for Scatter<'_> {
 
     #[inline(always)]
     fn run<V: Lanes<Lane = f64>>(self) {
-        let (one, pattern, pair) = (hidden_one::<V>(), *self.pattern, *self.pair);
+        let (pattern, pair) = (*self.pattern, *self.pair);
         for col in self.cols {
             let (x, entries) = (pair.b.get(col, self.j), pattern.entries(col..col + 1));
             for (entry, a) in entries.clone().zip(pair.a.column(entries, 0)) {
                 let ball = &mut self.balls[pattern.indices.get(entry)];
-                if (a * x).abs() < f64::pow2(-800) && a != 0.0 && x != 0.0 {
-                    ball[2] += UNDERFLOW;
-                }
                 let mut lanes =
                     LaneBalls([V::splat(ball[0]), V::splat(ball[1]), V::splat(ball[2])]);
-                lanes.add(split_product(V::splat(a), V::splat(x)), one);
+                lanes.add(V::splat(a), V::splat(x));
                 for (word, vector) in ball.iter_mut().zip(lanes.0) {
                     *word = vector.to_array()[0];
                 }

@@ -60,10 +60,11 @@ fn common_data<T: Element>() {
     for (shape, is_sparse) in METHODS {
         for (kind, a, b) in kinds {
             let product = product::<T>(shape, is_sparse, a, b);
-            // A dense matrix by rows has balls that are seldom exact, and so leaves its ties.
+            // A dense matrix by rows has balls that are seldom exact, and so leaves its ties. So
+            // do the pairs of entries that cancel, which a sparse one is sometimes given.
             let [least, most] = redone(&product);
             assert!(
-                least == 0 && (most == 0 || shape[2] == 1),
+                least == 0 && (most == 0 || shape[2] <= 2),
                 "{most} of {kind} {shape:?}"
             );
         }
@@ -120,7 +121,7 @@ fn four_levels_decide_ties_and_what_lies_near_them() {
             row[0] = (1.0 + i as f64 * f64::EPSILON) * 2f64.powi(-20);
             row[k - 1] = 2f64.powi(-73) * (1.0 + random.pick(&[0.0, 1.0, -1.0]) * f64::EPSILON);
             row[1] = random.pick(&[0.0, 1.0, -1.0]) * 2f64.powi(-100 - random.below(120) as i32);
-            row[k - 2] = 0.0;
+            (row[k - 2], row[k / 2 - 1], row[k / 2]) = (0.0, 0.0, 0.0);
         }
         for l in [0, 1, k - 1] {
             product.b[l * 40..][..40].fill(1.0);

@@ -1,0 +1,354 @@
+//! The kernels of sparse rows: the sums of consecutive runs of products.
+//!
+//! Rows are short and uneven, so the quick kernel ignores them until the end. It cuts every product
+//! into two slices on one grid, which are integers, and takes running sums of those. A row's total
+//! is then the difference of two running sums:
+//!
+//! ```text
+//! offset = 6 * (a guessed bound on the sum of all |a * x|)
+//! for each entry:
+//!     upper = fma(a, x, offset);  lower = fma(a, x, offset - upper) + a smaller offset
+//!     sums[entry + 1] = sums[entry] + (the bits of each, less those of its offset)
+//! if the guess was too low, or much too high: do that once more with the right bound
+//! for each row:  high, low = sums[end] - sums[start], as floats
+//! ```
+
+use alloc::vec;
+use alloc::vec::Vec;
+use core::ops::Range;
+
+use super::lanes::{LANES, LaneBalls, magnitude, on_a_line, split_product, unit_of};
+use super::plane::Plane;
+use super::tile::level_ratio;
+use crate::exact::ball::Ball;
+use crate::exact::split::limit_of;
+use crate::float::Float;
+use crate::simd::{Kernel, Lanes, prefetch};
+use crate::view::{Pattern, with_indices};
+
+/// The most entries that are taken at a time. They stay in the first cache.
+pub(super) const ENTRIES: usize = 1024;
+
+/// The exponents of the bounds for which nothing overflows, and the grid covers underflow.
+const BOUNDS: [i32; 2] = [-800, 900];
+
+/// A guess may be this many bits too high.
+const HEADROOM: i32 = 4;
+
+/// The factors of some consecutive entries, and the balls of the rows that they are in.
+pub(super) struct Segments<'a> {
+    pub(super) a: &'a [f64],
+    pub(super) x: &'a mut [f64],
+    pub(super) pattern: &'a Pattern<'a>,
+    pub(super) rows: Range<usize>,
+    /// The number of the first entry.
+    pub(super) first: usize,
+    pub(super) balls: [&'a mut [f64]; 3],
+}
+
+/// What [`Slice`] keeps from call to call.
+pub(super) struct Scratch {
+    /// The bits of the running sums of both slices, after a vector of zeros.
+    sums: [Vec<f64>; 2],
+    /// The same at the start of each row, and at the end of the last.
+    at_rows: [Vec<u64>; 2],
+    /// The exponent of the next bound.
+    guess: i32,
+}
+
+impl Scratch {
+    pub(super) fn new(entries: usize, rows: usize) -> Self {
+        Self {
+            sums: [(); 2].map(|()| vec![0.0; entries + 3 * LANES]),
+            at_rows: [(); 2].map(|()| vec![0; rows + 1]),
+            guess: 0,
+        }
+    }
+}
+
+/// Adds each row's products to its ball, by slices.
+pub(super) struct Slice<'a> {
+    pub(super) segments: Segments<'a>,
+    /// The vector that the elements of x are to be gathered from, unless they have been.
+    pub(super) source: Option<&'a [f64]>,
+    /// Whether these are all the rows' terms, so that the balls are to be overwritten.
+    pub(super) is_whole: bool,
+    /// All the values. Those that come next are fetched meanwhile.
+    pub(super) values: &'a Plane<'a>,
+    pub(super) scratch: &'a mut Scratch,
+}
+
+impl Kernel<f64> for Slice<'_> {
+    type Output = ();
+
+    #[inline(always)]
+    fn run<V: Lanes<Lane = f64>>(self) {
+        let Segments {
+            a,
+            x,
+            pattern,
+            rows,
+            first,
+            balls,
+        } = self.segments;
+        let (
+            Scratch {
+                sums: [upper, lower],
+                at_rows,
+                guess,
+            },
+            len,
+        ) = (self.scratch, rows.len());
+        let [highs, lows, radii] = balls;
+        let (highs, lows, radii) = (&mut highs[..len], &mut lows[..len], &mut radii[..len]);
+        let (upper, lower, values) = (on_a_line(upper), on_a_line(lower), *self.values);
+        let offsets = loop {
+            let bound = 6.0 * f64::pow2(*guess);
+            let offsets = [bound, bound * level_ratio(ENTRIES)];
+            let sums = [&mut upper[LANES..], &mut lower[LANES..]];
+            let total = match self.source {
+                Some(source) => with_indices!(pattern.indices, |all| {
+                    let indices = &all[first..][..a.len()];
+                    accumulate::<V, _>(
+                        a,
+                        indices,
+                        offsets,
+                        sums,
+                        &mut *x,
+                        #[inline(always)]
+                        |at, indices| {
+                            values.prefetch(first + a.len() + at);
+                            prefetch(indices, a.len() * size_of_val(&indices[0]));
+                        },
+                        #[inline(always)]
+                        |index| source[index as usize],
+                    )
+                }),
+                None => accumulate::<V, _>(
+                    a,
+                    x,
+                    offsets,
+                    sums,
+                    &mut [],
+                    #[inline(always)]
+                    |_, _| {},
+                    #[inline(always)]
+                    |x| x,
+                ),
+            };
+            let needed = limit_of(total).max(BOUNDS[0]);
+            if needed > BOUNDS[1] {
+                highs.fill(0.0);
+                lows.fill(0.0);
+                return radii.fill(f64::INFINITY);
+            }
+            if (needed..=needed + HEADROOM).contains(guess) {
+                break offsets;
+            }
+            *guess = needed + HEADROOM / 2;
+        };
+
+        let unit = f64::pow2(*guess - 50) * level_ratio(ENTRIES);
+        let lost = if are_multiples(a, x, unit) { 0.0 } else { unit };
+        let (upper, lower) = (
+            &upper[LANES - 1..][..=a.len()],
+            &lower[LANES - 1..][..=a.len()],
+        );
+        let [uppers, lowers] = at_rows;
+        let (uppers, lowers, base) = (
+            &mut uppers[..len + 1],
+            &mut lowers[..len + 1],
+            pattern.base + first,
+        );
+        let total = |offset: f64, sums: &[u64], i: usize| {
+            f64::with_bits(
+                offset
+                    .bits()
+                    .wrapping_add(sums[i + 1].wrapping_sub(sums[i])),
+            ) - offset
+        };
+        with_indices!(pattern.pointers, |pointers| {
+            let pointers = &pointers[rows.start..][..len + 1];
+            let start = |i: usize| (pointers[i] as usize).saturating_sub(base).min(a.len());
+            if self.is_whole {
+                for i in 0..len + 1 {
+                    let start = pointers[i] as usize - base;
+                    (uppers[i], lowers[i]) = (upper[start].bits(), lower[start].bits());
+                }
+                for i in 0..len {
+                    (highs[i], lows[i]) =
+                        (total(offsets[0], uppers, i), total(offsets[1], lowers, i));
+                    radii[i] = f64::from((pointers[i + 1] - pointers[i]) as i32) * lost;
+                }
+                return;
+            }
+            for i in 0..len {
+                let ends = [start(i), start(i + 1)];
+                let total = |offset, sums: &[f64]| {
+                    total(offset, &[sums[ends[0]].bits(), sums[ends[1]].bits()], 0)
+                };
+                let radius = (ends[1] - ends[0]) as f64 * lost;
+                let part = Ball {
+                    high: total(offsets[0], upper),
+                    low: total(offsets[1], lower),
+                    radius,
+                };
+                let ball = part.plus(Ball {
+                    high: highs[i],
+                    low: lows[i],
+                    radius: radii[i],
+                });
+                (highs[i], lows[i], radii[i]) = (ball.high, ball.low, ball.radius);
+            }
+        });
+    }
+}
+
+/// Writes the running sums of the slices of each a·x, where x is the `element` for its key, and
+/// returns the sum of all |a·x|. As many of the x as fit go in `xs`.
+#[inline(always)]
+fn accumulate<V: Lanes<Lane = f64>, K: Copy>(
+    a: &[f64],
+    keys: &[K],
+    offsets: [f64; 2],
+    [uppers, lowers]: [&mut [f64]; 2],
+    xs: &mut [f64],
+    fetch: impl Fn(usize, &[K]),
+    element: impl Fn(K) -> f64,
+) -> f64 {
+    let (offset, small_offset) = (V::splat(offsets[0]), V::splat(offsets[1]));
+    let minus = [
+        V::splat_bits(offsets[0].bits().wrapping_neg()),
+        V::splat_bits(offsets[1].bits().wrapping_neg()),
+    ];
+    let (mut total, mut before) = (V::splat(0.0), [V::splat(0.0); 2]);
+    let whole = a.len() / V::LEN * V::LEN;
+    let (keys, xs_len) = (&keys[..a.len()], xs.len().min(a.len()));
+    macro_rules! add {
+        ($a:expr, $x:expr, $uppers:expr, $lowers:expr) => {{
+            let (a, x) = ($a, $x);
+            let upper = a.times_plus(x, offset);
+            let mut left = a.times_plus(x, offset.minus(upper));
+            if !V::FUSED {
+                left = left.plus(split_product(a, x).1);
+            }
+            total = total.plus(magnitude(a.times(x)));
+            running_sums(upper.add_bits(minus[0]), &mut before[0]).store($uppers);
+            running_sums(left.plus(small_offset).add_bits(minus[1]), &mut before[1]).store($lowers);
+        }};
+    }
+    let sums = uppers
+        .chunks_exact_mut(V::LEN)
+        .zip(lowers.chunks_exact_mut(V::LEN));
+    for (i, ((a, keys), (uppers, lowers))) in
+        (a.chunks_exact(V::LEN).zip(keys.chunks_exact(V::LEN)))
+            .zip(sums)
+            .enumerate()
+    {
+        fetch(i * V::LEN, keys);
+        let mut lanes = [0.0; LANES];
+        for lane in 0..V::LEN {
+            lanes[lane] = element(keys[lane]);
+        }
+        let x = V::load(&lanes);
+        if let Some(xs) = xs.get_mut(i * V::LEN..(i + 1) * V::LEN) {
+            x.store(xs);
+        }
+        add!(V::load(a), x, uppers, lowers);
+    }
+    let mut lanes = [0.0; LANES];
+    lanes
+        .iter_mut()
+        .zip(&keys[whole..])
+        .for_each(|(lane, &key)| *lane = element(key));
+    xs[whole.min(xs_len)..xs_len]
+        .iter_mut()
+        .zip(lanes)
+        .for_each(|(slot, x)| *slot = x);
+    add!(
+        V::load_partial(&a[whole..]),
+        V::load(&lanes),
+        &mut uppers[whole..],
+        &mut lowers[whole..]
+    );
+    total.to_array()[..V::LEN].iter().sum()
+}
+
+/// The running sums of the integers in the lanes, after those `before`, which then include them.
+#[inline(always)]
+fn running_sums<V: Lanes<Lane = f64>>(mut sums: V, before: &mut V) -> V {
+    // Each step merges neighbouring groups of lanes, and adds the first's total to the second.
+    let mut totals = sums;
+    for distance in [1, 2, 4] {
+        if distance < V::LEN {
+            let (other, mut is_second) = (totals.swap(distance), [0.0; LANES]);
+            for (lane, mask) in is_second.iter_mut().enumerate() {
+                *mask = f64::with_bits(if lane & distance == 0 { 0 } else { u64::MAX });
+            }
+            (sums, totals) = (
+                sums.add_bits(other.and(V::load(&is_second))),
+                totals.add_bits(other),
+            );
+        }
+    }
+    sums = sums.add_bits(*before);
+    *before = before.add_bits(totals);
+    sums
+}
+
+/// Whether all the products are sure to be multiples of a power of two. Most data soon fails.
+#[inline(always)]
+fn are_multiples(a: &[f64], x: &[f64], unit: f64) -> bool {
+    for (a, x) in a.chunks(64).zip(x.chunks(64)) {
+        let mut others = 0;
+        for (&a, &x) in a.iter().zip(x) {
+            others += u64::from(unit_of(a) * unit_of(x) < unit);
+        }
+        if others > 0 {
+            return false;
+        }
+    }
+    true
+}
+
+/// Adds each row's products to its ball, with one row in each lane, and measures what is lost.
+pub(super) struct Measure<'a>(pub(super) Segments<'a>);
+
+impl Kernel<f64> for Measure<'_> {
+    type Output = ();
+
+    #[inline(always)]
+    fn run<V: Lanes<Lane = f64>>(self) {
+        let Segments {
+            a,
+            x,
+            pattern,
+            rows,
+            first,
+            mut balls,
+        } = self.0;
+        let x = &x[..a.len()];
+        for at in (0..rows.len()).step_by(V::LEN) {
+            let mut starts = [0; LANES + 1];
+            for (lane, start) in starts[..=V::LEN].iter_mut().enumerate() {
+                let pointer = pattern.pointers.get(rows.end.min(rows.start + at + lane));
+                *start = pointer.saturating_sub(pattern.base + first).min(a.len());
+            }
+            let longest = (0..V::LEN).fold(0, |longest, lane| {
+                (starts[lane + 1] - starts[lane]).max(longest)
+            });
+            let mut lanes = LaneBalls::<V>::load(&balls, at);
+            for step in 0..longest {
+                let mut factors = [[0.0; LANES]; 2];
+                for lane in 0..V::LEN {
+                    if starts[lane] + step < starts[lane + 1] {
+                        (factors[0][lane], factors[1][lane]) =
+                            (a[starts[lane] + step], x[starts[lane] + step]);
+                    }
+                }
+                lanes.add(V::load(&factors[0]), V::load(&factors[1]));
+            }
+            lanes.store(&mut balls, at);
+        }
+    }
+}
