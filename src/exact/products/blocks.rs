@@ -5,6 +5,7 @@
 //!     prescan its rows of A and its columns of B (`lines`)
 //!     for each piece of the inner dimension: pack both, and add their product (`tile`)
 //!     make each output's levels a ball, and write those that it decides (`strip`)
+//!     if many are left, and weights make the bounds tighter: do that again
 //!     redo the others one at a time (`dots`), or if that is slow, all again with more levels
 //! ```
 
@@ -12,13 +13,13 @@ use alloc::vec::Vec;
 
 use super::dots::Pending;
 use super::lanes::{LANES, on_a_line};
-use super::lines::Lines;
+use super::lines::{Lines, column_exponents};
 use super::plane::Plane;
 use super::real::RealProduct;
 use super::strip::Strip;
 use super::tile::{COLS, DEPTH, Tiles, level_ratio};
 use crate::exact::ball::Ball;
-use crate::float::Format;
+use crate::float::{Float, Format};
 use crate::simd::{Isa, Kernel, Lanes};
 use crate::threads::pieces;
 
@@ -113,23 +114,61 @@ impl<'a> Worker<'a> {
         }
     }
 
-    fn run(&mut self, mut block: Pending) {
-        let product = self.product;
+    fn scan(&mut self, block: &Pending, weights: [Option<&[f64]>; 2]) {
         for (side, range) in [&block.rows, &block.cols].into_iter().enumerate() {
+            let is_stopped = || self.product.is_stopped();
             self.lines[side].scan(
                 &self.planes[side],
                 range.clone(),
+                weights[side],
                 &mut self.packed[0],
-                &|| product.is_stopped(),
+                &is_stopped,
             );
         }
-        let formats = [product.pairs[0].a, product.pairs[0].b, product.target.plane]
-            .map(|plane| plane.format);
-        let size = block.count;
-        if !formats.contains(&Format::F64) {
-            self.pass::<1>(&mut block);
+    }
+
+    /// Looks for weights on the inner dimension that make the bounds much smaller, as there are if
+    /// A's large columns meet B's small rows. Says whether it found any.
+    fn balance(&mut self, block: &Pending) -> bool {
+        let a = column_exponents(&self.planes[0], block.rows.clone(), &mut self.packed[0]);
+        let b = column_exponents(&self.planes[1], block.cols.clone(), &mut self.packed[0]);
+        let shifts = a.iter().zip(&b).map(|(&a, &b)| {
+            if a == 0 || b == 0 {
+                0
+            } else {
+                ((b as i32 - a as i32) / 2).clamp(-300, 300)
+            }
+        });
+        if shifts.clone().max().unwrap_or(0) - shifts.clone().min().unwrap_or(0) < 4 {
+            return false;
         }
-        if block.count > size / 8 {
+        let weights =
+            [1, -1].map(|sign| Vec::from_iter(shifts.clone().map(|shift| f64::pow2(sign * shift))));
+        let exponent = |lines: &[Lines; 2]| lines[0].mean_exponent() + lines[1].mean_exponent();
+        let before = exponent(&self.lines);
+        self.scan(block, [Some(&weights[0]), Some(&weights[1])]);
+        let is_better = exponent(&self.lines) + 4 < before;
+        if !is_better {
+            self.scan(block, [None; 2]);
+        }
+        is_better
+    }
+
+    fn run(&mut self, mut block: Pending) {
+        let (product, size) = (self.product, block.count);
+        let planes = [product.pairs[0].a, product.pairs[0].b, product.target.plane];
+        let is_narrow = planes.iter().all(|plane| plane.format != Format::F64);
+        let first_pass = if is_narrow {
+            Self::pass::<1>
+        } else {
+            Self::pass::<2>
+        };
+        self.scan(&block, [None; 2]);
+        first_pass(self, &mut block);
+        if block.count > size / 8 && self.balance(&block) {
+            first_pass(self, &mut block);
+        }
+        if block.count > size / 8 && is_narrow {
             self.pass::<2>(&mut block);
         }
         // A ball of its own costs an output half as much as four levels, and an exact total thrice.

@@ -19,7 +19,8 @@ const NORMS: Range<i32> = -400..500;
 /// Facts about a range of rows, each padded with rows that mean nothing.
 #[derive(Default)]
 pub(super) struct Lines {
-    pub(super) range: Range<usize>,
+    range: Range<usize>,
+    is_weighted: bool,
     /// A power of two that is at least the Euclidean norm of the finite elements, as computed. It
     /// is NaN if that is out of range.
     pub(super) norms: Vec<f64>,
@@ -31,17 +32,30 @@ pub(super) struct Lines {
 }
 
 impl Lines {
-    /// Scans a range of the rows of planes that stand side by side, unless it has just done so.
+    /// The mean exponent of the norms.
+    pub(super) fn mean_exponent(&self) -> usize {
+        let norms = &self.norms[..self.range.len()];
+        norms
+            .iter()
+            .map(|norm| norm.biased_exponent() as usize)
+            .sum::<usize>()
+            / norms.len()
+    }
+
+    /// Scans a range of the rows of planes that stand side by side. With any `weights`, which are
+    /// powers of two, the norms are those of the rows with each column times its weight.
     pub(super) fn scan(
         &mut self,
         planes: &[Plane<'_>],
         range: Range<usize>,
+        weights: Option<&[f64]>,
         scratch: &mut Vec<f64>,
         is_stopped: &dyn Fn() -> bool,
     ) {
-        if self.range == range {
+        if self.range == range && weights.is_none() && !self.is_weighted {
             return;
         }
+        self.is_weighted = weights.is_some();
         let (k, padded) = (planes[0].shape[1], range.len().next_multiple_of(WIDTH));
         let mut facts = [
             &mut self.norms,
@@ -67,6 +81,7 @@ impl Lines {
                         dispatch(Scan {
                             panel: panel.as_chunks().0,
                             first: cols.start,
+                            weights: weights.map_or(&[1.0; DEPTH], |all| &all[cols.clone()]),
                             facts: facts.each_mut().map(|facts| &mut facts[at..at + WIDTH]),
                         });
                     }
@@ -85,11 +100,39 @@ impl Lines {
     }
 }
 
+/// The largest biased exponent in each column of a range of the rows.
+pub(super) fn column_exponents(
+    planes: &[Plane<'_>],
+    rows: Range<usize>,
+    scratch: &mut Vec<f64>,
+) -> Vec<u32> {
+    let mut exponents = alloc::vec![0; planes[0].shape[1]];
+    // A sample is enough, since any weights give a true bound.
+    let step = rows.len().div_ceil(16);
+    scratch.resize(scratch.len().max(DEPTH), 0.0);
+    for (plane, i) in planes
+        .iter()
+        .flat_map(|plane| rows.clone().step_by(step).map(move |i| (plane, i)))
+    {
+        for (piece, exponents) in exponents.chunks_mut(DEPTH).enumerate() {
+            plane
+                .t()
+                .load([piece * DEPTH, i], &mut scratch[..exponents.len()]);
+            exponents
+                .iter_mut()
+                .zip(&*scratch)
+                .for_each(|(largest, x)| *largest = x.biased_exponent().max(*largest));
+        }
+    }
+    exponents
+}
+
 /// Adds a panel to the sums of squares, the units, the starts and the ends of its rows.
 struct Scan<'a> {
     panel: &'a [[f64; WIDTH]],
     /// The number of its first column.
     first: usize,
+    weights: &'a [f64],
     facts: [&'a mut [f64]; 4],
 }
 
@@ -102,10 +145,10 @@ impl Kernel<f64> for Scan<'_> {
         let (mut squares, mut units) = ([0.0; WIDTH], [f64::INFINITY; WIDTH]);
         let mut specials = [0; WIDTH];
         let smaller = |a: f64, b: f64| if a < b { a } else { b };
-        for column in self.panel {
+        for (column, weight) in self.panel.iter().zip(self.weights) {
             for i in 0..WIDTH {
                 let x = column[i].abs();
-                squares[i] += x * x;
+                squares[i] += (x * weight) * (x * weight);
                 units[i] = smaller(unit_of(x), units[i]);
             }
         }
@@ -113,9 +156,11 @@ impl Kernel<f64> for Scan<'_> {
         for i in 0..WIDTH {
             let line = || self.panel.iter().map(move |column| column[i]);
             if !squares[i].is_finite() {
-                let finite = || line().filter(|x| x.is_finite());
+                let finite = || line().zip(self.weights).filter(|pair| pair.0.is_finite());
                 (squares[i], specials[i]) = (
-                    finite().map(|x| x * x).sum(),
+                    finite()
+                        .map(|(x, weight)| (x * weight) * (x * weight))
+                        .sum(),
                     self.panel.len() - finite().count(),
                 );
             }

@@ -48,7 +48,7 @@ pub(super) struct Segments<'a> {
 
 /// What [`Slice`] keeps from call to call.
 pub(super) struct Scratch {
-    /// The bits of the running sums of both slices, after a vector of zeros.
+    /// The bits of the running sums of both slices, after `2 * LANES` zeros.
     sums: [Vec<f64>; 2],
     /// The same at the start of each row, and at the end of the last.
     at_rows: [Vec<u64>; 2],
@@ -59,7 +59,7 @@ pub(super) struct Scratch {
 impl Scratch {
     pub(super) fn new(entries: usize, rows: usize) -> Self {
         Self {
-            sums: [(); 2].map(|()| vec![0.0; entries + 3 * LANES]),
+            sums: [(); 2].map(|()| vec![0.0; entries + 4 * LANES]),
             at_rows: [(); 2].map(|()| vec![0; rows + 1]),
             guess: 0,
         }
@@ -105,7 +105,7 @@ impl Kernel<f64> for Slice<'_> {
         let offsets = loop {
             let bound = 6.0 * f64::pow2(*guess);
             let offsets = [bound, bound * level_ratio(ENTRIES)];
-            let sums = [&mut upper[LANES..], &mut lower[LANES..]];
+            let sums = [&mut *upper, &mut *lower];
             let total = match self.source {
                 Some(source) => with_indices!(pattern.indices, |all| {
                     let indices = &all[first..][..a.len()];
@@ -151,8 +151,8 @@ impl Kernel<f64> for Slice<'_> {
         let unit = f64::pow2(*guess - 50) * level_ratio(ENTRIES);
         let lost = if are_multiples(a, x, unit) { 0.0 } else { unit };
         let (upper, lower) = (
-            &upper[LANES - 1..][..=a.len()],
-            &lower[LANES - 1..][..=a.len()],
+            &upper[2 * LANES - 1..][..=a.len()],
+            &lower[2 * LANES - 1..][..=a.len()],
         );
         let [uppers, lowers] = at_rows;
         let (uppers, lowers, base) = (
@@ -216,27 +216,20 @@ fn accumulate<V: Lanes<Lane = f64>, K: Copy>(
     fetch: impl Fn(usize, &[K]),
     element: impl Fn(K) -> f64,
 ) -> f64 {
-    let (offset, small_offset) = (V::splat(offsets[0]), V::splat(offsets[1]));
-    let minus = [
-        V::splat_bits(offsets[0].bits().wrapping_neg()),
-        V::splat_bits(offsets[1].bits().wrapping_neg()),
-    ];
-    let (mut total, mut before) = (V::splat(0.0), [V::splat(0.0); 2]);
+    let zero = V::splat(0.0);
+    let mut stages = Stages {
+        offsets,
+        factors: [zero; 2],
+        slices: [zero; 2],
+        before: [zero; 2],
+        total: zero,
+    };
+    let (uppers, lowers) = (
+        &mut uppers[2 * (LANES - V::LEN)..],
+        &mut lowers[2 * (LANES - V::LEN)..],
+    );
     let whole = a.len() / V::LEN * V::LEN;
     let (keys, xs_len) = (&keys[..a.len()], xs.len().min(a.len()));
-    macro_rules! add {
-        ($a:expr, $x:expr, $uppers:expr, $lowers:expr) => {{
-            let (a, x) = ($a, $x);
-            let upper = a.times_plus(x, offset);
-            let mut left = a.times_plus(x, offset.minus(upper));
-            if !V::FUSED {
-                left = left.plus(split_product(a, x).1);
-            }
-            total = total.plus(magnitude(a.times(x)));
-            running_sums(upper.add_bits(minus[0]), &mut before[0]).store($uppers);
-            running_sums(left.plus(small_offset).add_bits(minus[1]), &mut before[1]).store($lowers);
-        }};
-    }
     let sums = uppers
         .chunks_exact_mut(V::LEN)
         .zip(lowers.chunks_exact_mut(V::LEN));
@@ -254,7 +247,7 @@ fn accumulate<V: Lanes<Lane = f64>, K: Copy>(
         if let Some(xs) = xs.get_mut(i * V::LEN..(i + 1) * V::LEN) {
             x.store(xs);
         }
-        add!(V::load(a), x, uppers, lowers);
+        stages.step([V::load(a), x], uppers, lowers);
     }
     let mut lanes = [0.0; LANES];
     lanes
@@ -265,13 +258,48 @@ fn accumulate<V: Lanes<Lane = f64>, K: Copy>(
         .iter_mut()
         .zip(lanes)
         .for_each(|(slot, x)| *slot = x);
-    add!(
-        V::load_partial(&a[whole..]),
-        V::load(&lanes),
-        &mut uppers[whole..],
-        &mut lowers[whole..]
-    );
-    total.to_array()[..V::LEN].iter().sum()
+    let mut factors = [V::load_partial(&a[whole..]), V::load(&lanes)];
+    for at in [whole, whole + V::LEN, whole + 2 * V::LEN] {
+        stages.step(
+            core::mem::replace(&mut factors, [zero; 2]),
+            &mut uppers[at..],
+            &mut lowers[at..],
+        );
+    }
+    stages.total.to_array()[..V::LEN].iter().sum()
+}
+
+/// Each vector is gathered in one step, sliced in the next and summed in a third. Done at once,
+/// those make a chain so long that the CPU can't overlap enough of them.
+struct Stages<V> {
+    offsets: [f64; 2],
+    factors: [V; 2],
+    slices: [V; 2],
+    before: [V; 2],
+    total: V,
+}
+
+impl<V: Lanes<Lane = f64>> Stages<V> {
+    /// Takes new factors, and writes the running sums of those of two steps ago.
+    #[inline(always)]
+    fn step(&mut self, factors: [V; 2], uppers: &mut [f64], lowers: &mut [f64]) {
+        running_sums(self.slices[0], &mut self.before[0]).store(uppers);
+        running_sums(self.slices[1], &mut self.before[1]).store(lowers);
+        let ([a, x], [offset, small_offset]) = (self.factors, self.offsets);
+        let upper = a.times_plus(x, V::splat(offset));
+        let mut left = a.times_plus(x, V::splat(offset).minus(upper));
+        if !V::FUSED {
+            // The error is NaN for a factor near overflow, which the total must show.
+            let error = split_product(a, x).1;
+            (left, self.total) = (left.plus(error), self.total.plus(magnitude(error)));
+        }
+        self.slices = [
+            upper.add_bits(V::splat_bits(offset.bits().wrapping_neg())),
+            (left.plus(V::splat(small_offset)))
+                .add_bits(V::splat_bits(small_offset.bits().wrapping_neg())),
+        ];
+        (self.total, self.factors) = (self.total.plus(magnitude(a.times(x))), factors);
+    }
 }
 
 /// The running sums of the integers in the lanes, after those `before`, which then include them.

@@ -140,6 +140,17 @@ fn zeros_and_the_ends_of_the_range() {
 }
 
 #[test]
+fn a_factor_may_be_too_large_to_split() {
+    for (n, is_sparse) in [(1, false), (9, false), (1, true)] {
+        for small in [0.0, 1e-300] {
+            let mut product = Product::new([9, 3, n], vec![1.1e308; 27], vec![small; 3 * n]);
+            product.is_sparse = is_sparse;
+            check(&product, &mut Random(4));
+        }
+    }
+}
+
+#[test]
 fn the_old_output_can_undo_an_overflow() {
     let mut y = [f64::MAX];
     Multiply::new()

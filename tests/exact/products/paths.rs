@@ -130,3 +130,20 @@ fn four_levels_decide_ties_and_what_lies_near_them() {
         assert!(least > 0 && most < 72 * 40, "{least} to {most}");
     }
 }
+
+#[test]
+fn weights_decide_large_columns_that_meet_small_rows() {
+    fn scale(l: usize) -> f64 {
+        2f64.powi((l % 7) as i32 * 15 - 45)
+    }
+    fn check<T: Element>() {
+        let product = product::<T>(
+            [40, 300, 40],
+            false,
+            |_, l, x| x * scale(l),
+            |_, l, x| x / scale(l),
+        );
+        assert_eq!(redone(&product), [0; 2]);
+    }
+    for_each_type!(check());
+}

@@ -178,6 +178,9 @@ impl<T: Element> Product<T> {
             is_sparse,
             ..Self::new(shape, a, b)
         };
+        if random.below(5) == 0 {
+            product.unbalance(random);
+        }
         match random.below(6) {
             0 => product.cancel(random),
             1 | 2 => product.steer(random),
@@ -190,6 +193,23 @@ impl<T: Element> Product<T> {
             product.sign = random.pick(&[1, -1, -1]);
         }
         product
+    }
+
+    /// Scales the columns of A up as the rows of B go down.
+    fn unbalance(&mut self, random: &mut Random) {
+        let ([m, k, n], most) = (
+            self.shape,
+            random.pick(&[20, 100, 800]) * <Part<T>>::MAX_EXP as usize / 1024 + 9,
+        );
+        let times = |x: &mut T, shift| {
+            let scaled = |word: Part<T>| Word::of(word.to_f64() * 2f64.powi(shift));
+            *x = T::from_words(&Vec::from_iter(x.to_words().into_iter().map(scaled)));
+        };
+        for l in 0..k {
+            let shift = random.below(2 * most) as i32 - most as i32;
+            (0..m).for_each(|i| times(&mut self.a[i * k + l], shift));
+            (0..n).for_each(|j| times(&mut self.b[l * n + j], -shift));
+        }
     }
 
     /// Makes the last terms of every output the negatives of the first, but for a few between.
