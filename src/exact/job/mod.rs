@@ -150,7 +150,10 @@ impl<'a> Job<'a> {
             // Measuring all the outputs is quicker than the exact pass for more than a few.
             if self.by_columns && method != Method::Measured && 8 * undecided.len() > outputs.len()
             {
-                undecided = self.offer(sink, outputs, Method::Measured, parallel);
+                // An output may add to its old value, so none that is finished is offered again,
+                // except through `put`.
+                let only = sink.real_sums().is_none().then_some(&undecided[..]);
+                undecided = self.offer_some(sink, outputs, only, Method::Measured, parallel);
             }
             self.finish_exactly(&undecided, parallel, &|index, totals| {
                 sink.exact(index, totals)
@@ -166,8 +169,25 @@ impl<'a> Job<'a> {
         method: Method,
         parallel: bool,
     ) -> Vec<Offsets> {
+        self.offer_some(sink, outputs, None, method, parallel)
+    }
+
+    /// The same, or with `only` just for those outputs, which must be in order.
+    fn offer_some(
+        &self,
+        sink: &impl Sink,
+        outputs: Range<usize>,
+        mut only: Option<&[Offsets]>,
+        method: Method,
+        parallel: bool,
+    ) -> Vec<Offsets> {
         let mut undecided = Vec::new();
         let mut offer = |at: Offsets, totals: &Totals<Ball>| {
+            match only {
+                Some([next, rest @ ..]) if *next == at => only = Some(rest),
+                Some(_) => return,
+                None => {}
+            }
             if !sink.quick(at[OUT] as usize, totals) {
                 undecided.push(at);
             }

@@ -151,6 +151,23 @@ fn a_factor_may_be_too_large_to_split() {
 }
 
 #[test]
+fn an_output_is_added_to_once_while_its_neighbours_are_redone() {
+    let (random, m, k) = (&mut Random(9), 16, 100);
+    let mut words = |len| {
+        (0..len)
+            .map(|_| random.word(1020, 1023, 52, None))
+            .collect()
+    };
+    let mut product = Product::<f64>::new([m, k, 1], words(m * k), words(k));
+    product.cancel(&mut Random(1));
+    product.a[k / 2 - 1..]
+        .chunks_mut(k)
+        .for_each(|middle| middle[..2].fill(0.0));
+    (product.a[0], product.sign, product.old) = (5.0, 1, vec![0.0; m]);
+    (0..8).for_each(|_| check(&product, random));
+}
+
+#[test]
 fn the_old_output_can_undo_an_overflow() {
     let mut y = [f64::MAX];
     Multiply::new()
