@@ -246,7 +246,8 @@ fn awkward(bench: &mut Bench, ordinary: &[f64]) {
         // Each kind is given an element, its place among its output's terms, and the one that is
         // half of them away.
         let wide = |x: f64| x * (x.abs() * 1e6 % 200.0 - 100.0).round().exp2();
-        let kinds: [(&str, &dyn Fn(f64, usize, f64) -> f64); 6] = [
+        type Make<'a> = &'a dyn Fn(f64, usize, f64) -> f64;
+        let kinds: [(&str, Make<'_>); 6] = [
             ("ties", &|x, i, opposite| match i % (len / 2) {
                 0 => [1.0, f64::EPSILON / 2.0][i * 2 / len],
                 _ => [x, -opposite][i * 2 / len],

@@ -65,8 +65,11 @@ fn by_slices<R: Float>(x: &[R], y: Option<&[R]>) -> Ball {
     while !x.is_empty() {
         let limit = guess.clamp(LOWEST_LIMIT, HIGHEST_LIMIT);
         let block = match is_dot {
-            true => dispatch(Pass::<R, true> { x, y, limit }),
-            false => dispatch(Pass::<R, false> { x, y, limit }),
+            true => dispatch(Pass::<R, true, true> { x, y, limit }),
+            false if R::BITS == 64 && has_long_fractions(x) => {
+                dispatch(Pass::<R, false, false> { x, y, limit })
+            }
+            false => dispatch(Pass::<R, false, true> { x, y, limit }),
         };
         let (done, factors) = (&x[..block.len], is_dot.then_some(&y[..block.len]));
         // The limit falls slowly, so that a few large terms don't cause many retries.
@@ -102,6 +105,13 @@ fn first_guess<R: Float>(x: &[R], y: &[R], is_dot: bool) -> i32 {
     let factor = |y: &R| if is_dot { y.widen() } else { 1.0 };
     let terms = x.iter().zip(y).map(|(x, y)| x.widen() * factor(y));
     terms.take(PEEK).map(limit_of).fold(LOWEST_LIMIT, i32::max) + 2 * HEADROOM
+}
+
+/// Whether the first terms are so long that their slices will leave something. There is then no
+/// point in watching for that, which takes a tenth of the time.
+#[inline(always)]
+fn has_long_fractions<R: Float>(x: &[R]) -> bool {
+    x.iter().take(PEEK).fold(0, |all, x| all | x.bits()) & 0xff != 0
 }
 
 /// What a pass found in the first `len` elements.
@@ -181,14 +191,14 @@ impl<R: Float> Kernel<f64> for PlainSum<'_, R> {
     }
 }
 
-/// Splits as many elements as the lanes can endure.
-struct Pass<'a, R, const DOT: bool> {
+/// Splits as many elements as the lanes can endure. With `WATCH` it sees whether they leave anything.
+struct Pass<'a, R, const DOT: bool, const WATCH: bool> {
     x: &'a [R],
     y: &'a [R],
     limit: i32,
 }
 
-impl<R: Float, const DOT: bool> Kernel<f64> for Pass<'_, R, DOT> {
+impl<R: Float, const DOT: bool, const WATCH: bool> Kernel<f64> for Pass<'_, R, DOT, WATCH> {
     type Output = Block;
 
     #[inline(always)]
@@ -234,7 +244,7 @@ impl<R: Float, const DOT: bool> Kernel<f64> for Pass<'_, R, DOT> {
             needed: split::limit_of_lanes(largest),
             units: split::units(primaries, self.limit),
             rest: rest.to_array()[..V::LEN].iter().sum(),
-            left_nothing: any.to_array()[..V::LEN].iter().all(|&any| any == 0.0),
+            left_nothing: WATCH && any.to_array()[..V::LEN].iter().all(|&any| any == 0.0),
         }
     }
 }

@@ -212,18 +212,15 @@ impl<'a> Request<'a> {
                 ));
             }
         }
-        const NO_WEIGHTS: &str = "only a sum or a mean takes weights";
         let fault = match (statistic, self.parts().1) {
             (Statistic::Variance(ddof) | Statistic::Std(ddof), _) if !ddof.is_finite() => {
                 "ddof must be finite"
             }
             (Statistic::Dot | Statistic::Dotc, 0) => "a dot product needs a second operand",
             (Statistic::Sum | Statistic::Mean, 2) => "weights must be real",
-            (
-                Statistic::Asum | Statistic::Norm | Statistic::Variance(_) | Statistic::Std(_),
-                1..,
-            ) => NO_WEIGHTS,
-            _ if self.lost_weights => NO_WEIGHTS,
+            (_, 1..) if self.lost_weights || !statistic.takes_y() => {
+                "only a sum or a mean takes weights"
+            }
             _ => return Ok(()),
         };
         Err(fault.into())

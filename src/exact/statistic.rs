@@ -125,6 +125,14 @@ impl Statistic {
         terms
     }
 
+    /// Whether it may be given weights or a second operand. A count and a digest ignore them.
+    pub(crate) fn takes_y(self) -> bool {
+        match self {
+            Self::Sum | Self::Mean | Self::Dot | Self::Dotc | Self::Count | Self::Digest => true,
+            Self::Asum | Self::Norm | Self::Variance(_) | Self::Std(_) => false,
+        }
+    }
+
     /// The parts of its result, for operands with so many. A count or a digest has none.
     pub(crate) fn parts(self, x_parts: usize, y_parts: usize) -> usize {
         match self {
@@ -177,7 +185,9 @@ impl Statistic {
                     format,
                 )
             }
-            _ => sum.round(format),
+            Self::Sum | Self::Asum | Self::Dot | Self::Dotc | Self::Count | Self::Digest => {
+                sum.round(format)
+            }
         }
     }
 }
