@@ -36,6 +36,14 @@ impl<'a> Numbers<'a> {
         }
     }
 
+    /// Their complex conjugates.
+    #[inline]
+    #[must_use]
+    pub fn conj(mut self) -> Self {
+        self.view.conjugated ^= true;
+        self
+    }
+
     /// The numbers, if they are a vector of `f64` with no gaps.
     #[inline]
     pub(crate) fn as_f64s(&self) -> Option<&[f64]> {

@@ -1,9 +1,10 @@
-//! `binnedMPI.h`: the MPI datatypes and operations of reproblas, for C and Fortran.
+//! `binnedMPI.h` and `reproblas_exact_mpi.h`: the MPI part of reproblas, for C and Fortran.
 //!
-//! It is a library of its own so that serial programs need no MPI. The header documents it.
+//! It is a library of its own so that serial programs need no MPI. The headers document it.
 
 #![allow(unsafe_code, reason = "exports C symbols, and calls MPI")]
 
+mod exact;
 mod fortran;
 
 use std::error::Error;

@@ -23,6 +23,7 @@ use crate::call::Call;
 pub(crate) const BUFFER: usize = 128;
 
 /// The length of a checkpoint, which is that of an `Exact<f64>`.
+#[allow(dead_code)]
 pub(crate) const CHECKPOINT: usize = 8 + size_of::<Exact<f64>>();
 
 /// `reproblas_exact_accumulator` in `reproblas_exact.h`. With all its bytes zero, it is empty.
@@ -111,6 +112,17 @@ impl Accumulator {
         self.sum += total;
     }
 
+    /// Adds the terms of another.
+    pub(crate) fn add_accumulator(&mut self, call: Call<'_>, other: &Self) {
+        for &x in other.pending(call) {
+            self.add(call, x);
+        }
+        // With a status of 0 it has no other terms, as most of those in a `std::reduce` haven't.
+        if other.sum.as_words()[0] != 0 {
+            self.merge(call, &other.sum);
+        }
+    }
+
     pub(crate) fn negate(&mut self, call: Call<'_>) {
         self.sum = -*self.flush(call);
     }
@@ -128,6 +140,7 @@ impl Accumulator {
     }
 
     /// A checkpoint of [`CHECKPOINT`] bytes.
+    #[expect(clippy::wrong_self_convention, reason = "it is too large to copy")]
     pub(crate) fn to_bytes(&self, call: Call<'_>) -> Vec<u8> {
         // With zeros of both signs, equal sums have equal bytes, and Rust too reads a zero as +0.
         (self.total(call) + 0.0 + -0.0).to_bytes()

@@ -1,5 +1,11 @@
 //! `reproblas_exact.h`: correctly rounded reductions.
 
 // Each module imports only from those before it.
-#[allow(dead_code)]
 pub(crate) mod accumulator;
+mod arguments;
+mod checkpoint;
+
+mod products;
+mod steps;
+mod sums;
+mod vectors;

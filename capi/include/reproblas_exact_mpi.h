@@ -1,0 +1,63 @@
+/* reproblas_exact_mpi.h: the reductions of reproblas_exact.h, over the ranks of a communicator.
+ *
+ * Link with -lbinnedmpi -lreproblas. Every rank makes the same call, with its own elements, which
+ * may be none. All get the bits that one rank would get if it had every element.
+ *
+ * Each call checks that the ranks are making the same one. If they aren't, or if any has a bad
+ * argument, it prints the function and the reason, and ends the job.
+ */
+#ifndef REPROBLAS_EXACT_MPI_H_
+#define REPROBLAS_EXACT_MPI_H_
+
+#include <mpi.h>
+
+#include "reproblas_exact.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+double reproblas_exact_global_dsum(size_t n, const double *x, ptrdiff_t incx, MPI_Comm comm);
+float reproblas_exact_global_ssum(size_t n, const float *x, ptrdiff_t incx, MPI_Comm comm);
+void reproblas_exact_global_zsum(size_t n, const void *x, ptrdiff_t incx, MPI_Comm comm, void *result);
+void reproblas_exact_global_csum(size_t n, const void *x, ptrdiff_t incx, MPI_Comm comm, void *result);
+
+double reproblas_exact_global_dmean(size_t n, const double *x, ptrdiff_t incx, MPI_Comm comm);
+float reproblas_exact_global_smean(size_t n, const float *x, ptrdiff_t incx, MPI_Comm comm);
+void reproblas_exact_global_zmean(size_t n, const void *x, ptrdiff_t incx, MPI_Comm comm, void *result);
+void reproblas_exact_global_cmean(size_t n, const void *x, ptrdiff_t incx, MPI_Comm comm, void *result);
+
+double reproblas_exact_global_dnrm2(size_t n, const double *x, ptrdiff_t incx, MPI_Comm comm);
+float reproblas_exact_global_snrm2(size_t n, const float *x, ptrdiff_t incx, MPI_Comm comm);
+double reproblas_exact_global_dznrm2(size_t n, const void *x, ptrdiff_t incx, MPI_Comm comm);
+float reproblas_exact_global_scnrm2(size_t n, const void *x, ptrdiff_t incx, MPI_Comm comm);
+
+double reproblas_exact_global_ddot(size_t n, const double *x, ptrdiff_t incx, const double *y, ptrdiff_t incy,
+                                   MPI_Comm comm);
+float reproblas_exact_global_sdot(size_t n, const float *x, ptrdiff_t incx, const float *y, ptrdiff_t incy,
+                                  MPI_Comm comm);
+void reproblas_exact_global_zdotu(size_t n, const void *x, ptrdiff_t incx, const void *y, ptrdiff_t incy,
+                                  MPI_Comm comm, void *result);
+void reproblas_exact_global_cdotu(size_t n, const void *x, ptrdiff_t incx, const void *y, ptrdiff_t incy,
+                                  MPI_Comm comm, void *result);
+void reproblas_exact_global_zdotc(size_t n, const void *x, ptrdiff_t incx, const void *y, ptrdiff_t incy,
+                                  MPI_Comm comm, void *result);
+void reproblas_exact_global_cdotc(size_t n, const void *x, ptrdiff_t incx, const void *y, ptrdiff_t incy,
+                                  MPI_Comm comm, void *result);
+
+uint64_t reproblas_exact_global_ddigest(size_t n, const double *x, ptrdiff_t incx, MPI_Comm comm);
+uint64_t reproblas_exact_global_sdigest(size_t n, const float *x, ptrdiff_t incx, MPI_Comm comm);
+uint64_t reproblas_exact_global_zdigest(size_t n, const void *x, ptrdiff_t incx, MPI_Comm comm);
+uint64_t reproblas_exact_global_cdigest(size_t n, const void *x, ptrdiff_t incx, MPI_Comm comm);
+
+/* Replaces each of n accumulators by its sum over the ranks. Each rank passes the same n. */
+void reproblas_exact_allreduce(size_t n, reproblas_exact_accumulator *s, MPI_Comm comm);
+
+/* Replaces each total by its sum over the ranks. Each rank has the same number of them. */
+void reproblas_exact_sums_allreduce(reproblas_exact_sums *sums, MPI_Comm comm);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

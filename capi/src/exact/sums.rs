@@ -1,0 +1,168 @@
+//! `reproblas_exact_sums`: a handle to a vector of real totals.
+
+use std::ffi::c_char;
+use std::slice;
+
+use reproblas::exact::__engine::{Keys, Request, Statistic, Table};
+use reproblas::exact::Key;
+use reproblas::raw::with_default_float_env;
+
+use super::arguments::format;
+use super::checkpoint;
+use crate::call::{Call, export};
+use crate::element::Element;
+
+/// `Sums` in `mpi/src/exact.rs` is the first two fields.
+///
+/// The MPI library has its own copy of the engine, whose tables may be laid out otherwise, and
+/// doesn't link with this one. So it reads and writes the totals as checkpoints, through these.
+#[derive(Clone)]
+#[repr(C)]
+struct Sums {
+    to_bytes: unsafe extern "C" fn(*const Self, *mut u8, usize) -> usize,
+    from_bytes: unsafe extern "C" fn(*mut Self, *const u8, usize) -> *const c_char,
+    /// It is real, and has one axis.
+    table: Table,
+}
+
+fn handle(table: Table) -> *mut Sums {
+    Box::into_raw(Box::new(Sums {
+        to_bytes: reproblas_exact_sums_to_bytes,
+        from_bytes: reproblas_exact_sums_from_bytes,
+        table,
+    }))
+}
+
+/// `sums` must be null, or a handle that nothing changes during `'a`.
+unsafe fn table<'a>(call: Call<'_>, name: &str, sums: *const Sums) -> &'a Table {
+    // SAFETY: the caller's promise.
+    unsafe { &(*call.aligned(name, sums)).table }
+}
+
+/// `sums` must be null, or a handle that nothing else uses during `'a`.
+unsafe fn table_mut<'a>(call: Call<'_>, sums: *mut Sums) -> &'a mut Table {
+    // SAFETY: the caller's promise.
+    unsafe { &mut (*call.aligned("sums", sums)).table }
+}
+
+fn check_len(call: Call<'_>, table: &Table, n: usize) {
+    let len = table.shape()[0];
+    if call.size("n", n) != len {
+        call.refuse(format_args!("n is {n}, but there are {len} totals"));
+    }
+}
+
+/// The pointers must be as the header says.
+unsafe fn add_at<T: Element, K: Key>(
+    call: Call<'_>,
+    sums: *mut Sums,
+    n: usize,
+    indices: *const K,
+    x: *const T,
+) {
+    // SAFETY: the caller's promise.
+    with_default_float_env(|| unsafe {
+        let table = table_mut(call, sums);
+        let indices = call.column("indices", n, indices, 1).view(1);
+        let request = Request::new(call.column("x", n, x, 1).numbers(1));
+        call.or_refuse(table.add_at(&request, &Keys::new(&indices, table.shape()[0]), None));
+    });
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn reproblas_exact_sums_to_bytes(
+    sums: *const Sums,
+    bytes: *mut u8,
+    capacity: usize,
+) -> usize {
+    let call = Call("reproblas_exact_sums_to_bytes");
+    // SAFETY: the header says what each pointer must point to.
+    with_default_float_env(|| unsafe {
+        checkpoint::write(call, &table(call, "sums", sums).to_bytes(), bytes, capacity)
+    })
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn reproblas_exact_sums_from_bytes(
+    sums: *mut Sums,
+    bytes: *const u8,
+    size: usize,
+) -> *const c_char {
+    let call = Call("reproblas_exact_sums_from_bytes");
+    let size = call.size("size", size);
+    // SAFETY: the header says what each pointer must point to.
+    let (table, bytes) = unsafe { (table_mut(call, sums), call.slice("bytes", size, bytes)) };
+    let read = with_default_float_env(|| Table::from_bytes(bytes, false));
+    checkpoint::reason(match read {
+        Err(error) => Err(error.to_string()),
+        Ok(read) if read.is_complex() => Err("the totals are complex".into()),
+        Ok(read) if read.shape().len() != 1 => Err(format!(
+            "the totals have the shape {:?}, but must have one axis",
+            read.shape()
+        )),
+        Ok(read) => {
+            *table = read;
+            Ok(())
+        }
+    })
+}
+
+export! {
+    [reproblas_exact_sums_new: f64]
+    fn(n: usize) -> *mut Sums {
+        handle(CALL.or_refuse(Table::zeros(&[CALL.size("n", n)], false)))
+    }
+
+    [reproblas_exact_sums_copy: f64]
+    fn(sums: *const Sums) -> *mut Sums {
+        handle(table(CALL, "sums", sums).clone())
+    }
+
+    [reproblas_exact_sums_free: f64]
+    fn(sums: *mut Sums) {
+        if !sums.is_null() {
+            drop(Box::from_raw(sums));
+        }
+    }
+
+    [reproblas_exact_sums_size: f64]
+    fn(sums: *const Sums) -> usize {
+        table(CALL, "sums", sums).shape()[0]
+    }
+
+    [reproblas_exact_sums_dadd: f64, reproblas_exact_sums_sadd: f32]
+    fn(sums: *mut Sums, n: usize, x: *const T, incx: isize) {
+        let table = table_mut(CALL, sums);
+        check_len(CALL, table, n);
+        let mut request = Request::new(CALL.column("x", n, x, incx).numbers(1));
+        request.set_axes(&[]);
+        CALL.or_refuse(with_default_float_env(|| table.add(&request, None)));
+    }
+
+    [reproblas_exact_sums_dadd_at: f64, reproblas_exact_sums_sadd_at: f32]
+    fn(sums: *mut Sums, n: usize, indices: *const i32, x: *const T) {
+        add_at(CALL, sums, n, indices, x);
+    }
+
+    [reproblas_exact_sums_dadd_at_64: f64, reproblas_exact_sums_sadd_at_64: f32]
+    fn(sums: *mut Sums, n: usize, indices: *const i64, x: *const T) {
+        add_at(CALL, sums, n, indices, x);
+    }
+
+    [reproblas_exact_sums_merge: f64]
+    fn(sums: *mut Sums, other: *const Sums) {
+        let copy = (other == sums).then(|| table(CALL, "sums", sums).clone());
+        let other = copy.as_ref().unwrap_or_else(|| table(CALL, "other", other));
+        CALL.or_refuse(with_default_float_env(|| table_mut(CALL, sums).merge(other)));
+    }
+
+    [reproblas_exact_sums_dvalues: f64, reproblas_exact_sums_svalues: f32]
+    fn(sums: *const Sums, n: usize, values: *mut T) {
+        let table = table(CALL, "sums", sums);
+        check_len(CALL, table, n);
+        if n > 0 {
+            let bytes = slice::from_raw_parts_mut(CALL.aligned("values", values).cast(), n * size_of::<T>());
+            CALL.or_refuse(table.write(Statistic::Sum, None, (format::<T>(), false), bytes));
+        }
+    }
+}
