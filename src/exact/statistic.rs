@@ -133,6 +133,15 @@ impl Statistic {
         }
     }
 
+    /// Whether its result depends on the number of terms.
+    pub(crate) fn needs_count(self, weighted: bool) -> bool {
+        match self {
+            Self::Mean => !weighted,
+            Self::Variance(_) | Self::Std(_) | Self::Count | Self::Digest => true,
+            Self::Sum | Self::Asum | Self::Dot | Self::Dotc | Self::Norm => false,
+        }
+    }
+
     /// The parts of its result, for operands with so many. A count or a digest has none.
     pub(crate) fn parts(self, x_parts: usize, y_parts: usize) -> usize {
         match self {

@@ -114,17 +114,7 @@ impl Request<'_> {
         let rows = Rows::new(self, keys, statistic)?;
         let size = self.output_size(statistic, format);
         assert_eq!(Some(out.len()), rows.entries().checked_mul(size));
-        let is_counted = match statistic {
-            Statistic::Mean => self.y.is_none(),
-            Statistic::Variance(_) | Statistic::Std(_) | Statistic::Count | Statistic::Digest => {
-                true
-            }
-            Statistic::Sum
-            | Statistic::Asum
-            | Statistic::Dot
-            | Statistic::Dotc
-            | Statistic::Norm => false,
-        };
+        let is_counted = statistic.needs_count(self.y.is_some());
         let parts = rows.parts(is_counted, &shape)?;
         let results = Results::new(out, statistic, format, self.parts());
         rows.for_entries(&parts, &|part, entries| finish(part, entries, &results));
