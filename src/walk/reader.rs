@@ -45,6 +45,8 @@ impl<'a, E: Element, const N: usize> Reader<'a, E, N> {
     #[inline(always)]
     pub(crate) fn new(operands: &'a Operands<'_>, streams: &'a [Stream]) -> Self {
         assert!(streams.len() <= N && streams.iter().all(Stream::fits::<E>));
+        // A mask has a flag for each number, so masked complex elements are read part by part.
+        assert!(E::PARTS == 1 || operands.mask.is_none());
         Self {
             streams,
             mask: operands.mask.map(|mask| mask.first.cast()),
