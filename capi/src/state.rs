@@ -11,7 +11,7 @@ use crate::call::Call;
 use crate::element::Element;
 use crate::env;
 
-/// Room for any state, or for a scale and a real state.
+/// Space for any state, or for a scale and a real state.
 pub(crate) struct Buffer<R>(MaybeUninit<[R; 4 * f64::MAX_FOLD]>);
 
 impl<R> Buffer<R> {
@@ -160,21 +160,21 @@ impl<T: Element, const PACKED: bool> State<T, PACKED> {
         scale: Option<T::Real>,
         buffer: &mut Buffer<T::Real>,
     ) -> &mut [T::Real] {
-        let (fold, lead) = (self.fold.get(), usize::from(scale.is_some()));
-        assert!(lead == 0 || T::WORDS == 1);
+        let (fold, scales) = (self.fold.get(), usize::from(scale.is_some()));
+        assert!(scales == 0 || T::WORDS == 1);
         let words = buffer.0.as_mut_ptr().cast::<T::Real>();
-        // SAFETY: the buffer has room at any legal fold, and each word lent is written first.
+        // SAFETY: the buffer is large enough at any legal fold, and each word lent is written first.
         unsafe {
             if let Some(scale) = scale {
                 words.write(scale);
             }
-            let elements = words.add(lead).cast::<T>();
+            let elements = words.add(scales).cast::<T>();
             for level in 0..fold {
                 let [primary, carry] = self.level(level);
                 elements.add(level).write(primary);
                 elements.add(fold + level).write(carry);
             }
-            slice::from_raw_parts_mut(words, lead + self.fold.words())
+            slice::from_raw_parts_mut(words, scales + self.fold.words())
         }
     }
 

@@ -1,5 +1,6 @@
 //! The checked collectives that need more of MPI than an all-reduce. Each opens as the protocol
-//! says, so ranks that call different ones still meet and are told so.
+//! says, so ranks that call different ones still meet and are told so. Only `overlap` can't meet
+//! the others, since MPI never matches a non-blocking collective with a blocking one.
 
 use alloc::vec::Vec;
 use std::ops::Range;

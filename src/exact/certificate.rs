@@ -1,18 +1,22 @@
-//! The quick pass for one long sum: a [`Ball`] that surely holds it. If all of the ball rounds to
-//! the same float, so does the sum. `spec/exact.md` has the proof.
+//! The quick pass for one long sum or dot product. It gives a [`Ball`]: two floats, and a *radius*
+//! that bounds how far their sum is from the true one. If all of the ball rounds to the same float,
+//! so does the true sum. `spec/exact.md` has the proof.
 //!
 //! Adding a term to a much larger number, the *primary*, keeps only the term's upper bits, its
 //! *slice*. The slices add up exactly. What they leave is so small that a plain sum of it is good
 //! enough, and has an error that is easy to bound.
 //!
 //! ```text
-//! for each block, given a guessed limit on its terms:
-//!     primary = 1.5 * 2^(limit + 9)
-//!     for each term t:
+//! for each block, guessing from the one before that its terms are below 2^limit:
+//!     primary = 1.5 * 2^(limit + 9)       # in each lane; 256 slices can't change its exponent
+//!     for each term t:                    # a product stays unrounded, inside FMAs
 //!         slice = (primary + t) - primary;  primary += slice;  rest += t - slice
 //!     if a slice reached 2^limit: try once more with the limit that was needed, or give up
 //!     ball += (primary - its first value) + rest, give or take 2^(limit - 89) for each term
 //! ```
+//!
+//! Giving up returns [`Ball::UNKNOWN`], which sends the caller to the exact pass. Infs and NaNs
+//! show in `rest`, and the block is then scanned for them.
 //!
 //! If no slice left anything, as with integers, the block adds nothing to the radius. Nor does a
 //! block of `f32` of like sizes, whose plain sum in `f64` is exact.
@@ -25,8 +29,8 @@ use super::split::{self, HIGHEST_LIMIT, LANE_TERMS, SETS, WIDTH, limit_of};
 use crate::float::Float;
 use crate::simd::{Kernel, Lanes, dispatch};
 
-/// Each term of a block adds less than 2^(limit − `DEPTH`) to its error.
-const DEPTH: i32 = 89;
+/// Each term of a block adds less than 2^(limit − `ERROR_BITS`) to its error.
+const ERROR_BITS: i32 = 89;
 
 /// No term's error is put below 2^this, which covers what underflow takes from a product.
 const LEAST_ERROR: i32 = -1070;
@@ -137,7 +141,7 @@ impl Block {
         let error = if is_exact {
             0.0
         } else {
-            f64::pow2((limit - DEPTH).max(LEAST_ERROR))
+            f64::pow2((limit - ERROR_BITS).max(LEAST_ERROR))
         };
         let ball = Ball {
             high,

@@ -1,13 +1,22 @@
-//! The state of the quick pass by columns: one sum for each of a run of outputs.
+//! The state of the quick pass by columns: many short or interleaved sums, one in each lane.
 //!
-//! [`Method::Measured`] keeps a ball in each lane. The other methods take their terms a piece at a
-//! time, and each piece's ball is worked out from its largest term:
+//! Each row of a matrix belongs to one output, so a column gives every output one term. The result
+//! is a [`Ball`] for each: two floats, and a bound on their error. `panel` has the loops, which keep
+//! three words for each lane. This file turns those words into balls, in a way that depends on the
+//! [`Method`].
+//!
+//! With `Measured` the words are the ball: the loop adds up what each addition loses. The other two
+//! are quicker, and track only the largest term. They take a *piece* of at most 512 terms at a time,
+//! and bound its error afterwards. `Plain` is an ordinary sum of `f32` in `f64`. `Sliced` splits the
+//! terms as `certificate` does, but with a limit for each lane:
 //!
 //! ```text
-//! guess each lane's limit from a few terms
-//! for each piece of at most 512 terms:
-//!     primary = 1.5 * 2^(limit + 10); take the terms
-//!     if a term reached its lane's limit: raise the limits, and take the piece again
+//! guess from a few terms that each lane's are below 2^limit
+//! for each piece:
+//!     primary = 1.5 * 2^(limit + 10)
+//!     for each term t:
+//!         slice = (primary + t) - primary;  primary += slice;  rest += t - slice
+//!     if a term reached its lane's 2^limit: raise that limit, and take the piece once more
 //!     ball += (primary - its first value) + rest, give or take 2^(limit - 87) for each term
 //! ```
 

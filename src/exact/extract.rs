@@ -1,20 +1,24 @@
-//! The exact pass: adding blocks of terms with no error, on the lanes.
+//! The exact pass: adding blocks of terms with no error to a state that is one long integer.
 //!
-//! Adding a term to a much larger number, the *offset*, rounds it to a multiple of that number's
+//! Adding to that integer a term at a time (`scatter`) is slow, so the lanes first sum most blocks
+//! down to a few numbers.
+//!
+//! Adding a term to a much larger number, the *primary*, rounds it to a multiple of that number's
 //! last place. Both that *slice* and what it leaves are exact, and slices add up with no rounding.
 //! This is the extraction of Rump, Ogita and Oishi, *Accurate Floating-Point Summation* (2008).
 //!
 //! ```text
 //! for each block:
 //!     write its terms out as f64; a product becomes its rounded value and its error
-//!     limit = the exponent of the largest term
+//!     limit = the least exponent with every term below 2^limit
 //!     until nothing is left, or for five passes:
-//!         take two slices, the 88 bits below the limit, off every term
+//!         take two slices, the 88 bits below 2^limit, off every term, and keep what is left
 //!         add the slices' totals to the state, and lower the limit by 88
-//!     add whatever is left one term at a time (`scatter`)
+//!     scatter whatever is left
 //! ```
 //!
-//! Ordinary data takes one pass. A block whose samples span too many binades is scattered at once.
+//! Ordinary data takes one pass. A block is scattered at once if a few of its terms already span
+//! too many binades, or if it has `f64` products and either one overflows or there is no FMA.
 //! A product too small for `f64` to hold its error is added by itself or, if the whole block is so
 //! small, with its factors scaled up.
 

@@ -20,13 +20,13 @@ pub fn with_default_float_env<T>(work: impl FnOnce() -> T) -> T {
     if control::is_default(settings) {
         work()
     } else {
-        with_settings_lifted(settings, work)
+        with_settings_reset(settings, work)
     }
 }
 
 #[cold]
 #[inline(never)]
-fn with_settings_lifted<T>(settings: control::Register, work: impl FnOnce() -> T) -> T {
+fn with_settings_reset<T>(settings: control::Register, work: impl FnOnce() -> T) -> T {
     struct Restore(control::Register);
     impl Drop for Restore {
         fn drop(&mut self) {

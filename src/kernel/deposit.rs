@@ -1,7 +1,8 @@
 //! The deposit loop: adding one block of terms to a binned state, in a single pass.
 //!
-//! A state has `fold` levels, and each level's *primary* is a float so large that its last bit is
-//! worth one unit of the level's bin. Adding a term to it rounds the term to that unit. The
+//! All bit positions are cut into fixed *bins*, of 40 for `f64`, and a state has a *level* for each
+//! of `fold` neighbouring bins. A level's *primary* starts at its bin's *offset*, a float so large
+//! that its last bit is the bin's lowest. Adding a term to it rounds the term to that unit. The
 //! primary's change is the term's *slice*, exactly, and what is left goes on to the next level.
 //! Slices don't depend on what a primary already holds, so their totals are the same in any order.
 //!
@@ -25,7 +26,7 @@
 //!     state.level[k] += sum over the lanes of (primary[k] - offset)    # in integers
 //! ```
 //!
-//! A guessed index is safe: it comes from a real term, and larger terms can only move it further.
+//! A guessed index is safe: it comes from a real term, so the state would have moved that far anyway.
 //! `blocks` handles a refusal by moving the index and running the pass again. It also keeps a block
 //! short enough that no primary leaves its binade, which would change the worth of its last bit.
 //!

@@ -1,5 +1,7 @@
 //! The checked all-reduce, over any [`Transport`]. Nothing here knows MPI.
 //!
+//! A *batch* is the accumulators of one call: any number of arrays, of any mix of types.
+//!
 //! MPI hangs, or returns garbage, if ranks pass different types or counts to a collective. Asking
 //! first would double the cost of a dot product. So every call, whatever it is, opens with the same
 //! all-reduce: one *envelope* of 256 bytes. Its header has a hash of the call's arguments, and the
@@ -15,7 +17,7 @@
 //!
 //!     if merged.failed:  return find_cause()         # more messages: the same error on every rank
 //!     if the batch fits: copy it out of merged       # done, in one collective
-//!     else:              all-reduce each array of it # safe, now that the shapes are known to agree
+//!     else:              all-reduce it separately    # safe, now that the shapes are known to agree
 //!
 //! merge(a, b):
 //!     if a.failed or b.failed or their headers differ: a.failed = true

@@ -1,10 +1,16 @@
 //! The engine of the reductions of arrays: from a request to the totals of each output.
 //!
+//! An *output* is one result, such as the mean of one column. It is a function of up to three
+//! *totals*, such as Σx and Σx². A *ball* is an estimate of a total with a bound on its error, and
+//! balls *decide* an output if all the values in them give the same float. A *tile* is the outputs
+//! that are worked on at one time. The job only finds totals: a [`Sink`] rounds or stores them.
+//!
 //! ```text
 //! for each tile of outputs:
 //!     a quick pass gives each output a ball around each of its totals
-//!     offer each output its balls; nearly all are decided by them
-//!     the exact pass gives the others their exact totals
+//!     offer the sink each output's balls; nearly all are decided by them
+//!     if many are not, as with ties: try a slower quick pass, which can show that it lost nothing
+//!     the exact pass gives the sink the exact totals of the rest
 //! ```
 //!
 //! The quick pass goes one of two ways. *By rows*, it takes one output's terms at a time, as one

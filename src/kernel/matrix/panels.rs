@@ -3,7 +3,8 @@
 //! This is the usual blocked gemm, except that an output is a binned state of 2·fold words, not a
 //! number. The lanes run down a column of the output, in *tiles* (see `tile`). A *panel* is the
 //! piece of A that the microkernel reads, small enough to stay in the first-level cache while it
-//! meets every column of a block. To *pack* is to copy into dense columns, scaled and conjugated.
+//! meets every column of a block. To *pack* is to copy into dense columns, conjugating and
+//! multiplying by alpha on the way if that is asked for.
 //!
 //! ```text
 //! for each `width` columns of C:
@@ -18,7 +19,8 @@
 //! ```
 //!
 //! An operand that is already in dense columns is not packed, unless it is A and will be reused.
-//! The microkernel renormalises after the last terms, and before a primary's endurance runs out.
+//! B's largest magnitudes bound the terms, so the microkernel can choose each output's bins without
+//! first making them all. It renormalises after the last terms, and before a primary gets too full.
 //!
 //! A complex product is a real one of twice the height and depth. For x = a + bi and y = c + di,
 //! A gets the two columns (a, b) and (−b, a), and B the two rows c and d. Row sums are a product
