@@ -8,16 +8,17 @@ include make/*.mk
 
 help:
 	@echo "make demo [DATA=file.npy]  a plain sum and ours, on several thread and rank counts"
-	@echo "make test                  all tests: serial, both MPIs, C and Fortran"
+	@echo "make test                  all tests: serial, both MPIs, C, Fortran and Python"
 	@echo "make bench                 our time against other libraries'"
 	@echo "make install PREFIX=...    the C and Fortran libraries"
+	@echo "make wheel                 the Python package; also demo-python, test-python, bench-python"
 
-test: test-installable
+test: test-installable test-python
 
 test-scale: test-scale-mpi
 	$(call cargo_test,openmpi) --test core -- --ignored $(SCALE_TESTS)
 
-lint: lint-openmpi lint-capi
+lint: lint-python lint-openmpi lint-capi
 	cargo fmt --all --check
 	$(call mpi_env,openmpi) cargo clippy --all-targets -- -D warnings
 	$(call mpi_env,openmpi) cargo clippy --no-default-features -- -D warnings

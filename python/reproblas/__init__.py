@@ -1,0 +1,66 @@
+"""NumPy's reductions and products, correctly rounded.
+
+Each result is the true value of its formula, rounded once. So it has the same bits in any order
+or layout, and on any number of threads, dask chunks or MPI ranks.
+
+>>> import numpy as np
+>>> import reproblas as rb
+>>> x = np.array([1e16, 1.0, -1e16])
+>>> print(np.sum(x), rb.sum(x))
+0.0 1.0
+
+The functions take NumPy's arguments. With ``comm``, an mpi4py communicator, each rank passes its
+own part of the terms, and all get the result for the whole.
+"""
+
+from . import binned
+from ._groups import bincount, group_mean, group_sum, group_var
+from ._native import __version__, simd_level
+from ._products import dot, matmul, vdot
+from ._reductions import (
+    allreduce,
+    average,
+    cumsum,
+    digest,
+    mean,
+    nanmean,
+    nanstd,
+    nansum,
+    nanvar,
+    norm,
+    std,
+    sum,
+    var,
+)
+from ._threads import get_num_threads, set_num_threads
+from ._totals import Moments, Sums
+
+__all__ = [
+    "Moments",
+    "Sums",
+    "__version__",
+    "allreduce",
+    "average",
+    "bincount",
+    "binned",
+    "cumsum",
+    "digest",
+    "dot",
+    "get_num_threads",
+    "group_mean",
+    "group_sum",
+    "group_var",
+    "matmul",
+    "mean",
+    "nanmean",
+    "nanstd",
+    "nansum",
+    "nanvar",
+    "norm",
+    "set_num_threads",
+    "simd_level",
+    "std",
+    "sum",
+    "var",
+    "vdot",
+]

@@ -1,0 +1,179 @@
+"""Reductions by group."""
+
+from __future__ import annotations
+
+import operator
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any, SupportsIndex
+
+import numpy as np
+
+from . import _native
+from ._arrays import F64, Array, floats, keys_of, real_type, unmask
+from ._ranks import Ranks, collective
+
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike
+
+
+# The keys at each end that a guess looks at.
+SAMPLE = 1 << 16
+
+
+def _likely_size(keys: Array) -> int | None:
+    """A guess at the largest key plus one, which is never too high. The engine refuses a low one.
+
+    Finding the largest of many keys would add a fifth to the time. If the largest in a sample comes
+    more than once, there is seldom a larger.
+    """
+    if keys.size < 16 * SAMPLE:
+        return None
+    sample = np.concatenate([keys[:SAMPLE], keys[-SAMPLE:]])
+    largest = sample.max()
+    return int(largest) + 1 if np.count_nonzero(sample == largest) > 1 else None
+
+
+def _count(name: str, value: SupportsIndex) -> int:
+    count = operator.index(value)
+    if count < 0:
+        raise ValueError(f"`{name}` must not be negative, but is {count}")
+    return count
+
+
+def _rows(a: ArrayLike, by: ArrayLike) -> tuple[Array, Array | None, Array]:
+    """The data, its mask and the keys, without the rows whose keys are masked."""
+    (data, mask), (keys, known) = unmask(a), keys_of(by)
+    if keys.ndim != 1 or keys.shape != data.shape[:1]:
+        raise ValueError(
+            "there must be one integer for each row, but the integers have the shape"
+            f" {keys.shape}, and the data {data.shape}"
+        )
+    if known is None:
+        return data, mask, keys
+    return data[known], None if mask is None else mask[known], keys[known]
+
+
+def _by_groups(
+    statistic: str,
+    a: ArrayLike,
+    by: ArrayLike,
+    size: SupportsIndex | None,
+    skip_nan: bool,
+    ranks: Ranks | None,
+    ddof: float = 0,
+) -> Array:
+    data, mask, keys = _rows(a, by)
+    data = floats(data)
+    dtype = real_type(data.dtype) if statistic == "var" else data.dtype
+
+    def run(size: int) -> Array:
+        result, terms = np.empty((size, *data.shape[1:]), dtype), (data, None, mask, skip_nan, None)
+        _native.reduce_groups(statistic, ddof, terms, keys, result, ranks)
+        return result
+
+    if size is not None:
+        return run(_count("size", size))
+    if ranks is None and (guess := _likely_size(keys)) is not None:
+        with suppress(ValueError):
+            return run(max(guess, 0))
+    size = max(int(keys.max()) + 1, 0) if keys.size else 0
+    return run(size if ranks is None else ranks.maximum(f"group_{statistic} with no size", size))
+
+
+@collective
+def group_sum(
+    a: ArrayLike,
+    by: ArrayLike,
+    size: SupportsIndex | None = None,
+    *,
+    skipna: bool = False,
+    comm: Any = None,
+) -> Array:
+    """The sum of each group of the rows of `a`, correctly rounded.
+
+    `by` gives each row the number of its group, and a negative number leaves the row out. The
+    result has a row for each group below `size`, which by default is enough for them all. With
+    `comm`, each rank passes some of the rows.
+
+    >>> rb.group_sum([1e16, 0.5, 1.0, -1e16, 7.0], by=[0, 2, 0, 0, -1])
+    array([1. , 0. , 0.5])
+    """
+    return _by_groups("sum", a, by, size, skipna, comm)
+
+
+@collective
+def group_mean(
+    a: ArrayLike,
+    by: ArrayLike,
+    size: SupportsIndex | None = None,
+    *,
+    skipna: bool = False,
+    comm: Any = None,
+) -> Array:
+    """The `mean` of each group, or NaN for an empty one. The arguments are as for `group_sum`.
+
+    >>> rb.group_mean([1.0, 2.0, np.nan, 5.0], by=[0, 0, 1, 1], size=3, skipna=True)
+    array([1.5, 5. , nan])
+    """
+    return _by_groups("mean", a, by, size, skipna, comm)
+
+
+@collective
+def group_var(
+    a: ArrayLike,
+    by: ArrayLike,
+    size: SupportsIndex | None = None,
+    *,
+    skipna: bool = False,
+    comm: Any = None,
+    ddof: float = 0,
+) -> Array:
+    """The `var` of each group. The other arguments are as for `group_sum`.
+
+    >>> rb.group_var([1.0, 4.0, 5.0], by=[0, 0, 1], ddof=1)
+    array([4.5, nan])
+    """
+    return _by_groups("var", a, by, size, skipna, comm, ddof)
+
+
+@collective
+def bincount(
+    x: ArrayLike,
+    weights: ArrayLike | None = None,
+    minlength: SupportsIndex = 0,
+    *,
+    comm: Any = None,
+) -> Array:
+    """The sum of the weights of each integer in `x`, correctly rounded to float64.
+
+    The arguments are those of `numpy.bincount`. Without weights it counts, as NumPy does.
+
+    >>> rb.bincount([0, 1, 0, 0], weights=[0.1, 5.0, 0.2, 0.3])
+    array([0.6, 5. ])
+    """
+    data, mask, keys = _rows(x if weights is None else weights, x)
+    if data.ndim != 1:
+        raise ValueError(f"the weights must be a vector, but have the shape {data.shape}")
+    if data.dtype.kind == "c":
+        raise TypeError("weights must be real")
+    least = _count("minlength", minlength)
+    # As unsigned, a negative integer is beyond all others, so the same check finds it.
+    unsigned, most = keys.view(f"u{keys.itemsize}"), np.iinfo(keys.dtype).max + 1
+
+    def run(size: int) -> Array:
+        result, terms = np.empty(size, F64), (floats(data), None, mask, False, None)
+        _native.reduce_groups("sum", 0, terms, unsigned, result, comm)
+        return result
+
+    guess = _likely_size(unsigned) if weights is not None and comm is None else None
+    if guess is not None and max(guess, least) <= most:
+        with suppress(ValueError):
+            return run(max(guess, least))
+    size = int(unsigned.max()) + 1 if keys.size else 0
+    if size > most:
+        raise ValueError(f"`x` must have no negative element, but has {keys.min()}")
+    size = max(size, least) if comm is None else comm.maximum("bincount", max(size, least))
+    if weights is not None:
+        return run(size)
+    counts = np.bincount(keys.astype(np.intp, copy=False), minlength=size)
+    return counts if comm is None else comm.sum_integers("bincount", counts)

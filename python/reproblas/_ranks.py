@@ -1,0 +1,97 @@
+"""The Rust protocol's transport, over an mpi4py communicator."""
+
+from __future__ import annotations
+
+import functools
+import sys
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar
+
+import numpy as np
+
+from . import _native
+
+if TYPE_CHECKING:
+    from ._arrays import Array
+
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
+
+# The most integers in one message, which keeps its count within MPI's `int`.
+PIECE = 1 << 24
+
+
+class Ranks:
+    """A communicator that has been checked."""
+
+    def __init__(self, comm: Any) -> None:
+        # Importing mpi4py would start MPI. Whoever has a communicator has done both.
+        self.mpi: Any = sys.modules.get("mpi4py.MPI")
+        if self.mpi is None or not isinstance(comm, self.mpi.Comm):
+            raise TypeError(f"`comm` must be an mpi4py communicator, not {type(comm).__name__}")
+        if self.mpi.Is_finalized():
+            raise ValueError("MPI has been finalised")
+        if comm == self.mpi.COMM_NULL:
+            raise ValueError("`comm` is the null communicator")
+        if comm.Is_inter():
+            raise ValueError("can't reduce over an inter-communicator: merge it first")
+        self.comm, self.rank, self.size = comm, comm.Get_rank(), comm.Get_size()
+
+    def all_reduce(self, item: _native.Item, send: bytes) -> bytearray:
+        """Merges every rank's array of items. The protocol calls this."""
+
+        def merge(theirs: Any, ours: Any, _datatype: Any) -> None:
+            memoryview(ours)[:] = item.merge(bytes(ours), bytes(theirs))
+
+        # MPI may split an array between items, so an item must be one element of a datatype.
+        datatype = self.mpi.BYTE.Create_contiguous(item.size).Commit()
+        operation = self.mpi.Op.Create(merge, commute=True)
+        try:
+            merged = bytearray(len(send))
+            self.comm.Allreduce([send, datatype], [merged, datatype], operation)
+            return merged
+        finally:
+            operation.Free()
+            datatype.Free()
+
+    def sum_integers(self, call: str, mine: Array) -> Array:
+        """The sum of every rank's integers. It wraps, so no order changes it."""
+        total = mine.astype(np.uint64, order="C")
+        _native.agree(f"{call} of {mine.dtype} with the shape {mine.shape}", self)
+        for start in range(0, total.size, PIECE):
+            self.comm.Allreduce(self.mpi.IN_PLACE, total.reshape(-1)[start : start + PIECE])
+        return total.astype(mine.dtype)
+
+    def maximum(self, call: str, mine: int) -> int:
+        _native.agree(call, self)
+        return max(map(int, self.comm.allgather(mine)))
+
+
+def collective(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+    """Gives `function` its `comm` as `Ranks`, and makes one rank's exception every rank's.
+
+    Each exchange opens with the same message. So a rank that fails sends that message too, with
+    its reason, and meets the others wherever they have got to.
+    """
+
+    @functools.wraps(function)
+    def call(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
+        if kwargs.get("comm") is None:
+            return function(*args, **kwargs)
+        kwargs["comm"] = ranks = Ranks(kwargs["comm"])
+        try:
+            return function(*args, **kwargs)
+        except (_native.RanksError, ZeroDivisionError, ranks.mpi.Exception):
+            # Every rank raises the first two, and after the third no message is safe.
+            raise
+        except Exception as error:
+            reason = f"{type(error).__name__}: {error}".encode(errors="backslashreplace")
+            _native.refuse(reason.decode(), ranks)
+
+    return call
+
+
+def required(comm: Any) -> Any:
+    if comm is None:
+        raise TypeError("`comm` must be an mpi4py communicator, not None")
+    return comm

@@ -1,0 +1,195 @@
+"""Arrays of exact totals, for terms that come in pieces."""
+
+from __future__ import annotations
+
+import operator
+from typing import TYPE_CHECKING, Any, ClassVar, SupportsIndex, TypeVar
+
+import numpy as np
+
+from . import _native
+from ._arrays import (
+    C128,
+    F64,
+    U64,
+    Axis,
+    axes_of,
+    both,
+    deliver,
+    floats,
+    keys_of,
+    result_types,
+    unmask,
+)
+from ._ranks import collective, required
+
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+    from numpy.typing import ArrayLike, DTypeLike
+
+Self = TypeVar("Self", bound="Totals")
+
+
+class Totals:
+    """What `Sums` and `Moments` share."""
+
+    _is_moments: ClassVar[bool]
+    # An array's `+` must not take one for an element.
+    __array_ufunc__ = None
+
+    def __init__(self, shape: SupportsIndex | Sequence[SupportsIndex] = ()) -> None:
+        lengths = tuple(map(operator.index, np.atleast_1d(np.array(shape, object))))
+        if any(length < 0 for length in lengths):
+            raise ValueError(f"the shape {shape} has a negative length")
+        self._table = _native.Table(lengths, self._is_moments)
+
+    @classmethod
+    def _of(cls: type[Self], table: _native.Table) -> Self:
+        totals = cls.__new__(cls)
+        totals._table = table
+        return totals
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """The length of each axis."""
+        return tuple(self._table.shape())
+
+    def add(self: Self, a: ArrayLike, axis: Axis = None) -> Self:
+        """Add the terms that ``sum(a, axis)`` has, and return this object.
+
+        With no `axis`, they lie along the leading axes that `a` has and the totals lack. So totals
+        of the shape ``()`` take all of `a`, and those of its own shape take an element each.
+        """
+        data, mask = unmask(a)
+        if axis is None:
+            axis = tuple(range(data.ndim - len(self.shape)))
+        self._table.add((floats(data), None, mask, False, axes_of(axis, data.ndim)))
+        return self
+
+    def add_at(self: Self, index: ArrayLike, a: ArrayLike) -> Self:
+        """Add ``a[i]`` to the totals at ``index[i]`` for each i, and return this object.
+
+        As in `numpy.add.at`, indices may repeat and `a` broadcasts. An index that is negative or
+        too large is a ValueError, and then nothing is added.
+        """
+        if not self.shape:
+            raise ValueError("totals of the shape () have no axis to index")
+        if unmask(index)[0].dtype.kind == "b":
+            raise TypeError("the index must hold integers, not booleans")
+        (keys, known), (data, mask), row = keys_of(index), unmask(a), self.shape[1:]
+        if known is not None:
+            keys = np.where(known, keys, 0)
+            mask = both(mask, known.reshape(keys.shape + (1,) * len(row)))
+
+        def rows(array: Any) -> Any:
+            return np.broadcast_to(array, keys.shape + row).reshape(keys.size, *row)
+
+        terms = (rows(floats(data)), None, None if mask is None else rows(mask), False, None)
+        self._table.add_at(terms, keys.reshape(-1))
+        return self
+
+    def allreduce(self: Self, comm: Any) -> Self:
+        """Add the terms of every other rank of an mpi4py communicator, and return this object."""
+        self._allreduce(comm=required(comm))
+        return self
+
+    @collective
+    def _allreduce(self, *, comm: Any) -> None:
+        self._table.all_reduce(comm)
+
+    def to_bytes(self) -> bytes:
+        """The checkpoint, which Rust and every later release can read."""
+        return self._table.to_bytes()
+
+    @classmethod
+    def from_bytes(cls: type[Self], data: bytes) -> Self:
+        """Read what `to_bytes` wrote. Anything else is a ValueError that says why."""
+        return cls._of(_native.Table.from_bytes(memoryview(data).tobytes(), cls._is_moments))
+
+    def _read(
+        self,
+        statistic: str,
+        dtype: DTypeLike | None,
+        ddof: float = 0,
+        weights: Totals | None = None,
+    ) -> Any:
+        is_complex = statistic in ("sum", "mean") and self._table.is_complex()
+        rounded, final = result_types(C128 if is_complex else F64, dtype)
+        result = np.empty(self.shape, rounded)
+        self._table.write(statistic, ddof, None if weights is None else weights._table, result)
+        return deliver(result.astype(final, copy=False))
+
+    def __iadd__(self: Self, other: Self) -> Self:
+        if not isinstance(other, Totals) or other._is_moments != self._is_moments:
+            return NotImplemented
+        self._table.merge(other._table)
+        return self
+
+    def __add__(self: Self, other: Self) -> Self:
+        return self.__copy__().__iadd__(other)
+
+    def __copy__(self: Self) -> Self:
+        return self._of(self._table.copy())
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Totals) and self.to_bytes() == other.to_bytes()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return self.from_bytes, (self.to_bytes(),)
+
+    def __repr__(self) -> str:
+        return f"<reproblas.{type(self).__name__} of shape {self.shape}>"
+
+
+class Sums(Totals):
+    """An array of exact sums, which starts with no terms.
+
+    ``+`` merges two without rounding, so any split of the terms gives the same bytes. It pickles
+    as its checkpoint.
+
+    >>> early = rb.Sums(2).add([[1e16, 0.1], [1.0, 0.2]], axis=0)
+    >>> late = rb.Sums(2).add_at([0, 1], [-1e16, 0.3])
+    >>> (early + late).value()
+    array([1. , 0.6])
+    """
+
+    # Pickles name the class, and must outlast this file's name.
+    __module__ = "reproblas"
+    _is_moments = False
+
+    def value(self, dtype: DTypeLike | None = None) -> Any:
+        """The totals, rounded once: to float64, or complex128 if a term was complex, or `dtype`."""
+        return self._read("sum", dtype)
+
+
+class Moments(Totals):
+    """An array of what means and variances need, exactly. It merges and pickles as `Sums` does.
+
+    Results are rounded once: to float64, or complex128 for a complex mean, or `dtype`.
+
+    >>> both = rb.Moments().add([3e9, 3e9 + 1]) + rb.Moments().add([3e9 + 2, 3e9 + 4])
+    >>> print(both.count(), both.mean(), both.var())
+    4 3000000001.75 2.1875
+    """
+
+    __module__ = "reproblas"
+    _is_moments = True
+
+    def count(self) -> Any:
+        """The number of terms in each entry."""
+        counts = np.empty(self.shape, U64)
+        self._table.write("count", 0, None, counts)
+        return deliver(counts.astype(np.int64))
+
+    def mean(self, dtype: DTypeLike | None = None) -> Any:
+        """The `reproblas.mean` of each entry's terms."""
+        return self._read("mean", dtype)
+
+    def var(self, ddof: float = 0, dtype: DTypeLike | None = None) -> Any:
+        """The `reproblas.var` of each entry's terms."""
+        return self._read("var", dtype, ddof)
+
+    def std(self, ddof: float = 0, dtype: DTypeLike | None = None) -> Any:
+        """The `reproblas.std` of each entry's terms."""
+        return self._read("std", dtype, ddof)

@@ -1,0 +1,312 @@
+"""The binned sums of ReproBLAS 2.1, with that library's bits.
+
+They don't depend on the order of the terms either, but are not correctly rounded: a sum keeps the
+`fold` bins below its largest term. Use them to match a Rust, C or Fortran program that does.
+
+>>> x = [1e36, 1.0, -1e36]
+>>> print(rb.binned.sum(x), rb.binned.sum(x, fold=5))
+0.0 1.0
+
+Operands are float32, float64, complex64 or complex128, and the fold is from 2 to 21 in single
+precision and to 52 in double. Integers count as float64, and half precision as float32.
+"""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from . import _native
+from ._arrays import (
+    C64,
+    C128,
+    F32,
+    F64,
+    Array,
+    DType,
+    both,
+    common_type,
+    evaluate,
+    floats,
+    real_type,
+    unmask,
+)
+from ._ranks import Ranks, collective
+
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike, DTypeLike
+
+__all__ = ["Binned", "asum", "dot", "dotc", "gemm", "gemv", "nrm2", "sum"]
+
+# The binned kernels can't be stopped, so Ctrl-C waits for a call with about this many terms.
+_TERMS_A_CALL = 1 << 27
+
+# By their codes in a checkpoint's header.
+_TYPES = {1: F32, 2: F64, 3: C64, 4: C128}
+
+
+def _form(dtype: DType, fold: int) -> _native.Form:
+    if not 0 <= operator.index(fold) < 1 << 32:
+        raise ValueError(f"the fold {fold} is out of range")
+    return _native.Form(real_type(dtype) == F64, dtype.kind == "c", fold)
+
+
+def _empty(dtype: DType, fold: int, count: int = 1) -> Array:
+    """The words of states with no terms."""
+    return np.zeros(count * fold * (4 if dtype.kind == "c" else 2), real_type(dtype))
+
+
+def _widen(x: Array, dtype: DType) -> Array:
+    if x.dtype == dtype:
+        return x
+    # NumPy's own conversion would lose subnormals if flush-to-zero is on.
+    wide = dtype if x.dtype.kind == "c" else real_type(dtype)
+    return evaluate("sum", (x, None, None, False, ()), wide).astype(dtype, copy=False)
+
+
+def _operands(operands: tuple[ArrayLike, ...], dtype: DType = F32) -> tuple[Array, ...]:
+    """Arrays of one shape and one type, at least `dtype`, without their masked elements."""
+    (x, x_mask), (y, y_mask) = unmask(operands[0]), unmask(operands[-1])
+    if x.shape != y.shape:
+        raise ValueError(f"the operands have the different shapes {x.shape} and {y.shape}")
+    mask = both(x_mask, y_mask)
+    arrays = [floats(z if mask is None else z[mask]) for z in (x, y)[: len(operands)]]
+    dtype = common_type(dtype, common_type(arrays[0].dtype, arrays[-1].dtype))
+    return tuple(_widen(array, dtype) for array in arrays)
+
+
+def _pieces(x: Array, y: Array) -> Iterator[tuple[Array, Array]]:
+    if x.size <= _TERMS_A_CALL:
+        yield x, y
+        return
+    axis = max(range(x.ndim), key=lambda axis: (x.shape[axis] > 1, abs(x.strides[axis])))
+    for halves in zip(np.array_split(x, 2, axis), np.array_split(y, 2, axis), strict=True):
+        yield from _pieces(*halves)
+
+
+def _add(form: _native.Form, name: str, state: Array, arrays: tuple[Array, ...]) -> None:
+    for x, y in _pieces(arrays[0], arrays[-1]):
+        form.add(name, state, x, y)
+
+
+def _reduce(name: str, fold: int, ranks: Ranks | None, *operands: ArrayLike) -> Any:
+    arrays = _operands(operands)
+    form = _form(arrays[0].dtype, fold)
+    result = np.empty(
+        (), real_type(arrays[0].dtype) if name in ("asum", "nrm2") else arrays[0].dtype
+    )
+    # A sum of squares is a scale, and then a state.
+    state = np.zeros(1 + 2 * fold, result.dtype) if name == "nrm2" else _empty(result.dtype, fold)
+    _add(form, name, state, arrays)
+    if ranks is not None:
+        form.all_reduce(name, state, ranks)
+    if name == "nrm2":
+        form.norm(state, result)
+    else:
+        _form(result.dtype, fold).convert(state, result)
+    return result[()]
+
+
+@collective
+def sum(x: ArrayLike, *, fold: int = 3, comm: Any = None) -> Any:
+    """The sum of all the elements. With `comm`, of all the ranks' elements.
+
+    >>> print(rb.binned.sum([1e16, 1.0, -1e16, 1.0]))
+    2.0
+    """
+    return _reduce("sum", fold, comm, x)
+
+
+@collective
+def asum(x: ArrayLike, *, fold: int = 3, comm: Any = None) -> Any:
+    """The sum of the magnitudes of the elements' real and imaginary parts.
+
+    >>> print(rb.binned.asum([3 - 4j, -1]))
+    8.0
+    """
+    return _reduce("asum", fold, comm, x)
+
+
+@collective
+def nrm2(x: ArrayLike, *, fold: int = 3, comm: Any = None) -> Any:
+    """The Euclidean norm of all the elements.
+
+    >>> print(rb.binned.nrm2([3.0, 4.0]))
+    5.0
+    """
+    return _reduce("nrm2", fold, comm, x)
+
+
+@collective
+def dot(x: ArrayLike, y: ArrayLike, *, fold: int = 3, comm: Any = None) -> Any:
+    """Σxy, for two arrays of one shape.
+
+    >>> print(rb.binned.dot([1j, 2], [1j, 3]))
+    (5+0j)
+    """
+    return _reduce("dot", fold, comm, x, y)
+
+
+@collective
+def dotc(x: ArrayLike, y: ArrayLike, *, fold: int = 3, comm: Any = None) -> Any:
+    """Σ conj(x)·y, for two arrays of one shape.
+
+    >>> print(rb.binned.dotc([1j, 2], [1j, 3]))
+    (7+0j)
+    """
+    return _reduce("dotc", fold, comm, x, y)
+
+
+def _matrix(a: Array, dtype: DType) -> Array:
+    """The array as the matrix kernels need it: aligned, with strides of whole elements."""
+    a = _widen(a, dtype)
+    is_whole = a.flags.aligned and not any(stride % a.itemsize for stride in a.strides)
+    return a if is_whole else a.copy()
+
+
+def _product(a: ArrayLike, b: ArrayLike, b_ndim: int, fold: int, ranks: Ranks | None) -> Array:
+    (x, x_mask), (y, y_mask) = unmask(a), unmask(b)
+    if x_mask is not None or y_mask is not None:
+        raise TypeError("binned matrix products take no masked elements: use reproblas.matmul")
+    if x.ndim != 2 or y.ndim != b_ndim or x.shape[1] != y.shape[0]:
+        wanted = "matrix" if b_ndim == 2 else "vector"
+        raise ValueError(f"the shapes {x.shape} and {y.shape} are no matrix and {wanted} that fit")
+    x, y, shape = floats(x), floats(y), x.shape[:1] + y.shape[1:]
+    dtype = common_type(F32, common_type(x.dtype, y.dtype))
+    form = _form(dtype, fold)
+    x, y = _matrix(x, dtype), _matrix(y if b_ndim == 2 else y[:, None], dtype)
+    result = out = np.zeros((len(x), y.shape[1]), dtype)
+    if ranks is not None:
+        _native.agree(f"a binned product of the shape {shape}", ranks)
+        out = _empty(dtype, fold, result.size)
+        out = out.reshape(len(x), out.size // max(len(x), 1))
+    rows = max(8 * _TERMS_A_CALL // max(y.size, 1), 16)
+    for start in range(0, len(x), rows):
+        form.gemm(x[start : start + rows], y, out[start : start + rows], ranks is not None)
+    if ranks is not None:
+        form.all_reduce(None, out, ranks)
+        form.convert(out, result)
+    return result.reshape(shape)
+
+
+@collective
+def gemv(a: ArrayLike, x: ArrayLike, *, fold: int = 3, comm: Any = None) -> Array:
+    """A matrix times a vector. With `comm`, each rank passes its part of the inner axis.
+
+    >>> rb.binned.gemv([[1e16, 1.0, -1e16]], np.ones(3))
+    array([1.])
+    """
+    return _product(a, x, 1, fold, comm)
+
+
+@collective
+def gemm(a: ArrayLike, b: ArrayLike, *, fold: int = 3, comm: Any = None) -> Array:
+    """A matrix times a matrix. With `comm`, each rank passes its part of the inner axis.
+
+    >>> rb.binned.gemm([[1e16, 1.0, -1e16]], np.ones((3, 2)))
+    array([[1., 1.]])
+    """
+    return _product(a, b, 2, fold, comm)
+
+
+class Binned:
+    """One binned sum, which starts with no terms.
+
+    ``+`` merges two of one type and fold without rounding. It pickles as its checkpoint.
+
+    >>> early, late = rb.binned.Binned().add([1e16, 1.0]), rb.binned.Binned().add(-1e16)
+    >>> print((early + late).value())
+    1.0
+    """
+
+    # An array's `+` must not take one for an element.
+    __array_ufunc__ = None
+
+    def __init__(self, dtype: DTypeLike = np.float64, *, fold: int = 3) -> None:
+        self._dtype, self._fold = np.dtype(dtype), fold
+        if self._dtype not in _TYPES.values():
+            raise TypeError(f"a Binned is of single or double precision, not {self._dtype}")
+        self._form = _form(self._dtype, fold)
+        self._state = _empty(self._dtype, fold)
+
+    @property
+    def dtype(self) -> DType:
+        """The type of its value."""
+        return self._dtype
+
+    @property
+    def fold(self) -> int:
+        """The number of bins that it keeps."""
+        return self._fold
+
+    def _add(self, name: str, *operands: ArrayLike) -> Binned:
+        arrays = _operands(operands, self._dtype)
+        if arrays[0].dtype != self._dtype:
+            raise TypeError(f"a Binned of {self._dtype} can't hold terms of {arrays[0].dtype}")
+        # Only the merge, which keeps the GIL, changes the state: threads and Ctrl-C lose nothing.
+        added = _empty(self._dtype, self._fold)
+        _add(self._form, name, added, arrays)
+        self._form.merge(self._state, added)
+        return self
+
+    def add(self, x: ArrayLike) -> Binned:
+        """Add all the elements, which must fit its type, and return this object."""
+        return self._add("sum", x)
+
+    def add_dot(self, x: ArrayLike, y: ArrayLike) -> Binned:
+        """Add the terms of `dot`, and return this object."""
+        return self._add("dot", x, y)
+
+    def add_dotc(self, x: ArrayLike, y: ArrayLike) -> Binned:
+        """Add the terms of `dotc`, and return this object."""
+        return self._add("dotc", x, y)
+
+    def allreduce(self, comm: Any) -> Binned:
+        """Add the terms of every other rank of an mpi4py communicator, and return this object."""
+        self._form.all_reduce(None, self._state, Ranks(comm))
+        return self
+
+    def value(self) -> Any:
+        """The sum."""
+        result = np.empty((), self._dtype)
+        self._form.convert(self._state, result)
+        return result[()]
+
+    def to_bytes(self) -> bytes:
+        """The checkpoint, which Rust and every later release can read."""
+        return self._form.store(self._state)
+
+    @classmethod
+    def from_bytes(cls, data: bytes) -> Binned:
+        """Read what `to_bytes` wrote, of any type and fold. Anything else is a ValueError."""
+        data = memoryview(data).tobytes()
+        # The header ends with the type and the fold. If those are bad, `load` says how.
+        code, fold = data[6:8].ljust(2)
+        dtype = _TYPES.get(code, F64)
+        is_legal = 2 <= fold <= (52 if real_type(dtype) == F64 else 21)
+        binned = cls(dtype, fold=fold if is_legal else 3)
+        binned._form.load(data, binned._state)
+        return binned
+
+    def __iadd__(self, other: Binned) -> Binned:
+        if not isinstance(other, Binned):
+            return NotImplemented
+        if (self._dtype, self._fold) != (other._dtype, other._fold):
+            raise ValueError(f"can't merge {self!r} with {other!r}")
+        self._form.merge(self._state, other._state.copy())
+        return self
+
+    def __add__(self, other: Binned) -> Binned:
+        return self.from_bytes(self.to_bytes()).__iadd__(other)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Binned) and self.to_bytes() == other.to_bytes()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return self.from_bytes, (self.to_bytes(),)
+
+    def __repr__(self) -> str:
+        return f"<reproblas.binned.Binned of {self._dtype} at fold {self._fold}>"

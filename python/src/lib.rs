@@ -1,0 +1,44 @@
+//! The native half of the Python package. It only hands arrays to the engine: the package has
+//! checked the arguments, and NumPy has allocated the results.
+
+// Each module imports only from those before it.
+mod array;
+mod call;
+mod ranks;
+mod threads;
+
+mod binned;
+mod reduce;
+
+mod products;
+mod table;
+
+use pyo3::prelude::*;
+
+/// The instruction set in use: "scalar", "sse2", "avx2", "avx512" or "neon".
+#[pyfunction]
+fn simd_level() -> &'static str {
+    reproblas::simd_level()
+}
+
+#[pymodule]
+mod _native {
+    use pyo3::prelude::*;
+
+    #[pymodule_export]
+    use crate::{
+        binned::Form,
+        products::multiply,
+        ranks::{Item, RanksError, agree, refuse},
+        reduce::{cumsum, reduce, reduce_groups},
+        simd_level,
+        table::Table,
+        threads::{after_fork, get_num_threads, set_num_threads},
+    };
+
+    #[pymodule_init]
+    fn init(module: &Bound<'_, PyModule>) -> PyResult<()> {
+        reproblas::__binding::POOL.get_or_init(|| &crate::threads::Threads);
+        module.add("__version__", env!("CARGO_PKG_VERSION"))
+    }
+}

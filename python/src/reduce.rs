@@ -1,0 +1,108 @@
+//! The correctly rounded reductions of arrays.
+
+use pyo3::prelude::*;
+use reproblas::exact::__engine::{Format, Request, Statistic, Stop};
+use reproblas::protocol;
+
+use crate::array::{Array, Output};
+use crate::call::{run, value_error};
+use crate::ranks::Ranks;
+
+/// The data, any second operand, any mask, whether NaNs are skipped, and the axes unless all.
+#[derive(FromPyObject)]
+pub struct Terms(
+    Array,
+    Option<Array>,
+    Option<Array>,
+    bool,
+    Option<Vec<usize>>,
+);
+
+impl Terms {
+    /// The elements and the outputs, which may be many even if there are no elements.
+    pub fn work(&self) -> usize {
+        self.0.shape().iter().map(|&len| len.max(1)).product()
+    }
+
+    /// Only a call that is long enough to be stopped is worth threads.
+    pub fn request<'a>(&'a self, stop: Option<Stop<'a>>) -> PyResult<Request<'a>> {
+        let Self(x, y, mask, skip_nan, axes) = self;
+        let mut request = Request::new(x.numbers()?);
+        request.y = y.as_ref().map(Array::numbers).transpose()?;
+        request.mask = mask.as_ref().map(Array::mask).transpose()?;
+        (request.skip_nan, request.parallel, request.stop) = (*skip_nan, stop.is_some(), stop);
+        if let Some(axes) = axes {
+            request.set_axes(axes);
+        }
+        Ok(request)
+    }
+}
+
+/// The statistic of this name, and the format that it has in `out`.
+pub fn statistic(name: &str, ddof: f64, out: &Array) -> PyResult<(Statistic, Format)> {
+    let statistic = match name {
+        "sum" => Statistic::Sum,
+        "mean" => Statistic::Mean,
+        "var" => Statistic::Variance(ddof),
+        "std" => Statistic::Std(ddof),
+        "asum" => Statistic::Asum,
+        "norm" => Statistic::Norm,
+        "dot" => Statistic::Dot,
+        "dotc" => Statistic::Dotc,
+        "count" => return Ok((Statistic::Count, Format::F64)),
+        "digest" => return Ok((Statistic::Digest, Format::F64)),
+        _ => return Err(value_error(format!("there is no statistic {name:?}"))),
+    };
+    Ok((statistic, out.format()?.0))
+}
+
+#[pyfunction]
+pub fn reduce(
+    py: Python<'_>,
+    name: &str,
+    ddof: f64,
+    terms: Terms,
+    mut out: Output,
+    ranks: Option<Ranks>,
+) -> PyResult<()> {
+    let (statistic, format) = statistic(name, ddof, &out)?;
+    run(py, terms.work(), |stop| {
+        let request = terms.request(stop)?;
+        let out = out.bytes();
+        match &ranks {
+            Some(ranks) => Ok(protocol::reduce(ranks, &request, statistic, format, out)?),
+            None => request.run(statistic, format, out).map_err(value_error),
+        }
+    })
+}
+
+/// Writes a row of `out` for each group. A negative key leaves its row out.
+#[pyfunction]
+pub fn reduce_groups(
+    py: Python<'_>,
+    name: &str,
+    ddof: f64,
+    terms: Terms,
+    keys: Array,
+    mut out: Output,
+    ranks: Option<Ranks>,
+) -> PyResult<()> {
+    let (statistic, format) = statistic(name, ddof, &out)?;
+    let mut keys = keys.keys(out.shape().first().map_or(0, |&groups| groups))?;
+    keys.drop_negative = true;
+    run(py, terms.work().max(out.len()), |stop| {
+        let request = terms.request(stop)?;
+        if ranks.is_some() {
+            return Err(value_error("this call takes no `comm`"));
+        }
+        (request.run_groups(&keys, statistic, format, out.bytes())).map_err(value_error)
+    })
+}
+
+#[pyfunction]
+pub fn cumsum(py: Python<'_>, terms: Terms, axis: usize, mut out: Output) -> PyResult<()> {
+    let format = out.format()?.0;
+    run(py, terms.work(), |stop| {
+        (terms.request(stop)?.cumsum(axis, format, out.bytes())).map_err(value_error)
+    })
+}

@@ -1,0 +1,104 @@
+//! The process's pool of threads, which starts when a call first needs it.
+
+use std::num::NonZero;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicPtr, AtomicUsize};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use pyo3::prelude::*;
+use rayon_core::{ThreadPool, ThreadPoolBuilder};
+use reproblas::__binding::Pool;
+
+/// What `set_num_threads` was given, or 0.
+static CHOSEN: AtomicUsize = AtomicUsize::new(0);
+
+/// What the process may use, or 0 until that is asked.
+static ALLOWED: AtomicUsize = AtomicUsize::new(0);
+
+#[pyfunction]
+pub fn set_num_threads(threads: usize) {
+    CHOSEN.store(threads, Relaxed);
+}
+
+#[pyfunction]
+pub fn get_num_threads() -> usize {
+    match (CHOSEN.load(Relaxed), ALLOWED.load(Relaxed)) {
+        (0, 0) => {
+            let cores = std::thread::available_parallelism().map_or(1, NonZero::get);
+            let allowed = openmp_threads().map_or(cores, |threads| threads.get().min(cores));
+            ALLOWED.store(allowed, Relaxed);
+            allowed
+        }
+        (0, threads) | (threads, _) => threads,
+    }
+}
+
+/// OpenMP's variable lists a count for each level of nesting.
+fn openmp_threads() -> Option<NonZero<usize>> {
+    let counts = std::env::var("OMP_NUM_THREADS").ok()?;
+    counts.split(',').next()?.trim().parse().ok()
+}
+
+/// A child process may be given other cores.
+#[pyfunction]
+pub fn after_fork() {
+    ALLOWED.store(0, Relaxed);
+}
+
+/// The pool of one process. A child can use neither its parent's threads nor its lock, which may
+/// have been held at the fork, so it leaves them alone and makes its own.
+struct Workers {
+    process: u32,
+    pool: Mutex<Option<Arc<ThreadPool>>>,
+}
+
+impl Workers {
+    #[expect(unsafe_code)]
+    fn current() -> &'static Self {
+        static LATEST: AtomicPtr<Workers> = AtomicPtr::new(std::ptr::null_mut());
+        let process = std::process::id();
+        loop {
+            let latest = LATEST.load(Acquire);
+            // SAFETY: it is null or was leaked below.
+            match unsafe { latest.as_ref() } {
+                Some(workers) if workers.process == process => return workers,
+                _ => {
+                    let pool = Mutex::new(None);
+                    let new = Box::leak(Box::new(Self { process, pool }));
+                    let _ = LATEST.compare_exchange(latest, new, Release, Relaxed);
+                }
+            }
+        }
+    }
+
+    /// The pool, unless the system refuses its threads.
+    fn pool(&self) -> Option<Arc<ThreadPool>> {
+        let threads = get_num_threads();
+        let mut pool = self.pool.lock().unwrap_or_else(PoisonError::into_inner);
+        pool.take_if(|pool| pool.current_num_threads() != threads);
+        if pool.is_none() {
+            let builder = ThreadPoolBuilder::new().thread_name(|i| format!("reproblas-{i}"));
+            *pool = Some(builder.num_threads(threads).build().ok()?.into());
+        }
+        pool.clone()
+    }
+}
+
+pub struct Threads;
+
+impl Pool for Threads {
+    fn threads(&self) -> usize {
+        get_num_threads()
+    }
+
+    fn share(&self, calls: usize, work: &(dyn Fn() + Sync)) {
+        let Some(pool) = Workers::current().pool() else {
+            return (0..calls).for_each(|_| work());
+        };
+        // The caller works too, and so can look for signals.
+        pool.in_place_scope(|scope| {
+            (1..calls).for_each(|_| scope.spawn(|_| work()));
+            work();
+        });
+    }
+}
