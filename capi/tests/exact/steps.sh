@@ -1,0 +1,35 @@
+# shellcheck shell=bash disable=SC2154
+# The tests of reproblas_exact.h and its kin. ../run reads this, and defines what it uses.
+
+step "correctly rounded functions, from C"
+for program in cases totals products refusals; do
+    with_package reproblas cc -std=c11 -O1 -g "${warnings[@]}" -fopenmp "$tests/exact/$program.c" -ljansson -lm -o "exact_$program"
+done
+./exact_refusals
+for program in cases totals products; do
+    "./exact_$program" "$tests/../../spec/arrays.jsonl"
+    # OpenMP's threads are never freed, and would spin.
+    OMP_THREAD_LIMIT=1 memcheck "./exact_$program" "$tests/../../spec/arrays.jsonl" >/dev/null
+    with_package reproblas cc -Ofast -fopenmp "$tests/exact/$program.c" -ljansson -lm -o exact_fast
+    HOSTILE=1 ./exact_fast "$tests/../../spec/arrays.jsonl" >/dev/null
+done
+
+step "correctly rounded functions, from C++"
+g++ -std=c++11 -pedantic "${warnings[@]}" -Wconversion -Wshadow -fno-exceptions -fsyntax-only "$prefix/include/reproblas_exact.hpp"
+with_package reproblas g++ -std=c++17 -pedantic -Ofast "${warnings[@]}" -fopenmp "$tests/exact/header.cpp" -o exact_header
+HOSTILE=1 ./exact_header
+refused "reproblas::exact::dot: one range has 4 elements, but the other has 3" ./exact_header sizes
+
+step "correctly rounded functions, under $mpi"
+"mpicxx.$mpi" -std=c++11 -DOMPI_SKIP_MPICXX -DMPICH_SKIP_MPICXX "${warnings[@]}" -c "$tests/exact/ranks.cpp" "${paths[0]}" -o exact_ranks.o
+# Linking so turns on flush-to-zero.
+with_package reproblas-mpi "mpicxx.$mpi" -ffast-math exact_ranks.o -o exact_ranks
+HOSTILE=1 launch -n 3 ./exact_ranks
+refused "ranks disagree" launch -n 2 ./exact_ranks call
+refused "reproblas_exact_allreduce: ranks disagree" launch -n 2 ./exact_ranks count
+refused "reproblas_exact_sums_allreduce: ranks disagree" launch -n 2 ./exact_ranks totals
+refused "reproblas_exact_global_dsum: n is -1" launch -n 2 ./exact_ranks length
+refused "comm is MPI_COMM_NULL" launch -n 1 ./exact_ranks comm
+
+diff <(declared_exact reproblas_exact.h | sort - <(declared_exact reproblas_exact_mpi.h)) \
+    <(nm -uj exact_{cases,totals,products,ranks} | grep ^reproblas_exact | sort -u) || fail "no test calls those functions"
