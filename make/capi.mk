@@ -20,7 +20,7 @@ test-capi: need-$(CAPI_MPI)
 
 lint-capi:
 	@scripts/need-packages gfortran shellcheck
-	shellcheck capi/install capi/tests/run
+	shellcheck capi/install capi/tests/run capi/tests/exact/steps.sh
 	mkdir -p target/fortran
 	for module in reproblas_binding reproblas reproblas_mpi; do \
 		awk -f capi/fortran/expand.awk capi/fortran/$$module.f90.in; \
@@ -31,9 +31,12 @@ lint-capi:
 BENCH_PREFIX := target/bench-capi
 
 bench-capi:
-	@scripts/need-packages gfortran
+	@scripts/need-packages g++ gfortran
 	PREFIX=$(BENCH_PREFIX) DESTDIR= MPICC= FC=gfortran capi/install
 	gfortran -O2 capi/benches/sections.f90 -I$(BENCH_PREFIX)/include -L$(BENCH_PREFIX)/lib \
 		-Wl,-rpath,'$$ORIGIN/lib' -lreproblas_fortran -lreproblas -o $(BENCH_PREFIX)/sections
 	$(BENCH_PREFIX)/sections
+	g++ -std=c++17 -O2 capi/benches/terms.cpp -I$(BENCH_PREFIX)/include -L$(BENCH_PREFIX)/lib \
+		-Wl,-rpath,'$$ORIGIN/lib' -lreproblas -o $(BENCH_PREFIX)/terms
+	$(BENCH_PREFIX)/terms
 	cargo bench -p reproblas-capi --bench calls

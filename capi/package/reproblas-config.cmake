@@ -2,7 +2,7 @@
 #
 #   reproblas::reproblas  the shared library
 #   reproblas::static     the static library
-#   reproblas::mpi        binnedMPI.h; link the MPI that it was built for as well
+#   reproblas::mpi        the MPI headers; link the MPI that it was built for as well
 #   reproblas::fortran    the Fortran modules
 #
 # The last two exist where they were installed.

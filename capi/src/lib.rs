@@ -1,4 +1,4 @@
-//! The C interface of reproblas, with the names and signatures of ReproBLAS 2.1.
+//! The C interface of reproblas, with the functions of ReproBLAS 2.1 and correctly rounded ones.
 //!
 //! The headers in `include/` document it. Each function checks its arguments, turns them into
 //! views and word slices, and calls the Rust crate. All are `extern "C"`, so a panic would abort

@@ -12,6 +12,9 @@ target_link_libraries(shared reproblas::reproblas Threads::Threads)
 add_executable(static ../sums.cpp)
 target_link_libraries(static reproblas::static)
 
+add_executable(exact ../exact/products.c)
+target_link_libraries(exact reproblas::static)
+
 add_executable(fortran ../sums.f90)
 target_link_libraries(fortran reproblas::fortran)
 
