@@ -1,4 +1,5 @@
 //! The cost of reproducibility across ranks, as ratios to `MPI_SUM`. Run it by `make bench-mpi`.
+//! With the argument `exact`, it runs only the correctly rounded rows.
 //!
 //! The two sides of a row take turns, and each reports its median round on the slowest rank.
 
@@ -11,7 +12,8 @@ use mpi::collective::{SystemOperation, reduce_local_into};
 use mpi::topology::SimpleCommunicator;
 use mpi::traits::*;
 use reproblas::dist::{Merge, Reducer, abort_on_panic};
-use reproblas::{Binned, SumSquares};
+use reproblas::exact::{Reduce, Sums};
+use reproblas::{Binned, NdView, SumSquares};
 
 const ROUNDS: usize = 101;
 
@@ -169,6 +171,57 @@ fn arrays(world: &SimpleCommunicator) {
     }
 }
 
+fn correctly_rounded(world: &SimpleCommunicator) {
+    let reducer = Reducer::new(world);
+    let (x, y) = (uniform(16, world.rank()), uniform(16, !world.rank()));
+    let ours = side(500, &x, |x| {
+        _ = black_box(Reduce::of(x).over(&reducer).dot(&y).unwrap())
+    });
+    let mut sum = plain_sum(world, 1);
+    let plain = side(500, &x, |x| {
+        sum(&mut [x.iter().zip(&y).map(|(x, y)| x * y).sum()])
+    });
+    row(world, "exact dot, 16 a rank", Some(2.0), ours, plain);
+
+    for (fields, len, target) in [
+        (40, 16, None),
+        (40, 100, Some(3.0)),
+        (40, 1024, Some(3.0)),
+        (10_000, 1, None),
+    ] {
+        // Thirds have all their bits, as computed values do.
+        let x = Vec::from_iter(uniform(fields * len, world.rank()).iter().map(|x| x / 3.0));
+        let calls = 20_000usize.div_ceil(x.len());
+        let ours = side(calls, &x, |x| {
+            let x = NdView::row_major(x, &[fields, len]);
+            black_box(Reduce::of(&x).axes(&[1]).over(&reducer).sum().unwrap());
+        });
+        let (mut sum, mut sums) = (plain_sum(world, fields), vec![0.0; fields]);
+        let plain = side(calls, &x, |x| {
+            (sums.iter_mut().zip(x.chunks(len))).for_each(|(sum, x)| *sum = x.iter().sum());
+            sum(&mut sums);
+        });
+        row(
+            world,
+            &format!("exact sums, {fields} fields of {len}"),
+            target,
+            ours,
+            plain,
+        );
+    }
+
+    let (x, mut sums) = (uniform(10_000, world.rank()), [Sums::zeros(&[10_000])]);
+    sums[0].add_terms(&Reduce::of(&x).axes(&[]));
+    let ours = side(1, &sums, |sums| reducer.all_reduce(sums).unwrap());
+    row(
+        world,
+        "all_reduce, Sums of 10000",
+        None,
+        ours,
+        side(1, &x, plain_sum(world, x.len())),
+    );
+}
+
 /// The operation alone, beside the routine behind C ReproBLAS's.
 #[expect(unsafe_code)]
 fn merges(world: &SimpleCommunicator) {
@@ -223,6 +276,10 @@ fn main() {
         );
     }
     heading(&world, "Against MPI_SUM on as many doubles");
+    correctly_rounded(&world);
+    if env::args().any(|filter| filter == "exact") {
+        return;
+    }
     small_messages(&world);
     arrays(&world);
     merges(&world);

@@ -15,7 +15,7 @@ use mpi_ext::handles::{self, Running};
 use super::Error;
 use super::merge::{self, count};
 use crate::Scalar;
-use crate::protocol::{Item, Message, Transport, bytes};
+use crate::protocol::{AllToAll, Item, Message, Transport, bytes};
 
 /// Calls an MPI function, and turns its return code into a `Result`.
 macro_rules! checked {
@@ -62,6 +62,28 @@ impl Transport for Comm {
     #[inline(always)]
     fn all_reduce(&self, message: &mut Message) -> Result<(), Error> {
         self.reduce(Pattern::All, message)
+    }
+}
+
+impl AllToAll for Comm {
+    fn all_to_all(&self, parcels: &[Vec<u8>]) -> Result<Vec<u8>, Error> {
+        assert_eq!(parcels.len(), self.ranks());
+        // A byte more keeps each buffer's address real: Open MPI takes 1 for `MPI_IN_PLACE`.
+        let mut send = parcels.concat();
+        send.push(0);
+        let send = Partition::of_bytes(&mut send, parcels.iter().map(Vec::len));
+        let mut lengths: Vec<Count> = alloc::vec![0; parcels.len()];
+        let (from, to) = (send.lengths.as_ptr().cast(), lengths.as_mut_ptr().cast());
+        // SAFETY: each buffer has an `int` for each rank.
+        unsafe {
+            let int = ffi::RSMPI_INT32_T;
+            checked!(MPI_Alltoall(from, 1, int, to, 1, int, self.raw))?;
+        }
+        let lengths = lengths.iter().map(|&length| length as usize);
+        let mut receive = alloc::vec![0; lengths.clone().sum::<usize>() + 1];
+        self.all_to_all(send, Partition::of_bytes(&mut receive, lengths))?;
+        receive.pop();
+        Ok(receive)
     }
 }
 
@@ -238,15 +260,17 @@ pub(super) struct Partition<'a> {
 
 impl<'a> Partition<'a> {
     pub(super) fn new<T: Scalar>(x: &'a mut [T], lengths: impl Iterator<Item = usize>) -> Self {
+        Self::of_bytes(bytes::of_numbers(x), lengths.map(|n| n * size_of::<T>()))
+    }
+
+    fn of_bytes(bytes: &'a mut [u8], lengths: impl Iterator<Item = usize>) -> Self {
         let mut end = 0;
         let block = |length| {
             end += length;
-            [length, end - length]
-                .map(|n| count(n * size_of::<T>()))
-                .into()
+            (count(length), count(end - length))
         };
         let (lengths, starts) = lengths.map(block).unzip();
-        let bytes = bytes::of_numbers(&mut x[..end]);
+        let bytes = &mut bytes[..end];
         Self {
             bytes,
             lengths,

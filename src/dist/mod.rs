@@ -21,14 +21,17 @@
 mod all_sum;
 mod collectives;
 mod comm;
+mod groups;
 mod job;
 mod merge;
 mod over;
+mod products;
 pub mod raw;
 mod reducer;
 
 #[doc(inline)]
 pub use crate::protocol::{Batch, Error};
+pub use groups::Scatter;
 pub use job::{abort_on_panic, run};
 pub use merge::Merge;
 pub use mpi_ext::{

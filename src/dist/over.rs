@@ -13,10 +13,12 @@ use crate::float::Format;
 use crate::protocol::{self, or_refuse};
 
 /// The outputs `O` of a [`Reduce`], made of the terms of every rank. A result is then a `Result`.
+///
+/// It is also what [`Multiply::over`](crate::exact::Multiply::over) gives.
 #[derive(Clone, Copy, Debug)]
 pub struct Over<'c, O> {
-    reducer: Reducer<'c>,
-    outputs: O,
+    pub(super) reducer: Reducer<'c>,
+    pub(super) outputs: O,
 }
 
 impl<O> Sealed for Over<'_, O> {}

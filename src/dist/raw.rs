@@ -25,7 +25,7 @@ use super::Error;
 use super::comm::Comm;
 use super::merge;
 use crate::float::Type;
-use crate::protocol::{self, Arguments, Method, Part, Payload, Transport};
+use crate::protocol::{self, AllToAll, Arguments, Method, Part, Payload};
 use crate::state::form::{self, Form};
 
 /// An accumulator, apart from its fold.
@@ -120,7 +120,7 @@ pub unsafe fn all_reduce(
 #[doc(hidden)]
 #[expect(unsafe_code)]
 #[inline]
-pub unsafe fn __transport(comm: MPI_Comm) -> Result<impl Transport<Error = Error>, Error> {
+pub unsafe fn __transport(comm: MPI_Comm) -> Result<impl AllToAll<Error = Error>, Error> {
     // SAFETY: the caller's promise.
     unsafe { Comm::open(comm) }
 }

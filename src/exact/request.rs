@@ -63,19 +63,6 @@ impl<'a> Numbers<'a> {
         // SAFETY: `new` was promised this.
         unsafe { Operand::new(&self.view, self.format, self.parts) }
     }
-
-    /// The numbers, if they are a vector of real, aligned `f64` with no gaps.
-    #[inline]
-    fn as_doubles(&self) -> Option<&'a [f64]> {
-        let (first, view) = (self.view.first.cast::<f64>(), &self.view);
-        match (view.shape(), view.byte_strides(), self.format, self.parts) {
-            (&[len], [8], Format::F64, 1) if len > 0 && first.is_aligned() => {
-                // SAFETY: those are the view's elements.
-                Some(unsafe { core::slice::from_raw_parts(first, len) })
-            }
-            _ => None,
-        }
-    }
 }
 
 /// Asked now and then, on any thread, whether to stop. Once it has said yes it must keep to that.
@@ -161,13 +148,13 @@ impl<'a> Request<'a> {
 
     /// The operands, if they are equally long slices of `f64` that make one output, with no options.
     #[inline]
-    pub(crate) fn plain_slices(&self) -> Option<(&'a [f64], Option<&'a [f64]>)> {
+    pub(crate) fn plain_slices(&self) -> Option<(&[f64], Option<&[f64]>)> {
         if self.mask.is_some() || self.skip_nan || self.axes.is_some() || self.lost_weights {
             return None;
         }
-        let x = self.x.as_doubles()?;
+        let x = self.x.as_f64s()?;
         match &self.y {
-            Some(y) => Some((x, Some(y.as_doubles().filter(|y| y.len() == x.len())?))),
+            Some(y) => Some((x, Some(y.as_f64s().filter(|y| y.len() == x.len())?))),
             None => Some((x, None)),
         }
     }

@@ -44,6 +44,10 @@ impl<'a> Cursor<'a> {
         Self { all, at }
     }
 
+    pub(crate) fn is_at_end(&self) -> bool {
+        self.at >= self.all.len()
+    }
+
     fn take<const N: usize>(&mut self) -> Result<[u8; N], Error> {
         let taken = self.all.get(self.at..).and_then(<[u8]>::first_chunk);
         self.at += N;

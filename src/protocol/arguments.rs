@@ -21,7 +21,8 @@ methods! {
     AllReduce "all_reduce"  Reduce "reduce"  Scan "scan"  ExclusiveScan "exclusive_scan"
     ReduceScatter "reduce_scatter"  Overlap "overlap"
     Exact "Reduce::over"  Groups "Reduce::over with groups"  Scatter "Reduce::scatter"
-    Product "Multiply::over"  Agree "a binding's own step"
+    Product "a dense product"  Update "a dense product with the old output"
+    SparseProduct "a sparse product"  Agree "a binding's own step"
 }
 
 impl Method {

@@ -1,5 +1,7 @@
 //! The reductions of arrays over ranks.
 
+use alloc::format;
+use alloc::string::String;
 use alloc::vec::Vec;
 use core::ops::Range;
 
@@ -39,13 +41,8 @@ pub fn reduce<T: Transport>(
     format: Format,
     out: &mut [u8],
 ) -> Result<(), T::Error> {
-    let (parts, bytes) = (request.parts(), out.len());
-    let kind = Kind {
-        statistic,
-        format,
-        parts,
-    };
-    let sink = &Results::new(out, statistic, format, parts);
+    let (kind, bytes) = (Kind::of(request, statistic, format), out.len());
+    let sink = &Results::new(out, statistic, format, kind.parts);
     let run = |shape: &[usize], source: &dyn Source| {
         let size = request.output_size(statistic, format);
         or_refuse(transport, check_length(shape, size, bytes))?;
@@ -73,14 +70,10 @@ pub fn reduce<T: Transport>(
 
 /// Checks that so many bytes hold outputs of this shape and size.
 #[inline]
-pub(super) fn check_length(
-    shape: &[usize],
-    size: usize,
-    bytes: usize,
-) -> Result<(), alloc::string::String> {
+pub(super) fn check_length(shape: &[usize], size: usize, bytes: usize) -> Result<(), String> {
     match shape.iter().try_fold(size, |n, &len| n.checked_mul(len)) {
         Some(needed) if needed == bytes => Ok(()),
-        _ => Err(alloc::format!(
+        _ => Err(format!(
             "the results have the shape {shape:?} and {size} bytes each, but there are {bytes} for them"
         )),
     }
@@ -160,8 +153,10 @@ impl Sink for States<'_> {
     }
 
     fn exact(&self, index: usize, totals: &Totals<Total>) {
-        let mut balls = Totals::default();
-        balls.count = totals.count;
+        let mut balls = Totals {
+            count: totals.count,
+            ..Totals::default()
+        };
         (self.which.iter()).for_each(|&k| balls.sums[k] = totals.sums[k].ball());
         self.quick(index, &balls);
     }

@@ -10,6 +10,7 @@ use super::label::Label;
 use super::payload::{Payload, Plain};
 use super::transport::Transport;
 use super::{all_reduce, bytes};
+use crate::exact::request::Request;
 use crate::exact::statistic::{EXTRA, Statistic};
 use crate::float::Format;
 
@@ -23,6 +24,15 @@ pub(super) struct Kind {
 }
 
 impl Kind {
+    #[inline]
+    pub(super) fn of(request: &Request<'_>, statistic: Statistic, format: Format) -> Self {
+        Self {
+            statistic,
+            format,
+            parts: request.parts(),
+        }
+    }
+
     /// Which of an output's totals it needs. With none, the first is there to carry the count.
     #[inline]
     pub(super) fn totals(self) -> &'static [usize] {

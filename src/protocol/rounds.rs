@@ -20,7 +20,7 @@ use super::envelope::OPENING_CAPACITY;
 use super::error::Error;
 use super::payload::Plain;
 use super::short::{Short, Words};
-use super::totals::{self, TOTALS_AT_ONCE};
+use super::totals;
 use super::transport::{Transport, all_reduce_words};
 use crate::exact::ball::Ball;
 use crate::exact::job::Sink;
@@ -151,7 +151,7 @@ impl<T: Transport, S: Sink> Rounds<'_, T, S> {
     #[inline]
     fn finish(&self, first: usize, left: &[usize], done: &[bool]) -> Result<(), T::Error> {
         let which = self.call.kind.totals();
-        for outputs in left.chunks(TOTALS_AT_ONCE / 3) {
+        for outputs in left.chunks(totals::OUTPUTS_AT_ONCE) {
             let mut totals = Vec::with_capacity(outputs.len());
             self.source.totals(outputs, &mut totals);
             add_totals(self.transport, which, &mut totals, self.source.is_stopped())?;

@@ -14,13 +14,12 @@ use super::batch::Parts;
 use super::error::Error;
 use super::payload::Plain;
 use super::transport::{Transport, all_reduce_words};
-use crate::exact::statistic::EXTRA;
 use crate::exact::table::Table;
 use crate::exact::total::Total;
 use crate::float::Float;
 
-/// The most totals in a message. The longest has 140 limbs.
-pub(super) const TOTALS_AT_ONCE: usize = 3 << 10;
+/// The most outputs whose totals share a message. Each has up to three, of up to 150 words.
+pub(super) const OUTPUTS_AT_ONCE: usize = 1 << 10;
 
 /// Adds integers over some of the ranks, in place, and says whether this rank got the sums.
 pub(crate) type AddIntegers<'a, E> = &'a dyn Fn(&mut [u64]) -> Result<bool, E>;
@@ -187,7 +186,7 @@ fn reduce_entries<T: Transport>(
     });
     loop {
         let (mut totals, mut counts, mut halves) = (Vec::new(), Vec::new(), Vec::new());
-        for (sums, count) in entries.by_ref().take(TOTALS_AT_ONCE / (EXTRA + 1)) {
+        for (sums, count) in entries.by_ref().take(OUTPUTS_AT_ONCE) {
             totals.extend(sums.into_iter().flatten());
             if let Some(count) = count {
                 halves.extend([*count & u64::from(u32::MAX), *count >> 32]);

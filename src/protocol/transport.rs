@@ -1,5 +1,6 @@
 //! All that the protocol asks of MPI, or of whatever stands in for it.
 
+use alloc::vec::Vec;
 use core::iter::zip;
 
 use super::error::{Error, Rank};
@@ -26,6 +27,15 @@ pub trait Transport {
     /// # Errors
     /// If the transport fails.
     fn all_reduce(&self, message: &mut Message) -> Result<(), Self::Error>;
+}
+
+/// A transport that can also [`scatter`](super::scatter).
+pub trait AllToAll: Transport {
+    /// Sends `parcels[r]` to rank r, and gives all that arrive here, joined in any order.
+    ///
+    /// # Errors
+    /// If the transport fails.
+    fn all_to_all(&self, parcels: &[Vec<u8>]) -> Result<Vec<u8>, Self::Error>;
 }
 
 /// All-reduces at least one item in place. The ranks must be known to agree on the length.

@@ -1,86 +1,11 @@
 //! The checked all-reduce over a transport of threads, with no MPI.
 
-use std::cell::RefCell;
-use std::sync::{Barrier, Mutex};
-use std::thread;
+#[path = "../support/transport.rs"]
+mod transport;
 
-use reproblas::protocol::{self, Arguments, Batch, Error, Item, Message, Method, Transport};
+use reproblas::protocol::{self, Arguments, Batch, Method};
 use reproblas::{Binned, Complex, Exact, SumSquares};
-
-type Posted = Option<(Item, Vec<u8>)>;
-
-struct Group {
-    posted: Mutex<Vec<Posted>>,
-    barrier: Barrier,
-}
-
-struct Mock<'a> {
-    group: &'a Group,
-    rank: usize,
-    ranks: usize,
-    /// The bytes of each all-reduce so far.
-    sent: RefCell<Vec<usize>>,
-}
-
-/// A transport's error type need not be the protocol's.
-#[derive(Debug, PartialEq)]
-enum Failure {
-    Protocol(String),
-    Unmatched,
-}
-
-impl From<Error> for Failure {
-    fn from(error: Error) -> Self {
-        Self::Protocol(error.to_string())
-    }
-}
-
-impl Transport for Mock<'_> {
-    type Error = Failure;
-
-    fn rank(&self) -> i32 {
-        self.rank as i32
-    }
-
-    fn ranks(&self) -> usize {
-        self.ranks
-    }
-
-    /// Each rank merges in an order of its own, and cuts the array in two if it can.
-    fn all_reduce(&self, message: &mut Message) -> Result<(), Failure> {
-        let (item, len) = (message.item, message.send.len());
-        self.sent.borrow_mut().push(len);
-        self.group.posted.lock().unwrap()[self.rank] = Some((item, message.send.to_vec()));
-        self.group.barrier.wait();
-        let mut all: Vec<_> = self
-            .group
-            .posted
-            .lock()
-            .unwrap()
-            .iter()
-            .flatten()
-            .cloned()
-            .collect();
-        self.group.barrier.wait();
-        // This is where MPI would hang, or corrupt memory.
-        if len == 0 || len % item.size() != 0 || all.iter().any(|m| (m.0, m.1.len()) != (item, len))
-        {
-            return Err(Failure::Unmatched);
-        }
-        all.rotate_left(self.rank);
-        message.receive.copy_from_slice(&all[0].1);
-        let cut = len / item.size() / 2 * item.size();
-        for (_, bytes) in &all[1..] {
-            let mut buffer = vec![0; len + 8];
-            let start = buffer.as_ptr().align_offset(8);
-            let aligned = &mut buffer[start..][..len];
-            aligned.copy_from_slice(bytes);
-            item.merge(&mut message.receive[..cut], &aligned[..cut]);
-            item.merge(&mut message.receive[cut..], &aligned[cut..]);
-        }
-        Ok(())
-    }
-}
+use transport::{Failure, Mock, on_threads};
 
 impl Mock<'_> {
     /// Gives the bytes of each message that it took.
@@ -93,30 +18,6 @@ impl Mock<'_> {
     fn reduce(&self, batch: impl Batch) -> Result<Vec<usize>, Failure> {
         self.call(Arguments::new(Method::AllReduce), batch)
     }
-}
-
-/// What `body` gives on each rank. It asserts nothing itself, as the others would wait for ever.
-fn on_threads<T: Send>(ranks: usize, body: impl Fn(&Mock) -> T + Sync) -> Vec<T> {
-    let group = &Group {
-        posted: Mutex::new(vec![None; ranks]),
-        barrier: Barrier::new(ranks),
-    };
-    let body = &body;
-    thread::scope(|scope| {
-        let start = |rank| {
-            let sent = RefCell::default();
-            scope.spawn(move || {
-                body(&Mock {
-                    group,
-                    rank,
-                    ranks,
-                    sent,
-                })
-            })
-        };
-        let threads: Vec<_> = (0..ranks).map(start).collect();
-        threads.into_iter().map(|t| t.join().unwrap()).collect()
-    })
 }
 
 fn terms(ranks: impl Iterator<Item = usize>, slot: usize) -> Vec<f64> {

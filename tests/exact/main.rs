@@ -9,6 +9,7 @@ mod memory;
 mod problem;
 mod products;
 mod properties;
+mod ranks;
 #[path = "../support/mod.rs"]
 mod support;
 mod totals;

@@ -7,6 +7,7 @@ use mpi::ffi::{self, MPI_Comm, MPI_Datatype, MPI_Op};
 use mpi::traits::*;
 use reproblas::dist::Reducer;
 use reproblas::dist::raw::{self, Kind};
+use reproblas::exact::Reduce;
 use reproblas::{Binned, Complex, SumSquares};
 
 use crate::all_sum::peak_memory;
@@ -53,6 +54,10 @@ fn small_batches_cost_one_collective_and_no_allocation() {
             all_reduces(|| reducer.all_reduce(&mut (dot, dot, norm))),
             [1]
         );
+        let terms = Reduce::of(&[0.1, 0.7]).over(&reducer);
+        assert_eq!(all_reduces(|| terms.var(1)), [1]);
+        assert_eq!(all_reduces(|| terms.dot(&[0.3, 0.9])), [1]);
+        assert_eq!(peak_memory(|| _ = terms.dot(&[0.3, 0.9]).unwrap()), 0);
         // These have exactly 192 bytes.
         assert_eq!(all_reduces(|| reducer.all_reduce(&mut [dot; 4])), [1]);
         assert_eq!(
@@ -81,6 +86,9 @@ fn larger_ones_follow_the_check() {
             all_reduces(|| reducer.all_reduce(&mut (dot, dot, norm))),
             [1, 1]
         );
+
+        let fields = Reduce::of(&[[0.1, 0.7]; 40]).axes(&[1]).over(&reducer);
+        assert_eq!(all_reduces(|| fields.sum()), [1, 40]);
 
         // No count grows with the batch, so none can pass an `int`.
         let mut long = vec![Binned::<f32, 2>::ZERO; (2 << 18) + 5];

@@ -9,6 +9,7 @@ use mpi::ffi::{self, MPI_Datatype};
 use mpi::traits::*;
 use reproblas::dist::raw::{self, Kind};
 use reproblas::dist::{Merge, Reducer};
+use reproblas::exact::{Reduce, Sums};
 use reproblas::{Binned, Exact, SumSquares};
 use reproblas_fuzz::Input;
 use reproblas_fuzz::support::each_level;
@@ -45,13 +46,20 @@ unsafe extern "C" fn MPI_Type_commit(datatype: *mut MPI_Datatype) -> c_int {
     }
 }
 
-/// Starts MPI for good, and commits the datatypes of a small and a large envelope.
+/// Starts MPI for good, and commits the datatypes of a small and a large envelope, and then of the
+/// four payloads of the correctly rounded reductions.
 fn start() {
     let universe = Box::leak(Box::new(mpi::initialize().unwrap()));
     let world = universe.world();
     let mut batch = ([Binned::<f64>::ZERO; 100], SumSquares::<f32>::ZERO);
     Reducer::new(&world).all_reduce(&mut batch).unwrap();
     assert_eq!(COMMITTED.lock().unwrap().len(), 2);
+    let (reducer, mut sums) = (Reducer::new(&world), Sums::zeros(&[5]));
+    let terms = Reduce::of(&[1.0; 5]).axes(&[]);
+    sums.add_terms(&terms);
+    reducer.all_reduce(&mut sums).unwrap();
+    terms.over(&reducer).sum().unwrap();
+    assert_eq!(COMMITTED.lock().unwrap().len(), 6);
 }
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
@@ -59,9 +67,10 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     STARTED.call_once(start);
 
     let mut input = Input::new(bytes);
-    let choice = input.up_to(9);
+    let choice = input.up_to(13);
     let datatype = match choice {
         0 | 1 => COMMITTED.lock().unwrap()[choice].0,
+        10.. => COMMITTED.lock().unwrap()[choice - 8].0,
         2 => Exact::<f32>::equivalent_datatype().as_raw(),
         3 => Exact::<f64>::equivalent_datatype().as_raw(),
         _ => match raw::datatype(KINDS[choice - 4], input.fold::<f64>()) {
@@ -98,6 +107,15 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
             ffi::MPI_Reduce_local(source, target, count as c_int, datatype, Merge.as_raw())
         };
         assert_eq!(status, 0, "{level}");
+        if choice >= 10 {
+            let mut swapped = from.clone();
+            let (source, target) = (into.as_ptr().cast(), swapped.as_mut_ptr().cast());
+            // SAFETY: as above.
+            unsafe {
+                ffi::MPI_Reduce_local(source, target, count as c_int, datatype, Merge.as_raw())
+            };
+            assert_eq!(swapped, merged, "the merge is not commutative");
+        }
         if choice < 2 && from[..ENVELOPE_HEADER / 8] != into[..ENVELOPE_HEADER / 8] {
             assert_ne!(
                 merged[1] & 0xff,

@@ -112,6 +112,13 @@ impl<'a> Keys<'a> {
         (in_place.unwrap_or(buffer), found)
     }
 
+    /// All of them, which must have been checked.
+    pub(crate) fn to_vec(self) -> alloc::vec::Vec<i64> {
+        let mut buffer = alloc::vec![0; self.len];
+        let keys = self.load(0, &mut buffer).0;
+        keys.iter().map(|key| key.cast_signed()).collect()
+    }
+
     /// Checks every key.
     ///
     /// # Errors

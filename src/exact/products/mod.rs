@@ -31,3 +31,4 @@ mod sparse_rows;
 pub(crate) mod request;
 
 pub(crate) mod multiply;
+mod share;

@@ -62,7 +62,7 @@ impl<'a> ProductRequest<'a> {
     }
 
     /// The numbers that A stores.
-    fn values(&self) -> &Numbers<'a> {
+    pub(super) fn values(&self) -> &Numbers<'a> {
         let (Factor::Dense(values) | Factor::Sparse(_, values)) = &self.a;
         values
     }

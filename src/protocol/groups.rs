@@ -1,0 +1,82 @@
+//! Results by groups, of the rows of every rank. Each rank first makes exact totals of its own.
+
+use alloc::string::{String, ToString};
+use alloc::vec::Vec;
+
+use super::arguments::Method;
+use super::arrays::check_length;
+use super::bytes;
+use super::call::{Call, Kind, or_refuse};
+use super::payload::Plain;
+use super::rounds::add_totals;
+use super::totals::OUTPUTS_AT_ONCE;
+use super::transport::Transport;
+use crate::exact::groups::keys::Keys;
+use crate::exact::request::Request;
+use crate::exact::results::Results;
+use crate::exact::statistic::{Statistic, Totals};
+use crate::exact::table::Table;
+use crate::exact::total::Total;
+use crate::float::{Format, with_default_float_env};
+use crate::threads::pieces;
+
+/// [`Request::run_groups`] on the rows of every rank. All get the results.
+///
+/// # Errors
+/// As for [`reduce`](super::reduce), with what [`Request::run_groups`] refuses.
+pub fn reduce_groups<T: Transport>(
+    transport: &T,
+    request: &Request<'_>,
+    keys: &Keys<'_>,
+    statistic: Statistic,
+    format: Format,
+    out: &mut [u8],
+) -> Result<(), T::Error> {
+    let kind = Kind::of(request, statistic, format);
+    let table = keys.output_shape(request).and_then(|shape| {
+        check_length(&shape, request.output_size(statistic, format), out.len())?;
+        own_totals(request, keys, kind)
+    });
+    let table = or_refuse(transport, table)?;
+    let (method, shape) = (Method::Groups, table.shape());
+    Call {
+        method,
+        kind,
+        shape,
+    }
+    .open(transport, Plain::Sum, &mut [])?;
+    let results = Results::new(out, statistic, format, kind.parts);
+    for entries in pieces(0..table.len(), OUTPUTS_AT_ONCE) {
+        let mut totals = Vec::from_iter(entries.clone().map(|index| {
+            let Totals { sums, count } = table.entry(index);
+            let sums = sums.map(Total::clone);
+            Totals { sums, count }
+        }));
+        add_totals(transport, kind.totals(), &mut totals, request.is_stopped())?;
+        with_default_float_env(|| {
+            for (index, totals) in entries.zip(&totals) {
+                results.write(index, &totals.as_ref());
+            }
+        });
+    }
+    Ok(())
+}
+
+/// The totals of this rank's rows, for each group. A digest takes the place of the count.
+pub(super) fn own_totals(
+    request: &Request<'_>,
+    keys: &Keys<'_>,
+    kind: Kind,
+) -> Result<Table, String> {
+    use Statistic::{Asum, Dot, Dotc, Sum};
+
+    let is_moments = !matches!(kind.statistic, Sum | Asum | Dot | Dotc);
+    let mut table = Table::zeros(&keys.output_shape(request)?, is_moments)?;
+    let outcome = if kind.is_integer() {
+        let counts = bytes::of_integers(&mut table.counts);
+        request.run_groups(keys, kind.statistic, kind.format, counts)
+    } else {
+        table.add_groups(request, keys, kind.statistic)
+    };
+    outcome.map(|()| table).map_err(|error| error.to_string())
+}

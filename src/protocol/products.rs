@@ -1,0 +1,108 @@
+//! Matrix products whose inner dimension is split over the ranks.
+
+use alloc::vec::Vec;
+use core::mem::take;
+
+use super::arguments::Method;
+use super::arrays::Planned;
+use super::call::{Call, Kind, or_refuse, refuse};
+use super::payload::Plain;
+use super::rounds::{Rounds, add_totals};
+use super::totals::OUTPUTS_AT_ONCE;
+use super::transport::Transport;
+use crate::exact::job::{Job, Sink};
+use crate::exact::products::output::{NumbersMut, Output, Update};
+use crate::exact::products::request::{Factor, ProductRequest};
+use crate::exact::statistic::{Statistic, Totals};
+use crate::float::with_default_float_env;
+use crate::threads::pieces;
+use crate::view::Pattern;
+
+/// [`ProductRequest::run`], where each rank has some columns of A and the same rows of B. All get
+/// the sum of the ranks' products, and any update is of a rank's own old output.
+///
+/// # Errors
+/// As for [`reduce`](super::reduce), with what [`ProductRequest::check`] refuses.
+pub fn multiply<T: Transport>(
+    transport: &T,
+    request: &ProductRequest<'_>,
+    mut out: NumbersMut<'_>,
+) -> Result<(), T::Error> {
+    let [m, _, n] = or_refuse(transport, request.check(&out))?;
+    let (format, parts) = out.format();
+    let kind = Kind {
+        statistic: Statistic::Dot,
+        format,
+        parts: (parts, parts),
+    };
+    let (sink, shape) = (&out.sink(request.update), &[m, n]);
+    let call = |method| Call {
+        method,
+        kind,
+        shape,
+    };
+    with_default_float_env(|| match (&request.a, request.terms()) {
+        (Factor::Sparse(pattern, _), _) => sparse(
+            transport,
+            call(Method::SparseProduct),
+            request,
+            pattern,
+            sink,
+        ),
+        (Factor::Dense(_), Some(terms)) => {
+            let job = or_refuse(transport, Job::new(&terms, Statistic::Dot, true))?;
+            let sinks_differ = request.update != Update::Overwrite;
+            let rounds = Rounds {
+                transport,
+                call: call(if sinks_differ {
+                    Method::Update
+                } else {
+                    Method::Product
+                }),
+                source: &Planned { job, kind },
+                sink,
+                sinks_differ,
+            };
+            rounds.run()
+        }
+        (Factor::Dense(_), None) => Err(refuse(transport, "the operands are not matrices")),
+    })
+}
+
+/// Short rows are often ties, and have short totals, so those are sent at once.
+fn sparse<T: Transport>(
+    transport: &T,
+    call: Call<'_>,
+    request: &ProductRequest<'_>,
+    pattern: &Pattern<'_>,
+    sink: &Output<'_>,
+) -> Result<(), T::Error> {
+    call.open(transport, Plain::Sum, &mut [])?;
+    let (m, n, which) = (call.shape[0], call.shape[1], call.kind.totals());
+    // Compressed columns are read once for all the rows.
+    let height = if pattern.by_rows {
+        OUTPUTS_AT_ONCE
+    } else {
+        m.max(1)
+    };
+    for (j, rows) in (0..n).flat_map(|j| pieces(0..m, height).map(move |rows| (j, rows))) {
+        let mut parts = request.sparse_totals(pattern, rows.clone(), j);
+        for piece in pieces(0..rows.len(), OUTPUTS_AT_ONCE) {
+            let mut totals = Vec::from_iter(piece.clone().map(|i| {
+                let mut totals = Totals::default();
+                (which.iter()).for_each(|&k| totals.sums[k] = take(&mut parts[k][i]));
+                totals
+            }));
+            add_totals(
+                transport,
+                which,
+                &mut totals,
+                request.stop.is_some_and(|stop| stop()),
+            )?;
+            for (i, totals) in piece.zip(&totals) {
+                sink.exact((rows.start + i) * n + j, totals);
+            }
+        }
+    }
+    Ok(())
+}
