@@ -15,7 +15,7 @@ fn affordable_counts() -> &'static [usize] {
 }
 
 /// What follows `label` on its line of the report.
-fn line<'a>(job: &'a Job, label: &str) -> &'a str {
+pub fn line<'a>(job: &'a Job, label: &str) -> &'a str {
     let found = job.stdout.lines().find_map(|line| line.strip_prefix(label));
     found
         .unwrap_or_else(|| panic!("no {label:?} on {job}"))

@@ -1,7 +1,8 @@
-//! The examples `cg` and `pingpong` as their users run them, and `mpi-ext` with our accumulators.
+//! The examples as their users run them, and `mpi-ext` with our accumulators.
 
 mod cg;
 mod cg_errors;
+mod fem;
 mod gram;
 mod grids;
 #[path = "../../mpi-ext/tests/ranks/launch.rs"]
