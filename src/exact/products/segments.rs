@@ -8,9 +8,9 @@
 //! offset = 6 * (a guessed bound on the sum of all |a * x|)
 //! for each entry:
 //!     upper = fma(a, x, offset);  lower = fma(a, x, offset - upper) + a smaller offset
-//!     sums[entry + 1] = sums[entry] + (the bits of each, less those of its offset)
+//!     sums[entry + 1] = sums[entry] + (the bits of each)
 //! if the guess was too low, or much too high: do that once more with the right bound
-//! for each row:  high, low = sums[end] - sums[start], as floats
+//! for each row:  high, low = sums[end] - sums[start] - (the bits of so many offsets), as floats
 //! ```
 
 use alloc::vec;
@@ -48,7 +48,7 @@ pub(super) struct Segments<'a> {
 
 /// What [`Slice`] keeps from call to call.
 pub(super) struct Scratch {
-    /// The bits of the running sums of both slices, after `2 * LANES` zeros.
+    /// The bits of the running sums of both slices, from word `2 * LANES - 1` on.
     sums: [Vec<f64>; 2],
     /// The same at the start of each row, and at the end of the last.
     at_rows: [Vec<u64>; 2],
@@ -160,11 +160,15 @@ impl Kernel<f64> for Slice<'_> {
             &mut lowers[..len + 1],
             pattern.base + first,
         );
-        let total = |offset: f64, sums: &[u64], i: usize| {
+        let total = |offset: f64, [before, after]: [u64; 2], count: u32| {
+            // The lower half of an offset's bits is zero.
+            let others = (u64::from(count) * (offset.bits() >> 32)) << 32;
             f64::with_bits(
                 offset
                     .bits()
-                    .wrapping_add(sums[i + 1].wrapping_sub(sums[i])),
+                    .wrapping_add(after)
+                    .wrapping_sub(before)
+                    .wrapping_sub(others),
             ) - offset
         };
         with_indices!(pattern.pointers, |pointers| {
@@ -176,18 +180,19 @@ impl Kernel<f64> for Slice<'_> {
                     (uppers[i], lowers[i]) = (upper[start].bits(), lower[start].bits());
                 }
                 for i in 0..len {
-                    (highs[i], lows[i]) =
-                        (total(offsets[0], uppers, i), total(offsets[1], lowers, i));
-                    radii[i] = f64::from((pointers[i + 1] - pointers[i]) as i32) * lost;
+                    let count = (pointers[i + 1] - pointers[i]) as u32;
+                    highs[i] = total(offsets[0], [uppers[i], uppers[i + 1]], count);
+                    lows[i] = total(offsets[1], [lowers[i], lowers[i + 1]], count);
+                    radii[i] = f64::from(count as i32) * lost;
                 }
                 return;
             }
             for i in 0..len {
                 let ends = [start(i), start(i + 1)];
-                let total = |offset, sums: &[f64]| {
-                    total(offset, &[sums[ends[0]].bits(), sums[ends[1]].bits()], 0)
-                };
-                let radius = (ends[1] - ends[0]) as f64 * lost;
+                let count = (ends[1] - ends[0]) as u32;
+                let total =
+                    |offset, sums: &[f64]| total(offset, ends.map(|at| sums[at].bits()), count);
+                let radius = f64::from(count) * lost;
                 let part = Ball {
                     high: total(offsets[0], upper),
                     low: total(offsets[1], lower),
@@ -218,6 +223,8 @@ fn accumulate<V: Lanes<Lane = f64>, K: Copy>(
 ) -> f64 {
     let zero = V::splat(0.0);
     let mut stages = Stages {
+        // If the compiler sees the masks, it makes slower shuffles of them.
+        masks: core::hint::black_box(&MASKS),
         offsets,
         factors: [zero; 2],
         slices: [zero; 2],
@@ -272,6 +279,7 @@ fn accumulate<V: Lanes<Lane = f64>, K: Copy>(
 /// Each vector is gathered in one step, sliced in the next and summed in a third. Done at once,
 /// those make a chain so long that the CPU can't overlap enough of them.
 struct Stages<V> {
+    masks: &'static Masks,
     offsets: [f64; 2],
     factors: [V; 2],
     slices: [V; 2],
@@ -283,8 +291,8 @@ impl<V: Lanes<Lane = f64>> Stages<V> {
     /// Takes new factors, and writes the running sums of those of two steps ago.
     #[inline(always)]
     fn step(&mut self, factors: [V; 2], uppers: &mut [f64], lowers: &mut [f64]) {
-        running_sums(self.slices[0], &mut self.before[0]).store(uppers);
-        running_sums(self.slices[1], &mut self.before[1]).store(lowers);
+        running_sums(self.slices[0], &mut self.before[0], self.masks).store(uppers);
+        running_sums(self.slices[1], &mut self.before[1], self.masks).store(lowers);
         let ([a, x], [offset, small_offset]) = (self.factors, self.offsets);
         let upper = a.times_plus(x, V::splat(offset));
         let mut left = a.times_plus(x, V::splat(offset).minus(upper));
@@ -293,28 +301,33 @@ impl<V: Lanes<Lane = f64>> Stages<V> {
             let error = split_product(a, x).1;
             (left, self.total) = (left.plus(error), self.total.plus(magnitude(error)));
         }
-        self.slices = [
-            upper.add_bits(V::splat_bits(offset.bits().wrapping_neg())),
-            (left.plus(V::splat(small_offset)))
-                .add_bits(V::splat_bits(small_offset.bits().wrapping_neg())),
-        ];
+        self.slices = [upper, left.plus(V::splat(small_offset))];
         (self.total, self.factors) = (self.total.plus(magnitude(a.times(x))), factors);
     }
 }
 
+type Masks = [[f64; LANES]; 3];
+
+/// For groups of 1, 2 and 4 lanes: all ones in the second of each two.
+static MASKS: Masks = {
+    let (o, i) = (0.0, f64::from_bits(u64::MAX));
+    [
+        [o, i, o, i, o, i, o, i],
+        [o, o, i, i, o, o, i, i],
+        [o, o, o, o, i, i, i, i],
+    ]
+};
+
 /// The running sums of the integers in the lanes, after those `before`, which then include them.
 #[inline(always)]
-fn running_sums<V: Lanes<Lane = f64>>(mut sums: V, before: &mut V) -> V {
+fn running_sums<V: Lanes<Lane = f64>>(mut sums: V, before: &mut V, masks: &Masks) -> V {
     // Each step merges neighbouring groups of lanes, and adds the first's total to the second.
     let mut totals = sums;
-    for distance in [1, 2, 4] {
-        if distance < V::LEN {
-            let (other, mut is_second) = (totals.swap(distance), [0.0; LANES]);
-            for (lane, mask) in is_second.iter_mut().enumerate() {
-                *mask = f64::with_bits(if lane & distance == 0 { 0 } else { u64::MAX });
-            }
+    for (step, is_second) in masks.iter().enumerate() {
+        if 1 << step < V::LEN {
+            let other = totals.swap(1 << step);
             (sums, totals) = (
-                sums.add_bits(other.and(V::load(&is_second))),
+                sums.add_bits(other.and(V::load(is_second))),
                 totals.add_bits(other),
             );
         }
@@ -327,7 +340,7 @@ fn running_sums<V: Lanes<Lane = f64>>(mut sums: V, before: &mut V) -> V {
 /// Whether all the products are sure to be multiples of a power of two. Most data soon fails.
 #[inline(always)]
 fn are_multiples(a: &[f64], x: &[f64], unit: f64) -> bool {
-    for (a, x) in a.chunks(64).zip(x.chunks(64)) {
+    for (a, x) in a.chunks(32).zip(x.chunks(32)) {
         let mut others = 0;
         for (&a, &x) in a.iter().zip(x) {
             others += u64::from(unit_of(a) * unit_of(x) < unit);
