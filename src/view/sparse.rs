@@ -38,6 +38,7 @@ pub(crate) enum Indices<'a> {
 macro_rules! with_indices {
     ($indices:expr, |$slice:ident| $body:expr) => {
         match $indices {
+            #[allow(clippy::unnecessary_cast)]
             $crate::view::Indices::Narrow($slice) => $body,
             #[allow(clippy::useless_conversion, clippy::unnecessary_cast)]
             $crate::view::Indices::Wide($slice) => $body,

@@ -72,7 +72,7 @@ impl Pending {
                 self.count -= outputs.len();
                 if tries_balls {
                     let mut balls = vec![Ball::ZERO; outputs.len()];
-                    read(product, &outputs, &mut copies, &mut |at, x, y| {
+                    read(product, &outputs, &mut copies, |at, x, y| {
                         balls[at] = balls[at].plus(certificate::enclose(x, Some(y)));
                     });
                     let mut balls = balls.into_iter();
@@ -83,7 +83,7 @@ impl Pending {
                     });
                 }
                 let mut totals = vec![Total::ZERO; outputs.len()];
-                read(product, &outputs, &mut copies, &mut |at, x, y| {
+                read(product, &outputs, &mut copies, |at, x, y| {
                     totals[at].add_all(x, Some(y))
                 });
                 exact += outputs.len();
@@ -100,7 +100,7 @@ fn read(
     product: &RealProduct<'_>,
     outputs: &[[usize; 2]],
     copies: &mut Vec<f64>,
-    take: &mut dyn FnMut(usize, &[f64], &[f64]),
+    mut take: impl FnMut(usize, &[f64], &[f64]),
 ) {
     if outputs.is_empty() {
         return;

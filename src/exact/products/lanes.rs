@@ -112,8 +112,8 @@ impl<V: Lanes<Lane = f64>> LaneBalls<V> {
 
     #[inline(always)]
     pub(super) fn store(self, words: &mut [&mut [f64]; 3], at: usize) {
-        for word in 0..3 {
-            self.0[word].store(&mut words[word][at..]);
-        }
+        self.0[0].store(&mut words[0][at..]);
+        self.0[1].store(&mut words[1][at..]);
+        self.0[2].store(&mut words[2][at..]);
     }
 }

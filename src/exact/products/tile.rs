@@ -12,6 +12,11 @@
 //! That is two *levels*, and ordinary data needs no more. One level is a plain sum, which suits
 //! `f32`. With four, each takes a slice of what the one before left, for data that cancels.
 
+#![expect(
+    clippy::needless_range_loop,
+    reason = "the loops are to be unrolled into registers"
+)]
+
 use super::lanes::{hidden_one, split_product};
 use crate::float::Float;
 use crate::simd::{Kernel, Lanes};
