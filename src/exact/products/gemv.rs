@@ -1,7 +1,7 @@
 //! A dense matrix that is stored by columns, times a few vectors: one output in each lane.
 
 use super::dots::Pending;
-use super::lanes::{LANES, LaneBalls, hidden_one, magnitude};
+use super::lanes::{LANES, LaneBalls, UNDERFLOW, hidden_one, magnitude};
 use super::real::RealProduct;
 use super::strip::Strip;
 use crate::exact::{scan, split};
@@ -43,29 +43,39 @@ fn by_strips<R: Float>(product: &RealProduct<'_>, a: Matrix<'_, R>) {
             for (i, j) in strips.map(|strip| (strip / n * height, strip % n)) {
                 let rows = i..m.min(i + height);
                 let (a, b) = (a.block(rows.clone(), 0..k), product.pairs[0].b);
-                strip.reset(rows.len());
-                for cols in pieces(0..k, DEPTH) {
-                    if cols.start % (32 * DEPTH) == 0 && product.is_stopped() {
-                        return;
+                let mut pending = Pending::all(rows.clone(), j..j + 1);
+                // Balls of `f32` data would stay exact, and so slow, but seldom need to.
+                for radius in [UNDERFLOW, 0.0]
+                    .into_iter()
+                    .skip(usize::from(R::BITS == 64))
+                {
+                    if pending.count <= rows.len() / 16 {
+                        break;
                     }
-                    let (a, x) = (
-                        a.block(0..a.rows(), cols.clone()),
-                        &mut [0.0; DEPTH][..cols.len()],
-                    );
-                    b.load([cols.start, j], x);
-                    dispatch(Panel {
-                        a,
-                        x,
-                        balls: strip.balls(),
-                    });
+                    strip.reset(rows.len());
+                    strip.balls()[2].fill(radius);
+                    for cols in pieces(0..k, DEPTH) {
+                        if cols.start % (32 * DEPTH) == 0 && product.is_stopped() {
+                            return;
+                        }
+                        let (a, x) = (
+                            a.block(0..a.rows(), cols.clone()),
+                            &mut [0.0; DEPTH][..cols.len()],
+                        );
+                        b.load([cols.start, j], x);
+                        dispatch(Panel {
+                            a,
+                            x,
+                            balls: strip.balls(),
+                        });
+                    }
+                    let has_huge =
+                        |l| scan::has_huge(a.dense_column(l)) || scan::has_huge(&[b.get(l, j)]);
+                    if strip.has_specials() && !(0..k).any(has_huge) {
+                        strip.trust_specials();
+                    }
+                    pending.count = strip.write(&product.target, [i, j], pending.column(j));
                 }
-                let has_huge =
-                    |l| scan::has_huge(a.dense_column(l)) || scan::has_huge(&[b.get(l, j)]);
-                if strip.has_specials() && !(0..k).any(has_huge) {
-                    strip.trust_specials();
-                }
-                let mut pending = Pending::all(rows, j..j + 1);
-                pending.count = strip.write(&product.target, [i, j], pending.column(j));
                 pending.finish(product, false, &|_, _| false);
             }
         },
