@@ -2,6 +2,7 @@
 
 use pyo3::prelude::*;
 use reproblas::exact::__engine::{Factor, Pattern, ProductRequest};
+use reproblas::protocol;
 
 use crate::array::{Array, Output};
 use crate::call::{run, value_error};
@@ -42,9 +43,10 @@ pub fn multiply(
         };
         let mut request = ProductRequest::new(a, b.numbers()?);
         (request.parallel, request.stop) = (stop.is_some(), stop);
-        if ranks.is_some() {
-            return Err(value_error("this call takes no `comm`"));
+        let out = out.numbers_mut()?;
+        match &ranks {
+            Some(ranks) => Ok(protocol::multiply(ranks, &request, out)?),
+            None => request.run(out).map_err(value_error),
         }
-        request.run(out.numbers_mut()?).map_err(value_error)
     })
 }

@@ -92,10 +92,13 @@ pub fn reduce_groups(
     keys.drop_negative = true;
     run(py, terms.work().max(out.len()), |stop| {
         let request = terms.request(stop)?;
-        if ranks.is_some() {
-            return Err(value_error("this call takes no `comm`"));
+        let out = out.bytes();
+        match &ranks {
+            Some(ranks) => Ok(protocol::reduce_groups(
+                ranks, &request, &keys, statistic, format, out,
+            )?),
+            None => (request.run_groups(&keys, statistic, format, out)).map_err(value_error),
         }
-        (request.run_groups(&keys, statistic, format, out.bytes())).map_err(value_error)
     })
 }
 
