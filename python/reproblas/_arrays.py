@@ -66,15 +66,15 @@ def common_type(a: DType, b: DType) -> DType:
 
 def is_lazy(a: object) -> bool:
     """Whether it is one of dask's collections, or a container of one."""
-    graph = getattr(a, "__dask_graph__", None)
-    return graph is not None and graph() is not None
+    graph = getattr(type(a), "__dask_graph__", None)
+    return graph is not None and graph(a) is not None
 
 
 def unmask(a: ArrayLike) -> tuple[Array, Array | None]:
     """The elements of any array that is in memory, and unless all count, those that do."""
     if type(a) is np.ndarray:
         return a, None
-    if is_lazy(a):
+    if is_lazy(a) or (isinstance(a, list | tuple) and a and is_lazy(a[0])):
         raise TypeError(
             "this call can't take a dask array, and won't load one: only the sums, means,"
             " variances and average are lazy. Call its compute() first"

@@ -81,6 +81,7 @@ def test_other_calls_refuse_without_loading():
     for call in [
         *(rb.norm, rb.cumsum, rb.digest, rb.bincount, rb.binned.sum, rb.Sums().add),
         lambda x: rb.dot(np.ones(4), x),
+        lambda x: rb.norm([x, x]),
         lambda x: rb.group_sum(x, [0] * 4),
         lambda x: rb.norm(xr.DataArray(x)),
         lambda x: rb.sum(x, out=np.zeros(())),
