@@ -75,6 +75,21 @@ fn subnormals() {
 }
 
 #[test]
+fn subnormals_by_index() {
+    // Few terms go straight to the totals, and many through limbs.
+    for len in [3, 300] {
+        let (x, indices) = (vec![f32::from_bits(1); len], vec![1; len]);
+        everywhere(|| {
+            let (mut sums, mut moments) = (Sums::zeros(&[2]), Moments::zeros(&[2]));
+            sums.add_at(&indices, &Reduce::of(&x)).unwrap();
+            moments.add_at(&indices, &Reduce::of(&x)).unwrap();
+            same(sums.values::<f32>()[1], f32::from_bits(len as u32));
+            same(moments.mean::<f32>()[1], x[0]);
+        });
+    }
+}
+
+#[test]
 fn very_many_terms() {
     let mut piece = Sums::zeros(&[]);
     piece.add_terms(&Reduce::of(&Vector::strided(&[1013.25f32], 1_000_000, 0)));

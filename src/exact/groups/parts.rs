@@ -226,6 +226,7 @@ impl Rows<'_> {
 
     /// Splits the groups into a range for each thread, and calls `work` with each.
     pub(super) fn for_ranges<R: Send>(&self, work: &(dyn Fn(Range<usize>) -> R + Sync)) -> Vec<R> {
+        let work = |groups| with_default_float_env(|| work(groups));
         let bytes = TERM_BYTES.saturating_mul(self.terms());
         if !self.request.parallel || threads::is_short(2, bytes / 2) {
             return alloc::vec![work(0..self.keys.groups)];
