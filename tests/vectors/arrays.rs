@@ -1,7 +1,7 @@
 //! The cases and stored checkpoints of `spec/arrays.jsonl`.
 
 use reproblas::NdView;
-use reproblas::exact::__engine::{Format, Numbers, Request, Statistic, Table};
+use reproblas::exact::__engine::{Format, Keys, Numbers, Request, Statistic, Table};
 use serde_json::Value;
 
 use crate::support::each_level;
@@ -89,16 +89,21 @@ impl Operand {
 const X: [&str; 3] = ["x", "type", "x_complex"];
 const Y: [&str; 3] = ["y", "y_type", "y_complex"];
 
-/// Runs a case as each column of a matrix.
-fn conforms(case: &Value, columns: usize) {
+/// Runs a case as each column of a matrix, or `by_key` as each group of its elements.
+fn conforms(case: &Value, columns: usize, by_key: bool) {
     let [x, y] = [X, Y].map(|names| Operand::new(case, names).repeated(columns));
-    let shape = [x.bytes.len() / x.size() / columns, columns];
-    let mask: Vec<bool> = list(&case["mask"]).map(|flag| flag == 1).collect();
+    let len = x.bytes.len() / x.size();
+    let (shape, mask_shape, copies) = match by_key {
+        true => (vec![len], vec![len], columns),
+        false => (vec![len / columns, columns], vec![len / columns, 1], 1),
+    };
+    let flags = list(&case["mask"]).flat_map(|flag| vec![flag == 1; copies]);
+    let mask: Vec<bool> = flags.collect();
     let mut request = Request::new(x.numbers(&shape));
     request.y = case.get("y").map(|_| y.numbers(&shape));
     request.mask = case
         .get("mask")
-        .map(|_| NdView::row_major(&mask, &[shape[0], 1]));
+        .map(|_| NdView::row_major(&mask, &mask_shape));
     request.skip_nan = case["skip_nan"] == true;
     request.set_axes(&[0]);
     let (op, to) = (case["op"].as_str().unwrap(), format(&case["to"]));
@@ -121,10 +126,15 @@ fn conforms(case: &Value, columns: usize) {
     let mut found = vec![0x55; expected.len()];
     match op {
         "cumsum" => request.cumsum(0, to, &mut found).unwrap(),
+        _ if by_key => {
+            let keys = Vec::from_iter((0..len).map(|i| i % columns));
+            let keys = Keys::new(&NdView::row_major(&keys, &shape), columns);
+            (request.run_groups(&keys, statistic, to, &mut found)).unwrap();
+        }
         _ => request.run(statistic, to, &mut found).unwrap(),
     }
     let [found, expected] = [found, expected].map(|bytes| from_ne_bytes(&bytes, to.size()));
-    assert_eq!(found, expected, "{columns} columns of {case}");
+    assert_eq!(found, expected, "{columns} outputs, {shape:?} of {case}");
 }
 
 fn is_written_and_opens(case: &Value) {
@@ -154,10 +164,14 @@ fn array_cases_and_checkpoints() {
         for case in &cases {
             match case.get("checkpoint") {
                 Some(_) => is_written_and_opens(case),
-                // One output goes by rows, and these many by columns, with a part of a vector.
-                None => [1, 11]
-                    .into_iter()
-                    .for_each(|columns| conforms(case, columns)),
+                None => {
+                    // One output goes by rows, and 11 by columns, with a part of a vector.
+                    conforms(case, 1, false);
+                    conforms(case, 11, false);
+                    if case["op"] != "cumsum" {
+                        conforms(case, 3, true);
+                    }
+                }
             }
         }
     });
