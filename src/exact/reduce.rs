@@ -12,7 +12,8 @@ use super::statistic::Statistic;
 use crate::float::Format;
 use crate::view::AsNdView;
 
-/// What a [`Reduce`] returns: one value for [`Whole`], and a `Vec` for [`Along`]. It is sealed.
+/// What a [`Reduce`] returns: one value for [`Whole`], a `Vec` for [`Along`], and a `Result` of
+/// one for [`Groups`](super::Groups). It is sealed.
 pub trait Outputs: Sealed {
     /// The results, if each is a `V`.
     type Of<V>;
