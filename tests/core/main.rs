@@ -9,6 +9,7 @@ mod exact_certificate;
 mod exact_data;
 mod exact_state;
 mod exact_sums;
+mod interiors;
 mod matrix;
 mod matrix_cases;
 mod process;

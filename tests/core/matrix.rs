@@ -22,6 +22,13 @@ enum Data {
     Wearing,
     Hard,
     Exceptional,
+    /// `Wearing`, in the top bin.
+    WearingAtTop,
+    /// Each row is ordinary up to some point, and has a scale of its own from there. Most scales
+    /// are near the top bin, and some rows cancel there.
+    Huge,
+    /// `Huge`, with some Infs of one sign and a few of the other, and fewer NaNs.
+    Infinite,
 }
 
 use Data::*;
@@ -51,6 +58,14 @@ fn vectors<T: Item>(
             words.extend(random.hard_words::<T::Real>(len));
             continue;
         }
+        if let (Huge | Infinite, false) = (data, second) {
+            words.extend(extreme_row::<T::Real>(
+                random,
+                len,
+                matches!(data, Infinite),
+            ));
+            continue;
+        }
         let own = one / 2 + random.below(one);
         for p in 0..len {
             let exponent = match data {
@@ -63,7 +78,11 @@ fn vectors<T: Item>(
             let limit = 2f64.powi(T::Real::MAX_EXP % w as i32);
             words.push(match data {
                 Sparse if random.below(4) > 0 => T::Real::of(0.0),
-                Wearing if second => T::Real::of(1.0),
+                Wearing | WearingAtTop if second => T::Real::of(1.0),
+                WearingAtTop => T::Real::from_raw(T::Real::of(f64::INFINITY).raw() - 1 - random.below(999) as u64)
+                    // The second half brings the total back into range.
+                    * T::Real::of(if 2 * p < len { 1.0 } else { -1.0 }),
+                Huge | Infinite => T::Real::of(1.0),
                 Wearing => {
                     T::Real::from_raw(T::Real::of(limit).raw() - 1 - random.below(999) as u64)
                 }
@@ -76,6 +95,28 @@ fn vectors<T: Item>(
         }
     }
     items(&words)
+}
+
+fn extreme_row<R: Word>(random: &mut Random, len: usize, infinite: bool) -> Vec<R> {
+    let (top, w) = (2 * R::MAX_EXP as u64 - 2, u64::from(R::W));
+    let low = random.pick(&[top / 2, top / 2, top - 4 * w, 2]);
+    let high = random.pick(&[top, top - w + 1, top - w, top - 2 * w, top - 3 * w, low]);
+    let mut row: Vec<R> = (0..len)
+        .map(|_| random.word(low - 2, low, R::P - 1, None))
+        .collect();
+    let start = random.below(len) * random.below(2);
+    let cancels = random.below(2) == 0;
+    for p in (start..len - 1).step_by(3) {
+        row[p] = random.word(high - 2, high, R::P - 1, None);
+        if cancels {
+            row[p + 1] = -row[p];
+        }
+    }
+    let inf = random.pick(&[f64::INFINITY, f64::NEG_INFINITY]);
+    for _ in 0..random.below(3) * usize::from(infinite) {
+        row[random.below(len)] = R::of(random.pick(&[inf, inf, inf, inf, -inf, f64::NAN]));
+    }
+    row
 }
 
 struct Problem<T: Item> {
@@ -101,7 +142,7 @@ impl<T: Item> Problem<T> {
         Self {
             shape,
             fold: Fold::new(fold).unwrap(),
-            alpha: if matches!(data, Wearing) {
+            alpha: if matches!(data, Wearing | WearingAtTop | Huge) {
                 one
             } else {
                 [one, other][random.below(2)]
@@ -252,6 +293,39 @@ fn long_inner_dimensions_pass_the_endurance() {
                 &METHODS[1..],
             );
         }
+    }
+}
+
+/// Such lanes share a tile with ordinary ones, and begin in its first panel or in a later one.
+#[test]
+fn tiles_hold_inf_and_the_top_bin() {
+    let shapes = [
+        [33, 5, 2],
+        [19, 4, 40],
+        [70, 2, 9],
+        [600, 1, 30],
+        [17, 4, 1100],
+    ];
+    for seed in 0..120 {
+        let (shape, data) = (shapes[seed % 5], [Huge, Infinite][seed / 20 % 2]);
+        check(
+            seed,
+            shape,
+            data,
+            seed as u64,
+            Split::Auto,
+            &[Method::Panels],
+        );
+    }
+    for seed in 0..8 {
+        check(
+            seed,
+            [16, 4, 4500],
+            WearingAtTop,
+            seed as u64,
+            Split::Auto,
+            &[Method::Panels],
+        );
     }
 }
 

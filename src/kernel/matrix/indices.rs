@@ -1,6 +1,8 @@
 //! Finding the index of each lane of a tile.
 
-use super::vectors::{MAX_WIDTH, TileTerms, VECTORS, Vectors, load, max_abs, scale, store};
+use super::vectors::{
+    MAX_WIDTH, TileTerms, VECTORS, Vectors, all_below, load, max_abs, scale, store,
+};
 use crate::float::Float;
 use crate::simd::Lanes;
 use crate::state::{State, bins};
@@ -17,9 +19,14 @@ fn headroom<R: Float>() -> R {
 /// Whether these magnitudes fit the levels whose first primaries are `tops`.
 #[inline(always)]
 pub(super) fn fit<V: Lanes>(magnitudes: Vectors<V>, tops: Vectors<V>) -> bool {
-    let needed = scale(magnitudes, headroom());
+    all_below(scale(magnitudes, headroom()), binades(tops))
+}
+
+/// The power of two that begins each lane's binade, which is Inf for any exceptional lane.
+#[inline(always)]
+pub(super) fn binades<V: Lanes>(x: Vectors<V>) -> Vectors<V> {
     let exponent = V::splat_bits(V::Lane::EXPONENT);
-    needed[0].all_below(tops[0].and(exponent)) & needed[1].all_below(tops[1].and(exponent))
+    [x[0].and(exponent), x[1].and(exponent)]
 }
 
 /// The offset of each magnitude's bin: `offset(index_of_term(x))`, unless that is the top one.
@@ -64,9 +71,18 @@ pub(super) fn next_offset<R: Float, V: Lanes<Lane = R>>(offset: V) -> V {
     floor.max_abs(offset).times(down)
 }
 
-/// The prescan: gives each lane the index of its largest term, these included, and says whether
-/// none had to move. `bound` is no less than any of the lane's terms. Once every lane's index
-/// covers it, the remaining terms can't move an index, and are not read.
+/// What a prescan found of a tile's indices.
+#[derive(PartialEq)]
+pub(super) enum Found {
+    Stayed,
+    Moved,
+    /// A term is Inf or in the top bin. The tile is unchanged.
+    Extreme,
+}
+
+/// The prescan: gives each lane the index of its largest term, these included. `bound` is no less
+/// than any of the lane's terms. Once every lane's index covers it, the remaining terms can't move
+/// an index, and are not read.
 #[inline(always)]
 pub(super) fn update_indices<V: Lanes>(
     words: &mut [V::Lane],
@@ -74,13 +90,13 @@ pub(super) fn update_indices<V: Lanes>(
     terms: TileTerms<'_, V::Lane>,
     bound: Option<Vectors<V>>,
     first: bool,
-) -> bool {
+) -> Found {
     let (zero, depth) = ([V::splat(V::Lane::ZERO); VECTORS], terms.column.len());
     let tops = if first { zero } else { load(words) };
     let highest = [V::splat(bins::offset(1)); VECTORS];
     // Above the highest bin that a lane may have, a bound says nothing.
     let bound = match bound {
-        Some(bound) if fit(bound, tops) && !first => return true,
+        Some(bound) if fit(bound, tops) && !first => return Found::Stayed,
         Some(bound) if fit(bound, highest) => Some(bound),
         _ => None,
     };
@@ -97,22 +113,67 @@ pub(super) fn update_indices<V: Lanes>(
         }
         (seen, end) = (end, 4 * end);
     }
-    if first {
-        start(words, fold, both_offsets(largest));
-    }
-    let fits = fit(largest, if first { highest } else { tops });
-    if !fits {
+    if !first && fit(largest, tops) {
+        Found::Stayed
+    } else if !fit(largest, highest) {
+        Found::Extreme
+    } else if first {
+        let (primaries, carries) = words.split_at_mut(fold * VECTORS * V::LEN);
+        start_levels(primaries, carries, both_offsets(largest));
+        Found::Stayed
+    } else {
         let mut lanes = [V::Lane::ZERO; MAX_WIDTH];
         store(largest, &mut lanes);
         update(words, fold, &lanes[..VECTORS * V::LEN]);
+        Found::Moved
     }
-    fits
+}
+
+/// Starts each lane at the index of its largest term, which may be the top one.
+#[inline(always)]
+pub(super) fn start_anywhere<R: Float, V: Lanes<Lane = R>>(
+    words: &mut [R],
+    fold: usize,
+    largest: Vectors<V>,
+) {
+    let (width, offsets) = (VECTORS * V::LEN, both_offsets(largest));
+    let [mut lanes, mut tops, mut seconds] = [[R::ZERO; MAX_WIDTH]; 3];
+    store(largest, &mut lanes);
+    store(offsets, &mut tops);
+    store(
+        [next_offset(offsets[0]), next_offset(offsets[1])],
+        &mut seconds,
+    );
+    for lane in 0..width {
+        let is_below = lanes[lane] < bins::limit(1);
+        tops[lane] = if is_below {
+            tops[lane]
+        } else {
+            bins::offset(0)
+        };
+        seconds[lane] = if is_below {
+            seconds[lane]
+        } else {
+            bins::offset(1)
+        };
+    }
+    let (primaries, carries) = words.split_at_mut(fold * width);
+    store(load::<V>(&tops), primaries);
+    store([V::splat(R::ZERO); VECTORS], carries);
+    start_levels::<R, V>(
+        &mut primaries[width..],
+        &mut carries[width..],
+        load(&seconds),
+    );
 }
 
 /// Sets every level to hold nothing, from these offsets down.
 #[inline(always)]
-fn start<R: Float, V: Lanes<Lane = R>>(words: &mut [R], fold: usize, mut offsets: Vectors<V>) {
-    let (primaries, carries) = words.split_at_mut(fold * VECTORS * V::LEN);
+fn start_levels<R: Float, V: Lanes<Lane = R>>(
+    primaries: &mut [R],
+    carries: &mut [R],
+    mut offsets: Vectors<V>,
+) {
     let width = VECTORS * V::LEN;
     for (primary, carry) in primaries
         .chunks_exact_mut(width)
@@ -124,23 +185,12 @@ fn start<R: Float, V: Lanes<Lane = R>>(words: &mut [R], fold: usize, mut offsets
     }
 }
 
-/// Moves each lane's index for its largest term, or marks the lane for the fallback.
+/// Moves each lane's index for its largest term.
 #[inline(never)]
-fn update<R: Float>(words: &mut [R], fold: usize, largest: &[R]) {
-    let (width, carries) = (largest.len(), fold * largest.len());
+pub(super) fn update<R: Float>(words: &mut [R], fold: usize, largest: &[R]) {
     for (lane, &x) in largest.iter().enumerate() {
-        if bins::fits_below_top(x, words[lane]) {
-            continue;
-        }
-        if x < bins::limit(1) {
-            State::part(&mut *words, fold, width, lane).update(x);
-            continue;
-        }
-        // A primary 0 that is NaN stays so, and keeps the levels from moving. After a NaN term
-        // that is the right result. After any other, an Inf in carry 0 asks for the fallback.
-        words[lane] = R::nan();
-        if x.bits() < R::nan().bits() {
-            words[carries + lane] = R::with_bits(R::EXPONENT);
+        if x.finite() && !bins::fits_below_top(x, words[lane]) {
+            State::part(&mut *words, fold, largest.len(), lane).update(x);
         }
     }
 }

@@ -6,6 +6,7 @@
 //! `few_columns` is `panels` in one step, for row sums of a few columns.
 
 mod dots;
+mod extremes;
 mod few_columns;
 mod indices;
 mod method;

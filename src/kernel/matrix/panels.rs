@@ -31,7 +31,7 @@ use core::ops::Range;
 use super::operand::{Operand, is_zero};
 use super::tile::{self, Microkernel};
 use super::values::Values;
-use super::{Output, Product, dots, output, pieces};
+use super::{Output, Product, output, pieces};
 use crate::float::{Element, Float};
 use crate::simd::{Isa, prefetch};
 use crate::state::State;
@@ -273,7 +273,7 @@ fn finish<T: Element>(
     let [m, n, _] = block.shape();
     let height = m.next_multiple_of(tile);
     let values = &mut scratch.values[..height * n];
-    let mut ordinary = false;
+    let mut complete = false;
     if let Output::Values { beta, c } = &mut output {
         if !is_zero(*beta) {
             // β·c is one more term, and the block's tiles lie as one long column would.
@@ -290,7 +290,7 @@ fn finish<T: Element>(
             }
             .run(isa);
         }
-        ordinary = isa.run(Values {
+        complete = isa.run(Values {
             fold,
             tiles: scratch.tiles,
             values: T::flatten_mut(values),
@@ -299,7 +299,7 @@ fn finish<T: Element>(
     for j in 0..n {
         let values = &values[j * height..][..m];
         match &mut output {
-            Output::Values { c, .. } if ordinary => c.set_column(j, values),
+            Output::Values { c, .. } if complete => c.set_column(j, values),
             _ => {
                 let tiles = &scratch.tiles[j * height * block.words()..];
                 for rows in pieces(m, tile) {
@@ -335,12 +335,6 @@ fn finish_lanes<T: Element>(
         match output {
             Output::Values { c, .. } if (0..T::PARTS).all(|part| value.part(part).finite()) => {
                 *c.at(i, j) = value
-            }
-            _ if (0..T::PARTS).any(|part| tile::needs_fallback(state(part))) => {
-                dots::run(
-                    &block.outer(i..i + 1, j..j + 1),
-                    output.block(i..i + 1, j..j + 1),
-                );
             }
             Output::Values { c, .. } => *c.at(i, j) = T::from_parts(|part| state(part).value()),
             Output::States(states) => {

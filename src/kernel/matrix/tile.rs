@@ -17,27 +17,24 @@
 //! With few columns a bound would cost as much as it saves. The kernel then speculates that no
 //! index moves, deposits while it tracks the largest term, and prescans only if that was wrong.
 //!
-//! A lane can't hold Inf, or a term of the top bin. It is then marked, and the caller falls back to
-//! a level-1 dot for that output.
+//! A tile with Inf, NaN or a term of the top bin takes the slower loop of `extremes`.
 
 use core::hint::black_box;
 
-use super::indices::{fit, update_indices};
-use super::vectors::{TileTerms, VECTORS, Vectors, largest_in_rows, load, max_abs, scale, store};
+use super::extremes;
+use super::indices::{Found, fit, update_indices};
+use super::vectors::{
+    TileTerms, VECTORS, Vectors, deposit_level, largest_in_rows, load, load_levels, max_abs,
+    renormalise, scale, store, store_levels,
+};
 use crate::float::Float;
 use crate::simd::{Isa, Kernel, Lanes};
-use crate::state::{State, steps};
 use crate::view::Matrix;
 
 /// The lanes in a tile.
 #[inline(always)]
 pub(super) fn width<R: Float>(isa: Isa) -> usize {
     VECTORS * isa.lanes::<R>()
-}
-
-/// Whether the lane has met a term that it can't hold.
-pub(super) fn needs_fallback<R: Float>(lane: State<&[R]>) -> bool {
-    !lane.carry(0).finite()
 }
 
 /// Adds the terms of A·B to tiles. No lane's endurance may run out before a renormalisation.
@@ -89,7 +86,7 @@ impl<R: Float, const FOLD: usize> Kernel<R> for AtFold<'_, '_, R, FOLD> {
         let size = 2 * fold * width;
         let one = V::splat(black_box(R::ONE));
         assert!(a.has_dense_columns() && b.has_dense_columns() && b.rows() == depth && depth > 0);
-        let mut indices_stayed = true;
+        let (mut indices_stayed, mut was_extreme) = (true, false);
         for t in 0..a.rows() / width {
             let panel = a.block(t * width..(t + 1) * width, 0..depth);
             let a_largest = match b_largest {
@@ -105,13 +102,28 @@ impl<R: Float, const FOLD: usize> Kernel<R> for AtFold<'_, '_, R, FOLD> {
                 let bound = scale(a_largest, b_largest.map_or(R::ONE, |largest| largest[j]));
                 let bound = b_largest.and(Some(bound));
                 let speculate = indices_stayed && !first && bound.is_none();
-                if !(const { FOLD != 0 } && speculate && try_deposit::<V, FOLD>(words, terms, one))
+                // A tile that has no terms yet is probably like the last.
+                let mut is_extreme = match first {
+                    true => was_extreme,
+                    false => !extremes::is_ordinary::<V>(words),
+                };
+                if !(is_extreme
+                    || const { FOLD != 0 }
+                        && speculate
+                        && try_deposit::<V, FOLD>(words, terms, one))
                 {
-                    indices_stayed = update_indices::<V>(words, fold, terms, bound, first);
-                    deposit::<V, FOLD>(&mut words[..fold * width], terms, one);
+                    let found = update_indices::<V>(words, fold, terms, bound, first);
+                    (indices_stayed, is_extreme) =
+                        (found == Found::Stayed, found == Found::Extreme);
+                    if !is_extreme {
+                        deposit::<V, FOLD>(&mut words[..fold * width], terms, one);
+                    }
                 }
-                let (primaries, carries) = words.split_at_mut(fold * width);
-                if renorm {
+                if is_extreme {
+                    extremes::add::<R, V, FOLD>(words, fold, terms, [first, renorm], one);
+                    was_extreme = !extremes::is_ordinary::<V>(words);
+                } else if renorm {
+                    let (primaries, carries) = words.split_at_mut(fold * width);
                     renormalise::<V>(primaries, carries);
                 }
             }
@@ -201,25 +213,6 @@ fn in_pairs(len: usize, mut step: impl FnMut(usize)) {
     }
 }
 
-#[inline(always)]
-fn load_levels<V: Lanes, const FOLD: usize>(primaries: &[V::Lane]) -> [Vectors<V>; FOLD] {
-    let mut levels = [[V::splat(V::Lane::ZERO); VECTORS]; FOLD];
-    for (k, level) in levels.iter_mut().enumerate() {
-        *level = load(&primaries[k * VECTORS * V::LEN..]);
-    }
-    levels
-}
-
-#[inline(always)]
-fn store_levels<V: Lanes, const FOLD: usize>(
-    levels: [Vectors<V>; FOLD],
-    primaries: &mut [V::Lane],
-) {
-    for (k, &level) in levels.iter().enumerate() {
-        store(level, &mut primaries[k * VECTORS * V::LEN..]);
-    }
-}
-
 /// Deposits what waits at each level from `from` on, and leaves the rest waiting at the next.
 #[inline(always)]
 fn advance<V: Lanes, const FOLD: usize>(
@@ -233,25 +226,5 @@ fn advance<V: Lanes, const FOLD: usize>(
         if k + 1 < FOLD {
             waiting[k + 1] = rest;
         }
-    }
-}
-
-#[inline(always)]
-fn deposit_level<V: Lanes>(level: &mut Vectors<V>, x: Vectors<V>, one: V) -> Vectors<V> {
-    [
-        steps::deposit(&mut level[0], x[0], one),
-        steps::deposit(&mut level[1], x[1], one),
-    ]
-}
-
-#[inline(always)]
-fn renormalise<V: Lanes>(primaries: &mut [V::Lane], carries: &mut [V::Lane]) {
-    for (primary, carry) in primaries
-        .chunks_exact_mut(V::LEN)
-        .zip(carries.chunks_exact_mut(V::LEN))
-    {
-        let mut level = V::load(primary);
-        V::load(carry).plus(steps::renorm(&mut level)).store(carry);
-        level.store(primary);
     }
 }

@@ -2,6 +2,7 @@
 
 use crate::float::Float;
 use crate::simd::{Lanes, MAX_LANES, prefetch};
+use crate::state::steps;
 use crate::view::Matrix;
 
 /// The vectors in a tile. A term takes eleven operations and one load, so sharing loads among
@@ -32,6 +33,16 @@ pub(super) fn store<V: Lanes>(x: Vectors<V>, words: &mut [V::Lane]) {
 pub(super) fn scale<V: Lanes>(x: Vectors<V>, factor: V::Lane) -> Vectors<V> {
     let factor = V::splat(factor);
     [x[0].times(factor), x[1].times(factor)]
+}
+
+#[inline(always)]
+pub(super) fn times<V: Lanes>(x: Vectors<V>, y: Vectors<V>) -> Vectors<V> {
+    [x[0].times(y[0]), x[1].times(y[1])]
+}
+
+#[inline(always)]
+pub(super) fn all_below<V: Lanes>(x: Vectors<V>, limits: Vectors<V>) -> bool {
+    x[0].all_below(limits[0]) & x[1].all_below(limits[1])
 }
 
 #[inline(always)]
@@ -71,4 +82,45 @@ pub(super) fn largest_in_rows<V: Lanes>(panel: Matrix<'_, V::Lane>) -> Vectors<V
         largest = max_abs(largest, load(panel.dense_column(p)));
     }
     largest
+}
+
+#[inline(always)]
+pub(super) fn load_levels<V: Lanes, const FOLD: usize>(
+    primaries: &[V::Lane],
+) -> [Vectors<V>; FOLD] {
+    let mut levels = [[V::splat(V::Lane::ZERO); VECTORS]; FOLD];
+    for (k, level) in levels.iter_mut().enumerate() {
+        *level = load(&primaries[k * VECTORS * V::LEN..]);
+    }
+    levels
+}
+
+#[inline(always)]
+pub(super) fn store_levels<V: Lanes, const FOLD: usize>(
+    levels: [Vectors<V>; FOLD],
+    primaries: &mut [V::Lane],
+) {
+    for (k, &level) in levels.iter().enumerate() {
+        store(level, &mut primaries[k * VECTORS * V::LEN..]);
+    }
+}
+
+#[inline(always)]
+pub(super) fn deposit_level<V: Lanes>(level: &mut Vectors<V>, x: Vectors<V>, one: V) -> Vectors<V> {
+    [
+        steps::deposit(&mut level[0], x[0], one),
+        steps::deposit(&mut level[1], x[1], one),
+    ]
+}
+
+#[inline(always)]
+pub(super) fn renormalise<V: Lanes>(primaries: &mut [V::Lane], carries: &mut [V::Lane]) {
+    for (primary, carry) in primaries
+        .chunks_exact_mut(V::LEN)
+        .zip(carries.chunks_exact_mut(V::LEN))
+    {
+        let mut level = V::load(primary);
+        V::load(carry).plus(steps::renorm(&mut level)).store(carry);
+        level.store(primary);
+    }
 }
