@@ -11,6 +11,9 @@ use crate::float::{Element, Float};
 use crate::simd::{Isa, Kernel, Lanes};
 use crate::view::{Buffer, Matrix};
 
+/// Starting a kernel costs about as much as copying this many elements.
+const LONG_RUN: usize = 256;
+
 /// The same elements of each stream. Those that are left out read as zeros.
 pub(crate) struct Block<'a, D, const N: usize> {
     pub(crate) streams: [D; N],
@@ -94,9 +97,8 @@ impl<'a, E: Element, const N: usize> Reader<'a, E, N> {
         take: &mut dyn FnMut(Block<'_, &[E], N>),
     ) {
         let (strides, mut filled) = (nest.axis(0).strides, 0);
-        // Starting a kernel costs as much as copying some hundreds of elements.
         let long = if self.is_in_place(strides) {
-            range.len().min(Self::CAPACITY / 2)
+            range.len().min(LONG_RUN)
         } else {
             usize::MAX
         };
@@ -218,7 +220,9 @@ impl<'a, E: Element, const N: usize> Reader<'a, E, N> {
             for (_, i) in pairs().filter(|(stream, _)| stream.skips_nan) {
                 apply::<_, true>(E::flatten_mut(slices[i]), kept);
             }
-            for (_, i) in pairs() {
+            // The last stream to be searched has seen all the flags.
+            let searched = self.streams.iter().rposition(|stream| stream.skips_nan);
+            for (_, i) in pairs().filter(|&(_, i)| Some(i) != searched) {
                 apply::<_, false>(E::flatten_mut(slices[i]), kept);
             }
         }
@@ -230,7 +234,7 @@ impl<'a, E: Element, const N: usize> Reader<'a, E, N> {
     }
 }
 
-/// Clears the flags of the NaNs if `FIND_NAN`, and otherwise the numbers whose flags are clear.
+/// Clears the numbers whose flags are clear, after clearing the flags of the NaNs if `FIND_NAN`.
 #[inline(never)]
 fn apply<R: Float, const FIND_NAN: bool>(numbers: &mut [R], kept: &mut [u8]) {
     struct Apply<'a, R, const FIND_NAN: bool>(&'a mut [R], &'a mut [u8]);
@@ -244,9 +248,8 @@ fn apply<R: Float, const FIND_NAN: bool>(numbers: &mut [R], kept: &mut [u8]) {
             for (x, kept) in self.0.iter_mut().zip(self.1) {
                 if FIND_NAN {
                     *kept &= u8::from(!x.widen().is_nan());
-                } else {
-                    *x = R::with_bits(x.bits() & u64::from(*kept).wrapping_neg());
                 }
+                *x = R::with_bits(x.bits() & u64::from(*kept).wrapping_neg());
             }
         }
     }

@@ -20,7 +20,11 @@ fn all_ranks_or_the_owners_get_the_true_results() {
         let random = &mut Random(seed);
         let (statistic, ranks) = (random.pick(&STATISTICS), random.pick(&RANK_COUNTS));
         let (rows, groups) = (random.pick(&[0, 5, 40, 400]), random.pick(&[1, 3, 12, 30]));
-        let shape = [&[rows][..], random.pick(&[&[][..], &[], &[3], &[2, 2], &[0]])].concat();
+        let shape = [
+            &[rows][..],
+            random.pick(&[&[][..], &[], &[3], &[2, 2], &[0]]),
+        ]
+        .concat();
         let width: usize = shape[1..].iter().product();
         let whole = Problem::random(random, statistic, (shape, vec![0]));
         let keys = Vec::from_iter((0..rows).map(|_| random.below(groups + 1) as i64 - 1));
