@@ -30,7 +30,7 @@ bench-core:
 	-@scripts/need-packages libopenblas-dev
 	cargo bench --bench ratios
 
-# Draws what the last run of bench-core measured.
+# Draws what the last runs of bench-core and bench-python measured.
 chart:
 	@scripts/need-packages gnuplot-nox
-	gnuplot benches/chart.gp
+	gnuplot benches/chart.gp benches/numpy.gp
