@@ -78,11 +78,12 @@ impl Table {
         self.is_complex = true;
     }
 
-    pub(crate) fn check_shape(&self, shape: &[usize]) -> Result<(), String> {
+    /// Refuses another shape, with a message in which `other` comes before it.
+    pub(crate) fn check_shape(&self, other: &str, shape: &[usize]) -> Result<(), String> {
         match self.shape == shape {
             true => Ok(()),
             false => Err(format!(
-                "the totals have the shape {:?}, but what they were given has the shape {shape:?}",
+                "the totals have the shape {:?}, but {other} the shape {shape:?}",
                 self.shape
             )),
         }
@@ -104,7 +105,8 @@ impl Table {
     /// As [`Request::check`] gives them, or if the shapes differ. Nothing is then added.
     pub fn add(&mut self, request: &Request<'_>, dot: Option<Statistic>) -> Result<(), String> {
         let job = Job::new(request, self.statistic(dot), false)?;
-        self.check_shape(&Vec::from_iter(request.output_shape()))?;
+        let shape = Vec::from_iter(request.output_shape());
+        self.check_shape("the axes that are not reduced have", &shape)?;
         if matches!(request.parts(), (2, _) | (_, 2)) {
             self.make_complex();
         }
@@ -128,7 +130,7 @@ impl Table {
     ///
     /// If the shapes differ. Nothing is then added.
     pub fn merge(&mut self, other: &Self) -> Result<(), String> {
-        self.check_shape(&other.shape)?;
+        self.check_shape("the others have", &other.shape)?;
         if other.is_complex {
             self.make_complex();
         }
@@ -181,7 +183,9 @@ impl Table {
         (format, complex): (Format, bool),
         out: &mut [u8],
     ) -> Result<(), String> {
-        weights.map_or(Ok(()), |weights| self.check_shape(&weights.shape))?;
+        weights.map_or(Ok(()), |weights| {
+            self.check_shape("the weights have", &weights.shape)
+        })?;
         if weights.is_some_and(Self::is_complex) {
             return Err("weights must be real".into());
         } else if self.is_complex && !complex && statistic.parts(2, 0) == 2 {

@@ -39,6 +39,10 @@ pub trait AsNdView {
 }
 
 /// A number or a `bool`, or arrays of them nested to any depth. Users can't name it.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a float, a complex number, a `bool`, or an array `[_; N]` of them",
+    note = "convert integers to floats, and view rows that lie in one slice with `NdView::row_major`"
+)]
 pub trait Nested {
     /// What is innermost.
     type Leaf;

@@ -3,7 +3,9 @@
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use reproblas::__overrides::{Method, Split};
-use reproblas::exact::__engine::{Format, GroupError, Keys, Request, Statistic, Table};
+use reproblas::exact::__engine::{
+    Format, GroupError, Keys, Request, Statistic, Table, exact_outputs,
+};
 use reproblas::exact::{Key, Moments, Reduce, Sums};
 use reproblas::{Error, NdView, Vector};
 
@@ -161,6 +163,7 @@ fn every_statistic_by_key() {
         Count,
         Digest,
     ];
+    let (mut quick, mut exact) = (0, 0);
     for seed in seeds(500) {
         let random = &mut Random(seed);
         let statistic = random.pick(&all);
@@ -168,11 +171,20 @@ fn every_statistic_by_key() {
         let (expected, format) = (case.expected(), case.problem.format);
         each_split(random, |random, parallel| {
             let found = case.run(random, parallel, |request, keys, out| {
+                let (before, outputs) = (
+                    exact_outputs(),
+                    out.len() / request.output_size(statistic, format),
+                );
                 request.run_groups(keys, statistic, format, out).unwrap();
+                if !parallel && !matches!(statistic, Count | Digest) {
+                    let slow = exact_outputs() - before;
+                    (quick, exact) = (quick + outputs as u64 - slow, exact + slow);
+                }
             });
             compare(&found, &expected, (seed, statistic));
         });
     }
+    assert!(quick > 1000 && exact > 20, "{quick} quick, {exact} exact");
 }
 
 #[test]
@@ -500,7 +512,7 @@ fn too_few_keys_panic() {
 }
 
 #[test]
-#[should_panic = "the totals have the shape [4, 3], but what they were given has the shape [4, 2]"]
+#[should_panic = "the totals have the shape [4, 3], but the data's rows would make totals of the shape [4, 2]"]
 fn rows_of_another_shape_panic() {
     let _ = Sums::zeros(&[4, 3]).add_at(&[0], &Reduce::of(&[[1.0; 2]]));
 }

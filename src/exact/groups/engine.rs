@@ -186,7 +186,7 @@ impl Table {
     ) -> Result<(), GroupError> {
         let shape = keys.output_shape(request)?;
         let rows = Rows::new(request, keys, statistic)?;
-        self.check_shape(&shape)?;
+        self.check_shape("the data's rows would make totals of", &shape)?;
         let is_direct = keys.len() / FEW_ROWS_A_GROUP < keys.groups || rows.terms() < FEW_TERMS;
         let parts = match is_direct {
             true => keys.check().map(|()| Vec::new()).map_err(GroupError::Key)?,
