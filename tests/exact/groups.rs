@@ -106,7 +106,7 @@ impl Grouped {
         &self,
         random: &mut Random,
         parallel: bool,
-        write: impl Fn(&Request<'_>, &Keys<'_>, &mut [u8]),
+        mut write: impl FnMut(&Request<'_>, &Keys<'_>, &mut [u8]),
     ) -> Vec<u64> {
         let (size, shape, p) = (random.pick(&[1, 2, 4, 8]), [self.keys.len()], &self.problem);
         let bytes = |&key: &i64| match size {
