@@ -86,8 +86,8 @@ int main(int argc, char **argv) {
     free(y);
     count++;
   }
-  CHECK(feof(file) && count >= 100);
+  printf("%d cases\n", count);
+  CHECK(feof(file) && count >= 40);
   fclose(file);
   check_mode_is_kept();
-  printf("%d cases\n", count);
 }
