@@ -1,6 +1,6 @@
 // reproblas_exact.hpp: the correctly rounded reductions of reproblas_exact.h, for C++11 and later.
 //
-// A range is an array, or has data() and size(): a vector, a span, or view(pointer, n). A bad
+// A range is an array, or has data(), size() and []: a vector, a span, or view(pointer, n). A bad
 // argument prints the function and the reason, and aborts. Include <mpi.h> first for the functions
 // that take a communicator, which are those of reproblas_exact_mpi.h.
 #ifndef REPROBLAS_EXACT_HPP_
@@ -27,6 +27,7 @@ struct span {
   size_t length;
   T *data() const { return first; }
   size_t size() const { return length; }
+  T &operator[](size_t i) const { return first[i]; }
 };
 
 template <class Range>
@@ -34,7 +35,15 @@ auto data(Range &x) -> decltype(x.data()) { return x.data(); }
 template <class T, size_t N>
 T *data(T (&x)[N]) { return x; }
 template <class Range>
-size_t size(const Range &x) { return static_cast<size_t>(x.size()); }
+size_t size(const Range &x) {
+  const auto n = x.size();
+  // A row of another library's matrix can have data() too.
+  if (n > 0 && &x[n - 1] != x.data() + (n - 1)) {
+    std::fputs("reproblas::exact: the elements of a range are not adjacent\n", stderr);
+    std::abort();
+  }
+  return static_cast<size_t>(n);
+}
 template <class T, size_t N>
 size_t size(const T (&)[N]) { return N; }
 

@@ -61,9 +61,8 @@ mod avx2 {
                 return _mm256_max_epi32(largest, _mm256_and_si256(x, _mm256_set1_epi32(i32::MAX)));
             }
             let x = _mm256_and_si256(x, _mm256_set1_epi64x(i64::MAX));
-            // The sign of the difference chooses, and a subtraction is quicker than a comparison.
-            let sign = pd(_mm256_sub_epi64(largest, x));
-            _mm256_castpd_si256(_mm256_blendv_pd(pd(largest), pd(x), sign))
+            let is_larger = pd(_mm256_cmpgt_epi64(x, largest));
+            _mm256_castpd_si256(_mm256_blendv_pd(pd(largest), pd(x), is_larger))
         };
         let times = |x, y| match is_single() {
             true => _mm256_castps_si256(_mm256_mul_ps(ps(x), ps(y))),

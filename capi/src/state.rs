@@ -205,6 +205,20 @@ impl<T: Element, const PACKED: bool> State<T, PACKED> {
         output
     }
 
+    /// As [`edit`](Self::edit), for work that only reads.
+    #[inline(always)]
+    pub(crate) fn read<O>(self, work: impl FnOnce(Fold<T>, &[T::Real]) -> O) -> O {
+        let mut buffer = Buffer::new();
+        let words = match PACKED {
+            // SAFETY: the maker's promise, and the words are adjacent.
+            true => unsafe {
+                slice::from_raw_parts(self.primaries.first.cast(), self.fold.words())
+            },
+            false => self.load(None, &mut buffer),
+        };
+        work(self.fold, words)
+    }
+
     /// Runs `work` where the compiler knows the fold, if it is the default or the one above.
     #[inline(always)]
     pub(crate) fn unrolled<O>(self, work: impl Fn(Self) -> O) -> O {

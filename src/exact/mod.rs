@@ -86,7 +86,7 @@ pub mod __engine {
 
     /// Operations on an `Exact<f64>`.
     pub mod words {
-        pub use crate::exact::words::{add_product, is_valid, round, scaled};
+        pub use crate::exact::words::{add_product, is_valid, round, scaled, split_product};
     }
 }
 

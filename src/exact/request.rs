@@ -84,8 +84,10 @@ pub struct Request<'a> {
     pub parallel: bool,
     /// If it ever says yes, the results mean nothing.
     pub stop: Option<Stop<'a>>,
-    /// The axes that are reduced, or `None` for all.
-    axes: Option<PerAxis<usize>>,
+    /// The axes that are reduced, unless all are. Valgrind would report what the optimiser reads
+    /// of an empty `Option` here.
+    axes: PerAxis<usize>,
+    reduces_all: bool,
     /// Whether a second operand has taken the place of weights.
     lost_weights: bool,
 }
@@ -102,14 +104,15 @@ impl<'a> Request<'a> {
             skip_nan: false,
             parallel: false,
             stop: None,
-            axes: None,
+            axes: PerAxis::new(),
+            reduces_all: true,
             lost_weights: false,
         }
     }
 
     /// Reduces over these axes only.
     pub fn set_axes(&mut self, axes: &[usize]) {
-        self.axes = Some(axes.into());
+        (self.axes, self.reduces_all) = (axes.into(), false);
     }
 
     pub(crate) fn set_factor(&mut self, y: Numbers<'a>) {
@@ -121,7 +124,7 @@ impl<'a> Request<'a> {
     }
 
     pub(crate) fn reduces(&self, axis: usize) -> bool {
-        self.axes.as_ref().is_none_or(|axes| axes.contains(&axis))
+        self.reduces_all || self.axes.contains(&axis)
     }
 
     /// The lengths of the axes that are not reduced.
@@ -149,7 +152,7 @@ impl<'a> Request<'a> {
     /// The operands, if they are equally long slices of `f64` that make one output, with no options.
     #[inline]
     pub(crate) fn plain_slices(&self) -> Option<(&[f64], Option<&[f64]>)> {
-        if self.mask.is_some() || self.skip_nan || self.axes.is_some() || self.lost_weights {
+        if self.mask.is_some() || self.skip_nan || !self.reduces_all || self.lost_weights {
             return None;
         }
         let x = self.x.as_f64s()?;
@@ -195,7 +198,7 @@ impl<'a> Request<'a> {
                 ));
             }
         }
-        let axes = self.axes.as_deref().unwrap_or_default();
+        let axes = &self.axes[..];
         for (i, &axis) in axes.iter().enumerate() {
             if axis >= shape.len() {
                 return Err(format!(

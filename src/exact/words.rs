@@ -24,6 +24,22 @@ pub fn add_product(sum: &mut Exact<f64>, x: f64, y: f64) {
     }
 }
 
+/// Two numbers that add up to x·y, unless that is not finite or is near the ends of the range.
+/// Each step is exact and meets no subnormal, so the floating-point mode doesn't matter.
+#[inline]
+#[must_use]
+pub fn split_product(x: f64, y: f64) -> Option<[f64; 2]> {
+    let parts = digits::decompose_product(x, y);
+    match parts {
+        _ if x.biased_exponent().max(y.biased_exponent()) == f64::INFINITY.biased_exponent() => {
+            None
+        }
+        [(_, -1000..=900), _] => Some(parts.map(|(count, at)| count as f64 * f64::pow2(at))),
+        [(0, _), (0, _)] => Some([0.0; 2]),
+        _ => None,
+    }
+}
+
 /// The sum times 2^`power`, unless a bit would fall off either end.
 #[must_use]
 pub fn scaled(sum: &Exact<f64>, power: i64) -> Option<Exact<f64>> {

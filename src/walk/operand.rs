@@ -1,6 +1,7 @@
 //! Borrowed arrays whose types are known at run time.
 
 use core::marker::PhantomData;
+use core::ops::Range;
 use core::slice;
 
 use super::nest::Axis;
@@ -84,6 +85,25 @@ impl<'a> Operand<'a> {
         match &self.axes {
             Axes::One(_, stride) => slice::from_ref(stride),
             Axes::Many(_, strides) => strides,
+        }
+    }
+
+    /// A range of the elements, if they are a vector of `T`.
+    #[inline(always)]
+    pub(super) fn elements<T: Element>(
+        &self,
+        range: Range<usize>,
+    ) -> Option<impl Iterator<Item = T>> {
+        let is_t = (self.format, self.parts) == (Format::of::<T::Part>(), T::PARTS);
+        let first = self.first.cast::<T>();
+        match self.axes {
+            Axes::One(len, stride) if is_t && range.end <= len => {
+                // SAFETY: these are the elements of a `Vector`, and so are aligned.
+                Some(
+                    range.map(move |i| unsafe { *first.wrapping_byte_offset(i as isize * stride) }),
+                )
+            }
+            _ => None,
         }
     }
 

@@ -7,7 +7,11 @@ use super::operand::{Axes, Operand, Operands, X, Y};
 use super::reader::Reader;
 use super::stream::Stream;
 use crate::float::{Element, Format};
-use crate::view::Matrix;
+use crate::view::{Buffer, Matrix};
+
+const SHORT: usize = 256;
+
+const _: () = assert!(SHORT <= Buffer::capacity::<[f64; 2]>());
 
 /// How terms are made from the elements.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -76,7 +80,23 @@ impl<'a> Reduction<'a> {
     pub(crate) fn read<T: Element>(&self, range: Range<usize>, take: Take<'_, T>) {
         match self.as_slices() {
             Some((x, y)) => take(&x[range.clone()], &y[range]),
+            None if range.len() <= SHORT => self.gather(range, take),
             None => self.walk(range, take),
+        }
+    }
+
+    /// Copies at most [`SHORT`] elements of vectors, which is quicker than planning a walk.
+    #[inline(never)]
+    fn gather<T: Element>(&self, range: Range<usize>, take: Take<'_, T>) {
+        let [Some(mut x), Some(mut y)] = [&self.x, &self.y].map(|x| x.elements::<T>(range.clone()))
+        else {
+            return self.walk(range, take);
+        };
+        let (mut first, mut second) = (Buffer::new(), Buffer::new());
+        match (first.fill(&mut x), self.operation) {
+            ([], _) => {}
+            (x, Operation::Dot | Operation::Dotc) => take(x, second.fill(&mut y)),
+            (x, _) => take(x, x),
         }
     }
 

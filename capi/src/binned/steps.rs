@@ -7,7 +7,7 @@ use reproblas::raw;
 use super::storage::clear;
 use crate::call::export;
 use crate::element::{Argument, C32, C64, Element, Word};
-use crate::state::{Buffer, State};
+use crate::state::State;
 
 /// Calls a function of `raw` on the words of a state, inlined so that the fold is known.
 macro_rules! apply {
@@ -68,7 +68,7 @@ fn value<T: Element, const P: bool>(state: State<T, P>) -> T {
     state.step(
         T::default(),
         #[inline(always)]
-        |state| raw::convert(state.fold, state.load(None, &mut Buffer::new())),
+        |state| state.read(raw::convert),
     )
 }
 

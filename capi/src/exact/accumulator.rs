@@ -14,8 +14,11 @@
 //!
 //! Every method needs the default floating-point mode, and refuses an accumulator that is not valid.
 
+use std::hint::black_box;
+
 use reproblas::Exact;
 use reproblas::exact::__engine::{Format, Request, Statistic, Table, words};
+use reproblas::raw::with_default_float_env;
 
 use crate::call::Call;
 
@@ -88,11 +91,27 @@ impl Accumulator {
         self.pending += 1;
     }
 
-    /// Adds x·y, exactly.
+    /// Adds x·y, exactly. This one works in any floating-point mode.
     #[inline]
     pub(crate) fn add_product(&mut self, call: Call<'_>, x: f64, y: f64) {
-        self.pending(call);
-        words::add_product(&mut self.sum, x, y);
+        let free = self.terms.get_mut(self.pending as usize..);
+        match (
+            free.and_then(<[f64]>::first_chunk_mut),
+            words::split_product(x, y),
+        ) {
+            (Some(slots), Some(parts)) => (*slots, self.pending) = (parts, self.pending + 2),
+            _ => self.add_product_to_sum(call, x, y),
+        }
+    }
+
+    #[inline(never)]
+    fn add_product_to_sum(&mut self, call: Call<'_>, x: f64, y: f64) {
+        with_default_float_env(|| {
+            if self.pending(call).len() + 2 > BUFFER {
+                self.flush(call);
+            }
+            words::add_product(&mut self.sum, black_box(x), black_box(y));
+        });
     }
 
     /// Adds the terms of a real request with one output: those of its sum, or of a `dot`.

@@ -83,7 +83,7 @@ export! {
 
     [reproblas_exact_dadd_product: f64]
     fn(s: *mut Accumulator, x: T, y: T) {
-        change(CALL, s, |s| s.add_product(CALL, x, y));
+        (*CALL.aligned("s", s)).add_product(CALL, x, y);
     }
 
     [reproblas_exact_sadd_product: f32]

@@ -83,8 +83,17 @@ static void totals() {
   CHECK(accumulator::from_bytes(bytes.data(), bytes.size()).value() == 375);
 }
 
-int main(int argc, char **) {
-  if (argc > 1) exact::dot(std::vector<double>(4), std::vector<double>(3));
+struct every_other {
+  double all[4];
+  const double *data() const { return all; }
+  int size() const { return 2; }
+  const double &operator[](int i) const { return all[2 * i]; }
+};
+
+// An argument names a mistake to make.
+int main(int argc, char **argv) {
+  if (argc > 1 && !strcmp(argv[1], "sizes")) exact::dot(std::vector<double>(4), std::vector<double>(3));
+  if (argc > 1 && !strcmp(argv[1], "gaps")) exact::sum(every_other());
   set_mode();
   ranges<double>();
   ranges<float>();

@@ -8,8 +8,10 @@ done
 ./exact_refusals
 for program in cases totals products; do
     "./exact_$program" "$tests/../../spec/arrays.jsonl"
-    # OpenMP's threads are never freed, and would spin.
-    OMP_THREAD_LIMIT=1 memcheck "./exact_$program" "$tests/../../spec/arrays.jsonl" >/dev/null
+    # OpenMP's threads would spin. The optimiser may branch on the unset payload of an empty Option.
+    # Valgrind 3.19 doesn't know one encoding of vmovq that the AVX2 kernels can have.
+    REPROBLAS_SIMD=${levels[-1]} OMP_THREAD_LIMIT=1 memcheck --undef-value-errors=no \
+        "./exact_$program" "$tests/../../spec/arrays.jsonl" >/dev/null
     with_package reproblas cc -Ofast -fopenmp "$tests/exact/$program.c" -ljansson -lm -o exact_fast
     HOSTILE=1 ./exact_fast "$tests/../../spec/arrays.jsonl" >/dev/null
 done
@@ -19,6 +21,7 @@ g++ -std=c++11 -pedantic "${warnings[@]}" -Wconversion -Wshadow -fno-exceptions 
 with_package reproblas g++ -std=c++17 -pedantic -Ofast "${warnings[@]}" -fopenmp "$tests/exact/header.cpp" -o exact_header
 HOSTILE=1 ./exact_header
 refused "reproblas::exact::dot: one range has 4 elements, but the other has 3" ./exact_header sizes
+refused "are not adjacent" ./exact_header gaps
 
 step "correctly rounded functions, under $mpi"
 "mpicxx.$mpi" -std=c++11 -DOMPI_SKIP_MPICXX -DMPICH_SKIP_MPICXX "${warnings[@]}" -c "$tests/exact/ranks.cpp" "${paths[0]}" -o exact_ranks.o

@@ -84,6 +84,26 @@ static void steps(void) {
   check_bytes(&s, &empty);
 }
 
+/* Products of every size, whose errors matter, one at a time and as a dot product. */
+static void products(void) {
+  accumulator singly = REPROBLAS_EXACT_ZERO, whole = REPROBLAS_EXACT_ZERO;
+  static double factors[N + 1];
+  uint64_t bits = 1;
+  for (int i = 0; i <= N; i++) {
+    bits = bits * 6364136223846793005u + 1442695040888963407u;
+    uint64_t finite = i % 50 == 0 ? 0 : (bits >> 52 & 0x7ff) == 0x7ff ? bits >> 12 : bits;
+    memcpy(&factors[i], &finite, sizeof finite);
+  }
+  for (int i = 0; i < N; i++) {
+    reproblas_exact_dadd_product(&singly, factors[i], factors[i + 1]);
+    if (i % 100 == 0) reproblas_exact_dadd(&singly, 0);
+  }
+  reproblas_exact_dadd_dot(&whole, N, factors, 1, factors + 1, 1);
+  check_bytes(&singly, &whole);
+  reproblas_exact_dadd_product(&singly, 0x1p-900, -__builtin_inf());
+  CHECK(same(reproblas_exact_dvalue(&singly), -__builtin_inf()));
+}
+
 static void sums(void) {
   static int32_t narrow[N];
   static int64_t wide[N];
@@ -121,6 +141,7 @@ int main(void) {
   set_mode();
   any_split();
   steps();
+  products();
   sums();
   check_mode_is_kept();
 }
