@@ -12,7 +12,7 @@ use crate::element::{Argument, C32, C64, Element};
 use crate::state::State;
 
 /// The operands, and the output. Whoever makes one promises that the pointers are valid.
-struct Product<'a, T> {
+struct Arguments<'a, T> {
     /// Whether `b` is gemv's x, as one column, which takes alpha in place of A.
     is_gemv: bool,
     alpha: T,
@@ -25,7 +25,7 @@ struct Product<'a, T> {
     strides: [isize; 2],
 }
 
-impl<T: Element> Product<'_, T> {
+impl<T: Element> Arguments<'_, T> {
     unsafe fn gemv(
         call: Call<'_>,
         [order, trans]: [c_char; 2],
@@ -183,7 +183,7 @@ macro_rules! rounded {
             beta: Argument<T>, y: *mut T, inc_y: c_int,
         ) {
             let (blas, operands) = (CALL.blas($value), [(a, lda), (x, inc_x), (y, inc_y)]);
-            Product::gemv(CALL, [order, trans], [m, n], alpha, operands)
+            Arguments::gemv(CALL, [order, trans], [m, n], alpha, operands)
                 .round_into_output(blas, CALL.scalar("beta", beta));
         }
 
@@ -195,7 +195,7 @@ macro_rules! rounded {
             beta: Argument<T>, c: *mut T, ldc: c_int,
         ) {
             let (blas, operands) = (CALL.blas($value), [(a, lda), (b, ldb), (c, ldc)]);
-            Product::gemm(CALL, [order, trans_a, trans_b], [m, n, k], alpha, operands)
+            Arguments::gemm(CALL, [order, trans_a, trans_b], [m, n, k], alpha, operands)
                 .round_into_output(blas, CALL.scalar("beta", beta));
         }
     }};
@@ -220,7 +220,7 @@ export! {
         y: *mut T, inc_y: c_int,
     ) {
         let (fold, operands) = (CALL.fold(fold), [(a, lda), (x, inc_x), (y, inc_y)]);
-        Product::gemv(CALL, [order, trans], [m, n], alpha, operands).add_to_output(fold);
+        Arguments::gemv(CALL, [order, trans], [m, n], alpha, operands).add_to_output(fold);
     }
 
     [binnedBLAS_dbdgemm: f64, binnedBLAS_zbzgemm: C64, binnedBLAS_sbsgemm: f32, binnedBLAS_cbcgemm: C32]
@@ -230,6 +230,6 @@ export! {
         c: *mut T, ldc: c_int,
     ) {
         let (fold, operands) = (CALL.fold(fold), [(a, lda), (b, ldb), (c, ldc)]);
-        Product::gemm(CALL, [order, trans_a, trans_b], [m, n, k], alpha, operands).add_to_output(fold);
+        Arguments::gemm(CALL, [order, trans_a, trans_b], [m, n, k], alpha, operands).add_to_output(fold);
     }
 }

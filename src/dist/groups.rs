@@ -10,7 +10,7 @@ use super::over::{Over, check_memory};
 use super::{Error, Reducer};
 use crate::AsVector;
 use crate::exact::groups::keys::Keys;
-use crate::exact::number::{Plain, Sealed};
+use crate::exact::number::{Pod, Sealed};
 use crate::exact::request::Request;
 use crate::exact::statistic::Statistic;
 use crate::exact::{Along, Groups, Key, Local, Number, Outputs, Reduce, Rounding};
@@ -30,7 +30,7 @@ impl Sealed for Scatter<'_> {}
 impl Outputs for Over<'_, Groups<'_>> {
     type Of<V> = Result<Vec<V>, Error>;
 
-    fn run<V: Plain>(
+    fn run<V: Pod>(
         &self,
         request: &Request<'_>,
         statistic: Statistic,
@@ -48,7 +48,7 @@ impl Outputs for Over<'_, Groups<'_>> {
 impl Outputs for Over<'_, Scatter<'_>> {
     type Of<V> = Result<Vec<V>, Error>;
 
-    fn run<V: Plain>(
+    fn run<V: Pod>(
         &self,
         request: &Request<'_>,
         statistic: Statistic,
@@ -66,7 +66,7 @@ impl Outputs for Over<'_, Scatter<'_>> {
 
 type Terms<'a> = (&'a Request<'a>, Statistic, Format);
 
-fn collect<V: Plain>(
+fn collect<V: Pod>(
     reducer: &Reducer<'_>,
     terms: Terms<'_>,
     keys: &Keys<'_>,

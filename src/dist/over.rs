@@ -5,7 +5,7 @@ use alloc::vec::Vec;
 
 use super::comm::Comm;
 use super::{Error, Reducer};
-use crate::exact::number::{Plain, Sealed};
+use crate::exact::number::{Pod, Sealed};
 use crate::exact::request::Request;
 use crate::exact::statistic::Statistic;
 use crate::exact::{Along, Local, Number, Outputs, Reduce, Rounding};
@@ -27,7 +27,7 @@ impl<O: Local> Outputs for Over<'_, O> {
     type Of<V> = Result<O::Of<V>, Error>;
 
     #[inline]
-    fn run<V: Plain>(
+    fn run<V: Pod>(
         &self,
         request: &Request<'_>,
         statistic: Statistic,

@@ -3,7 +3,7 @@
 //! Each row of a matrix belongs to one output, so a column gives every output one term. The result
 //! is a [`Ball`] for each: two floats, and a bound on their error. `panel` has the loops, which keep
 //! three words for each lane. This file turns those words into balls, in a way that depends on the
-//! [`Method`].
+//! [`Accumulation`].
 //!
 //! With `Measured` the words are the ball: the loop adds up what each addition loses. The other two
 //! are quicker, and track only the largest term. They take a *piece* of at most 512 terms at a time,
@@ -24,7 +24,7 @@ use alloc::vec;
 use alloc::vec::Vec;
 
 use super::ball::Ball;
-use super::panel::Method;
+use super::panel::Accumulation;
 use super::scan;
 use super::split::limit_of;
 use crate::float::Float;
@@ -73,7 +73,7 @@ impl Caveats {
 
 /// A ball for each of a run of outputs.
 pub(crate) struct Balls {
-    pub(crate) method: Method,
+    pub(crate) method: Accumulation,
     /// The lanes' first words, their second and their third, `stride` apart.
     words: Vec<f64>,
     stride: usize,
@@ -85,7 +85,7 @@ pub(crate) struct Balls {
 }
 
 impl Balls {
-    pub(crate) fn zeros(len: usize, method: Method) -> Self {
+    pub(crate) fn zeros(len: usize, method: Accumulation) -> Self {
         let stride = len + SPARE;
         let mut words = vec![0.0; 3 * stride];
         // The spare lanes must not look exact, or they would cause needless scans.
@@ -187,7 +187,7 @@ impl Balls {
 
     /// Whether it must first be given a few terms, and then [`guess`](Self::guess) from them.
     pub(crate) fn needs_sample(&self) -> bool {
-        self.method == Method::Sliced && self.limits.is_empty()
+        self.method == Accumulation::Sliced && self.limits.is_empty()
     }
 
     /// Sets the limits, and forgets the terms. A lane's few terms may all be small by chance, so
@@ -238,7 +238,7 @@ impl Balls {
 
     /// Ends a piece of so many terms.
     pub(crate) fn end_piece(&mut self, terms: usize) {
-        if self.method == Method::Measured {
+        if self.method == Accumulation::Measured {
             return;
         }
         let (mut totals, terms) = (core::mem::take(&mut self.totals), terms as f64);

@@ -37,7 +37,7 @@ const BLOCK: usize = 1024;
 const SHORT_BLOCK: usize = 256;
 
 // Vectors have two lanes or more.
-const _: () = assert!(BLOCK < split::LANE_TERMS * SETS * 2 && 2 * BLOCK <= scatter::MAX_TERMS);
+const _: () = assert!(BLOCK < split::LANE_TERMS * SETS * 2 && 2 * BLOCK <= scatter::COLUMN_TERMS);
 
 /// The bits that one pass takes off.
 const PASS_BITS: i32 = 2 * (WIDTH + 1);

@@ -9,21 +9,21 @@ use super::request::Numbers;
 use crate::float::Format;
 use crate::view::NdView;
 
-/// A result that is nothing but its bytes, any of which are valid. Users can't name it.
-pub trait Plain: Copy + Default {}
+/// Plain old data: a result that is nothing but its bytes, any of which are valid. Users can't name it.
+pub trait Pod: Copy + Default {}
 
-impl Plain for u64 {}
+impl Pod for u64 {}
 
 /// The bytes of results, to write them through.
 #[expect(unsafe_code)]
-pub(crate) fn bytes_of<V: Plain>(values: &mut [V]) -> &mut [u8] {
-    // SAFETY: that is what `Plain` means, and only this file implements it.
+pub(crate) fn bytes_of<V: Pod>(values: &mut [V]) -> &mut [u8] {
+    // SAFETY: that is what `Pod` means, and only this file implements it.
     unsafe { core::slice::from_raw_parts_mut(values.as_mut_ptr().cast(), size_of_val(values)) }
 }
 
 /// An element or a result of [`Reduce`](super::Reduce): a [`Precision`], or a [`Complex`] of one.
 /// It is sealed.
-pub trait Number: Plain + Debug + PartialEq + Send + Sync + 'static {
+pub trait Number: Pod + Debug + PartialEq + Send + Sync + 'static {
     /// The type of its parts.
     type Real: Precision;
     /// The same kind of number, real or complex, in the precision `P`.
@@ -71,7 +71,7 @@ impl<P: Precision> Rounding for Fixed<P> {
 
 macro_rules! precision {
     ($real:ty, $format:ident, with P: $with:ty, f32: $f32:ty, f16: $f16:ty, bf16: $bf16:ty) => {
-        impl Plain for $real {}
+        impl Pod for $real {}
         impl Sealed for $real {}
 
         impl Number for $real {
@@ -103,7 +103,7 @@ precision!(half::f16, F16, with P: P::WithF16, f32: f32, f16: Self, bf16: f32);
 #[cfg(feature = "half-2")]
 precision!(half::bf16, BF16, with P: P::WithBf16, f32: f32, f16: f32, bf16: Self);
 
-impl<R: Precision> Plain for Complex<R> {}
+impl<R: Precision> Pod for Complex<R> {}
 
 impl<R: Precision> Number for Complex<R> {
     type Real = R;

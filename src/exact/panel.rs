@@ -21,14 +21,14 @@ use crate::view::Matrix;
 
 /// How a lane takes a term.
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Method {
+pub(crate) enum Accumulation {
     Measured,
     Sliced,
     /// For sums of `f32` that are to be rounded to `f32`.
     Plain,
 }
 
-impl Method {
+impl Accumulation {
     /// Adds to lane i of the three words the elements of row i of `x`, or their products with
     /// those of `y`. The columns must be dense, and the words must reach to a whole vector.
     ///
@@ -52,7 +52,7 @@ impl Method {
     }
 }
 
-/// `BOUNDED` is [`Method::Plain`] for a sum of `f32`, and otherwise [`Method::Sliced`].
+/// `BOUNDED` is [`Accumulation::Plain`] for a sum of `f32`, and otherwise [`Accumulation::Sliced`].
 struct Pass<'a, R, const PRODUCT: bool, const BOUNDED: bool> {
     words: [&'a mut [f64]; 3],
     x: Matrix<'a, R>,

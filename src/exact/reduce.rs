@@ -6,7 +6,7 @@ use alloc::vec::Vec;
 use core::fmt;
 use core::marker::PhantomData;
 
-use super::number::{Fixed, Number, Plain, Precision, Rounding, Sealed, bytes_of};
+use super::number::{Fixed, Number, Pod, Precision, Rounding, Sealed, bytes_of};
 use super::request::Request;
 use super::statistic::Statistic;
 use crate::float::Format;
@@ -19,7 +19,7 @@ pub trait Outputs: Sealed {
     type Of<V>;
 
     #[doc(hidden)]
-    fn run<V: Plain>(
+    fn run<V: Pod>(
         &self,
         request: &Request<'_>,
         statistic: Statistic,
@@ -40,7 +40,7 @@ pub struct Along;
 /// [`Whole`] or [`Along`]: the outputs of a reduction that has neither groups nor ranks.
 pub trait Local: Outputs {
     #[doc(hidden)]
-    fn collect<V: Plain, E>(
+    fn collect<V: Pod, E>(
         len: usize,
         write: impl FnOnce(&mut [u8]) -> Result<(), E>,
     ) -> Result<Self::Of<V>, E>;
@@ -48,7 +48,7 @@ pub trait Local: Outputs {
 
 impl Local for Whole {
     #[inline]
-    fn collect<V: Plain, E>(
+    fn collect<V: Pod, E>(
         _: usize,
         write: impl FnOnce(&mut [u8]) -> Result<(), E>,
     ) -> Result<V, E> {
@@ -58,7 +58,7 @@ impl Local for Whole {
 }
 
 impl Local for Along {
-    fn collect<V: Plain, E>(
+    fn collect<V: Pod, E>(
         len: usize,
         write: impl FnOnce(&mut [u8]) -> Result<(), E>,
     ) -> Result<Vec<V>, E> {
@@ -75,7 +75,7 @@ macro_rules! local_outputs {
             type Of<V> = $of;
 
             #[track_caller]
-            fn run<V: Plain>(&self, request: &Request<'_>, statistic: Statistic, format: Format) -> $of {
+            fn run<V: Pod>(&self, request: &Request<'_>, statistic: Statistic, format: Format) -> $of {
                 let len = request.output_shape().product();
                 if len > 1 << 16 {
                     // An axis that is out of range reduces nothing, so the outputs may not fit.
@@ -231,7 +231,7 @@ impl<'a, T: Number, P: Rounding, O: Outputs> Reduce<'a, T, P, O> {
 
     #[inline]
     #[track_caller]
-    fn run<V: Plain>(&self, statistic: Statistic) -> O::Of<V> {
+    fn run<V: Pod>(&self, statistic: Statistic) -> O::Of<V> {
         self.outputs.run(&self.request, statistic, P::To::FORMAT)
     }
 

@@ -5,7 +5,7 @@ use alloc::string::String;
 
 use smallvec::SmallVec;
 
-use super::statistic::{MAX_TERMS, Statistic};
+use super::statistic::{MAX_SUMMANDS, Statistic};
 use crate::float::Format;
 use crate::view::{NdView, PerAxis};
 use crate::walk::{Operand, Operands, Stream, X, Y};
@@ -237,7 +237,7 @@ impl<'a> Request<'a> {
     }
 
     /// The parts of x and then those of y, as [`Statistic::recipe`] numbers them.
-    pub(crate) fn streams(&self, statistic: Statistic) -> SmallVec<[Stream; MAX_TERMS]> {
+    pub(crate) fn streams(&self, statistic: Statistic) -> SmallVec<[Stream; MAX_SUMMANDS]> {
         let (operands, (x_parts, y_parts)) = (self.operands(), self.parts());
         let is_dot = matches!(statistic, Statistic::Dot | Statistic::Dotc);
         let y_parts = if matches!(statistic, Statistic::Count | Statistic::Digest) {

@@ -6,21 +6,21 @@ use crate::float::Float;
 use crate::state::digits::{self, Wide, decompose, place, status_of, status_of_product};
 
 /// How many numbers below 2^53, shifted by up to 63 bits, a column takes.
-pub(super) const MAX_TERMS: usize = 2048;
+pub(super) const COLUMN_TERMS: usize = 2048;
 
 /// A wide total for each digit of either type.
-type Columns = [i128; size_of::<<f64 as Wide>::Words>() / size_of::<i64>()];
+type DigitTotals = [i128; size_of::<<f64 as Wide>::Words>() / size_of::<i64>()];
 
 #[inline(always)]
-fn add_to<R: Float>(columns: &mut Columns, count: i64, exponent: i32) {
+fn add_to<R: Float>(columns: &mut DigitTotals, count: i64, exponent: i32) {
     let (column, worth) = place::<R>(count, exponent);
     columns[column] += worth;
 }
 
-/// Adds at most `MAX_TERMS` multiples of the state's unit. The caller marks any zeros.
+/// Adds at most `COLUMN_TERMS` multiples of the state's unit. The caller marks any zeros.
 #[inline(never)]
 pub(super) fn add_terms<R: Float>(words: &mut [i64], terms: &[f64]) {
-    let mut columns: Columns = [0; _];
+    let mut columns: DigitTotals = [0; _];
     let mut status = 0;
     for &x in terms {
         if x.is_finite() {
@@ -45,10 +45,10 @@ pub(super) fn add_shifted(words: &mut [i64], terms: &[f64], shift: i32) {
     }
 }
 
-/// Adds at most `MAX_TERMS / 2` products.
+/// Adds at most `COLUMN_TERMS / 2` products.
 #[inline(never)]
 pub(super) fn add_products<R: Float>(words: &mut [i64], x: &[R], y: &[R]) {
-    let mut columns: Columns = [0; _];
+    let mut columns: DigitTotals = [0; _];
     let mut status = 0;
     for (x, y) in x.iter().zip(y) {
         let (x, y) = (x.widen(), y.widen());
@@ -109,7 +109,7 @@ impl Superaccumulator {
 
     #[inline(never)]
     pub(super) fn empty_into<R: Float>(&self, words: &mut [i64]) {
-        let mut columns: Columns = [0; _];
+        let mut columns: DigitTotals = [0; _];
         for (index, &total) in self.0.iter().enumerate().filter(|&(_, &total)| total != 0) {
             let (sign, exponent) = Self::scale(index);
             add_to::<R>(&mut columns, sign * i64::from(total as u32), exponent);
@@ -120,7 +120,7 @@ impl Superaccumulator {
 }
 
 /// Marks `status`, and adds the columns unless the state is then Inf or NaN.
-fn add_columns(words: &mut [i64], status: i64, columns: &Columns) {
+fn add_columns(words: &mut [i64], status: i64, columns: &DigitTotals) {
     if digits::mark(words, status) {
         digits::add_columns(words, columns.iter().copied());
     }

@@ -42,7 +42,7 @@ pub(crate) const EXTRA: usize = 2;
 
 /// One real sum that goes into a total.
 #[derive(Clone, Copy)]
-pub(crate) struct Term {
+pub(crate) struct Summand {
     pub(crate) total: usize,
     pub(crate) negated: bool,
     /// The stream that is summed, and any that it is multiplied by. The parts of x are the first
@@ -51,7 +51,7 @@ pub(crate) struct Term {
 }
 
 /// The most terms in a recipe, and the most streams.
-pub(crate) const MAX_TERMS: usize = 4;
+pub(crate) const MAX_SUMMANDS: usize = 4;
 
 /// The totals of one output, and how many elements they have.
 #[derive(Clone, Copy, Default)]
@@ -63,7 +63,7 @@ pub(crate) struct Totals<N> {
 impl Totals<Ball> {
     /// Adds a ball around the sum that a term of the recipe stands for.
     #[inline(always)]
-    pub(crate) fn add(&mut self, term: &Term, ball: Ball) {
+    pub(crate) fn add(&mut self, term: &Summand, ball: Ball) {
         let (sum, ball) = (
             &mut self.sums[term.total],
             if term.negated { ball.negated() } else { ball },
@@ -91,10 +91,14 @@ impl Totals<Total> {
 
 impl Statistic {
     /// The sums that it needs, for operands with so many parts. Without y, `y_parts` is 0.
-    pub(crate) fn recipe(self, x_parts: usize, y_parts: usize) -> SmallVec<[Term; MAX_TERMS]> {
+    pub(crate) fn recipe(
+        self,
+        x_parts: usize,
+        y_parts: usize,
+    ) -> SmallVec<[Summand; MAX_SUMMANDS]> {
         let mut terms = SmallVec::new();
         let mut push = |total, negated, a, b| {
-            terms.push(Term {
+            terms.push(Summand {
                 total,
                 negated,
                 factors: (a, b),

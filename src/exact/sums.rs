@@ -4,7 +4,7 @@ use alloc::vec::Vec;
 use core::fmt;
 use core::ops::{Add, AddAssign};
 
-use super::number::{Number, Plain, Precision, Rounding, is_complex};
+use super::number::{Number, Pod, Precision, Rounding, is_complex};
 use super::reduce::{Along, Local, Reduce, or_panic};
 use super::statistic::Statistic;
 use super::table::Table;
@@ -50,7 +50,7 @@ pub struct Moments(pub(crate) Table);
 
 impl Table {
     #[track_caller]
-    fn results<V: Plain>(
+    fn results<V: Pod>(
         &self,
         statistic: Statistic,
         weights: Option<&Self>,

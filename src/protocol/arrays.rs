@@ -6,7 +6,7 @@ use alloc::vec::Vec;
 use core::ops::Range;
 
 use super::arguments::Method;
-use super::call::{Call, Kind, or_refuse};
+use super::call::{Description, Signature, or_refuse};
 use super::rounds::{Rounds, Source, shorten};
 use super::short::Words;
 use super::transport::Transport;
@@ -41,17 +41,17 @@ pub fn reduce<T: Transport>(
     format: Format,
     out: &mut [u8],
 ) -> Result<(), T::Error> {
-    let (kind, bytes) = (Kind::of(request, statistic, format), out.len());
-    let sink = &Results::new(out, statistic, format, kind.parts);
+    let (signature, bytes) = (Signature::of(request, statistic, format), out.len());
+    let sink = &Results::new(out, statistic, format, signature.parts);
     let run = |shape: &[usize], source: &dyn Source| {
         let size = request.output_size(statistic, format);
         or_refuse(transport, check_length(shape, size, bytes))?;
         let method = Method::Exact;
         let rounds = Rounds {
             transport,
-            call: Call {
+            call: Description {
                 method,
-                kind,
+                signature,
                 shape,
             },
             source,
@@ -60,12 +60,12 @@ pub fn reduce<T: Transport>(
         };
         with_default_float_env(|| rounds.run())
     };
-    if let Some(slices) = Slices::of(request, kind) {
+    if let Some(slices) = Slices::of(request, signature) {
         return run(&[], &slices);
     }
     let job = or_refuse(transport, Job::new(request, statistic, true))?;
     let shape: PerAxis<usize> = request.output_shape().collect();
-    run(&shape, &Planned { job, kind })
+    run(&shape, &Planned { job, signature })
 }
 
 /// Checks that so many bytes hold outputs of this shape and size.
@@ -88,9 +88,9 @@ struct Slices<'a> {
 
 impl<'a> Slices<'a> {
     #[inline]
-    fn of(request: &'a Request<'_>, kind: Kind) -> Option<Self> {
+    fn of(request: &'a Request<'_>, signature: Signature) -> Option<Self> {
         let (x, y) = request.plain_slices()?;
-        let (y, total) = match (kind.statistic, y) {
+        let (y, total) = match (signature.statistic, y) {
             (Statistic::Sum, _) | (Statistic::Mean, None) => (y, 0),
             (Statistic::Dot | Statistic::Dotc, Some(_)) => (y, 0),
             (Statistic::Norm, None) => (Some(x), EXTRA),
@@ -132,7 +132,7 @@ impl Source for Slices<'_> {
 /// A job whose outputs are in row-major order.
 pub(super) struct Planned<'a> {
     pub(super) job: Job<'a>,
-    pub(super) kind: Kind,
+    pub(super) signature: Signature,
 }
 
 /// Takes the balls of the outputs from `first` on.
@@ -167,11 +167,11 @@ impl Source for Planned<'_> {
         let sink = States {
             states: Disjoint::new(states),
             first: outputs.start,
-            which: self.kind.totals(),
+            which: self.signature.totals(),
         };
         let (job, is_short) = (&self.job, self.job.terms.len() < FEW_TERMS);
         job.for_tiles_of(outputs, &|outputs, parallel| {
-            if self.kind.statistic == Statistic::Digest {
+            if self.signature.statistic == Statistic::Digest {
                 let outputs: Vec<Offsets> = job.outputs.each(outputs).collect();
                 for (at, count) in outputs.iter().zip(job.digests(&outputs, parallel)) {
                     let sums = [Ball::ZERO; 3];
@@ -182,9 +182,9 @@ impl Source for Planned<'_> {
                 let terms = 0..job.terms.len();
                 sink.exact(0, &job.totals(&[job.outputs.offsets(0)], terms, false)[0]);
             } else if measure || is_short {
-                job.offer(&sink, outputs, panel::Method::Measured, parallel);
+                job.offer(&sink, outputs, panel::Accumulation::Measured, parallel);
             } else {
-                job.offer(&sink, outputs, panel::Method::Sliced, parallel);
+                job.offer(&sink, outputs, panel::Accumulation::Sliced, parallel);
             }
         });
     }

@@ -16,14 +16,14 @@ use crate::float::Format;
 
 /// The type of a reduction's results, and of its terms as far as that decides their totals.
 #[derive(Clone, Copy)]
-pub(super) struct Kind {
+pub(super) struct Signature {
     pub(super) statistic: Statistic,
     pub(super) format: Format,
     /// Of x, and of y or 0.
     pub(super) parts: (usize, usize),
 }
 
-impl Kind {
+impl Signature {
     #[inline]
     pub(super) fn of(request: &Request<'_>, statistic: Statistic, format: Format) -> Self {
         Self {
@@ -86,7 +86,7 @@ impl Kind {
     }
 }
 
-impl fmt::Display for Kind {
+impl fmt::Display for Signature {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let ((_, name, ddof), (x, y)) = (self.name(), self.parts);
         let field = |parts| if parts == 2 { "complex" } else { "real" };
@@ -110,9 +110,9 @@ impl fmt::Display for Kind {
 
 /// A correctly rounded reduction, as every rank must describe it.
 #[derive(Clone, Copy)]
-pub(super) struct Call<'a> {
+pub(super) struct Description<'a> {
     pub(super) method: Method,
-    pub(super) kind: Kind,
+    pub(super) signature: Signature,
     /// Of the outputs.
     pub(super) shape: &'a [usize],
 }
@@ -132,7 +132,7 @@ impl<const N: usize> Parts for Labelled<'_, N> {
     }
 }
 
-impl Call<'_> {
+impl Description<'_> {
     /// Checks that the ranks agree, and all-reduces `words` in the same message.
     #[inline]
     pub(super) fn open<T: Transport>(
@@ -141,8 +141,8 @@ impl Call<'_> {
         plain: Plain,
         words: &mut [u64],
     ) -> Result<(), T::Error> {
-        let kind = Label::Type(self.kind.words(), &self.kind);
-        let mut batch = Labelled([kind, Label::Shape(self.shape)], plain, words);
+        let signature = Label::Type(self.signature.words(), &self.signature);
+        let mut batch = Labelled([signature, Label::Shape(self.shape)], plain, words);
         all_reduce(transport, &Arguments::new(self.method), &mut batch)
     }
 }

@@ -6,7 +6,7 @@ use alloc::vec::Vec;
 use super::arguments::Method;
 use super::arrays::check_length;
 use super::bytes;
-use super::call::{Call, Kind, or_refuse};
+use super::call::{Description, Signature, or_refuse};
 use super::payload::Plain;
 use super::rounds::add_totals;
 use super::totals::OUTPUTS_AT_ONCE;
@@ -32,27 +32,32 @@ pub fn reduce_groups<T: Transport>(
     format: Format,
     out: &mut [u8],
 ) -> Result<(), T::Error> {
-    let kind = Kind::of(request, statistic, format);
+    let signature = Signature::of(request, statistic, format);
     let table = keys.output_shape(request).and_then(|shape| {
         check_length(&shape, request.output_size(statistic, format), out.len())?;
-        own_totals(request, keys, kind)
+        own_totals(request, keys, signature)
     });
     let table = or_refuse(transport, table)?;
     let (method, shape) = (Method::Groups, table.shape());
-    Call {
+    Description {
         method,
-        kind,
+        signature,
         shape,
     }
     .open(transport, Plain::Sum, &mut [])?;
-    let results = Results::new(out, statistic, format, kind.parts);
+    let results = Results::new(out, statistic, format, signature.parts);
     for entries in pieces(0..table.len(), OUTPUTS_AT_ONCE) {
         let mut totals = Vec::from_iter(entries.clone().map(|index| {
             let Totals { sums, count } = table.entry(index);
             let sums = sums.map(Total::clone);
             Totals { sums, count }
         }));
-        add_totals(transport, kind.totals(), &mut totals, request.is_stopped())?;
+        add_totals(
+            transport,
+            signature.totals(),
+            &mut totals,
+            request.is_stopped(),
+        )?;
         with_default_float_env(|| {
             for (index, totals) in entries.zip(&totals) {
                 results.write(index, &totals.as_ref());
@@ -66,17 +71,17 @@ pub fn reduce_groups<T: Transport>(
 pub(super) fn own_totals(
     request: &Request<'_>,
     keys: &Keys<'_>,
-    kind: Kind,
+    signature: Signature,
 ) -> Result<Table, String> {
     use Statistic::{Asum, Dot, Dotc, Sum};
 
-    let is_moments = !matches!(kind.statistic, Sum | Asum | Dot | Dotc);
+    let is_moments = !matches!(signature.statistic, Sum | Asum | Dot | Dotc);
     let mut table = Table::zeros(&keys.output_shape(request)?, is_moments)?;
-    let outcome = if kind.is_integer() {
+    let outcome = if signature.is_integer() {
         let counts = bytes::of_integers(&mut table.counts);
-        request.run_groups(keys, kind.statistic, kind.format, counts)
+        request.run_groups(keys, signature.statistic, signature.format, counts)
     } else {
-        table.add_groups(request, keys, kind.statistic)
+        table.add_groups(request, keys, signature.statistic)
     };
     outcome.map(|()| table).map_err(|error| error.to_string())
 }

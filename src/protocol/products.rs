@@ -5,7 +5,7 @@ use core::mem::take;
 
 use super::arguments::Method;
 use super::arrays::Planned;
-use super::call::{Call, Kind, or_refuse, refuse};
+use super::call::{Description, Signature, or_refuse, refuse};
 use super::payload::Plain;
 use super::rounds::{Rounds, add_totals};
 use super::totals::OUTPUTS_AT_ONCE;
@@ -30,15 +30,15 @@ pub fn multiply<T: Transport>(
 ) -> Result<(), T::Error> {
     let [m, _, n] = or_refuse(transport, request.check(&out))?;
     let (format, parts) = out.format();
-    let kind = Kind {
+    let signature = Signature {
         statistic: Statistic::Dot,
         format,
         parts: (parts, parts),
     };
     let (sink, shape) = (&out.sink(request.update), &[m, n]);
-    let call = |method| Call {
+    let call = |method| Description {
         method,
-        kind,
+        signature,
         shape,
     };
     with_default_float_env(|| match (&request.a, request.terms()) {
@@ -59,7 +59,7 @@ pub fn multiply<T: Transport>(
                 } else {
                     Method::Product
                 }),
-                source: &Planned { job, kind },
+                source: &Planned { job, signature },
                 sink,
                 sinks_differ,
             };
@@ -72,13 +72,13 @@ pub fn multiply<T: Transport>(
 /// Short rows are often ties, and have short totals, so those are sent at once.
 fn sparse<T: Transport>(
     transport: &T,
-    call: Call<'_>,
+    call: Description<'_>,
     request: &ProductRequest<'_>,
     pattern: &Pattern<'_>,
     sink: &Output<'_>,
 ) -> Result<(), T::Error> {
     call.open(transport, Plain::Sum, &mut [])?;
-    let (m, n, which) = (call.shape[0], call.shape[1], call.kind.totals());
+    let (m, n, which) = (call.shape[0], call.shape[1], call.signature.totals());
     // Compressed columns are read once for all the rows.
     let height = if pattern.by_rows {
         OUTPUTS_AT_ONCE

@@ -15,7 +15,7 @@ use alloc::vec::Vec;
 use core::iter::zip;
 use core::ops::Range;
 
-use super::call::Call;
+use super::call::Description;
 use super::envelope::OPENING_CAPACITY;
 use super::error::Error;
 use super::payload::Plain;
@@ -39,7 +39,7 @@ const FEW_UNDECIDED: usize = 32;
 
 /// This rank's terms of each output, known by its row-major index.
 pub(super) trait Source {
-    /// Fills [`Kind::totals`](super::call::Kind::totals) states for each output. To `measure` is
+    /// Fills [`Signature::totals`](super::call::Signature::totals) states for each output. To `measure` is
     /// slower, but may show that nothing was lost.
     fn enclose(&self, outputs: Range<usize>, measure: bool, states: &mut [Words]);
     /// Appends the exact totals of these outputs, whose indices rise.
@@ -58,7 +58,7 @@ pub(super) fn shorten(which: &[usize], totals: &Totals<Ball>, states: &mut [Word
 /// One rank's side of a call.
 pub(super) struct Rounds<'a, T, S> {
     pub(super) transport: &'a T,
-    pub(super) call: Call<'a>,
+    pub(super) call: Description<'a>,
     pub(super) source: &'a dyn Source,
     pub(super) sink: &'a S,
     /// Whether the sink adds terms of its own, so that what it can decide differs between ranks.
@@ -70,7 +70,7 @@ impl<T: Transport, S: Sink> Rounds<'_, T, S> {
     #[inline]
     pub(super) fn run(&self) -> Result<(), T::Error> {
         let len: usize = self.call.shape.iter().product();
-        let each = self.call.kind.totals().len();
+        let each = self.call.signature.totals().len();
         if len > FEW / each {
             return self.run_many(len, each);
         }
@@ -125,7 +125,7 @@ impl<T: Transport, S: Sink> Rounds<'_, T, S> {
         if states.first().is_some_and(|&s| Short::from(s).is_stopped()) {
             return Err(Error::Interrupted.into());
         }
-        let (which, ranks) = (self.call.kind.totals(), self.transport.ranks());
+        let (which, ranks) = (self.call.signature.totals(), self.transport.ranks());
         let mut left = Vec::new();
         for (index, (states, done)) in zip(first.., zip(states.chunks(which.len()), &mut *done)) {
             let mut totals = Totals::default();
@@ -150,7 +150,7 @@ impl<T: Transport, S: Sink> Rounds<'_, T, S> {
     /// Finishes the outputs that are `left` from their exact totals, unless this rank has.
     #[inline]
     fn finish(&self, first: usize, left: &[usize], done: &[bool]) -> Result<(), T::Error> {
-        let which = self.call.kind.totals();
+        let which = self.call.signature.totals();
         for outputs in left.chunks(totals::OUTPUTS_AT_ONCE) {
             let mut totals = Vec::with_capacity(outputs.len());
             self.source.totals(outputs, &mut totals);

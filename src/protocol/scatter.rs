@@ -15,7 +15,7 @@ use core::ops::Range;
 
 use super::arguments::Method;
 use super::arrays::check_length;
-use super::call::{Call, Kind, or_refuse};
+use super::call::{Description, Signature, or_refuse};
 use super::error::Error;
 use super::groups::own_totals;
 use super::payload::Plain;
@@ -48,8 +48,8 @@ pub fn scatter<T: AllToAll>(
     format: Format,
     out: &mut [u8],
 ) -> Result<(), T::Error> {
-    let (kind, own) = (
-        Kind::of(request, statistic, format),
+    let (signature, own) = (
+        Signature::of(request, statistic, format),
         block(transport.rank() as usize),
     );
     let size = request.output_size(statistic, format);
@@ -60,7 +60,7 @@ pub fn scatter<T: AllToAll>(
         let rows = NdView::row_major(&rows, &[rows.len()]);
         let mut rows = Keys::new(&rows, own.len() + foreign.len());
         rows.drop_negative = true;
-        Ok((shape, foreign, own_totals(request, &rows, kind)?))
+        Ok((shape, foreign, own_totals(request, &rows, signature)?))
     };
     let (shape, foreign, mut table) = or_refuse(transport, prepare())?;
     let width: usize = shape[1..].iter().product();
@@ -70,9 +70,9 @@ pub fn scatter<T: AllToAll>(
     let rounds = parcels.iter().map(Vec::len).max().unwrap_or(0);
     let mut words = [rounds as u64, request.is_stopped().into()];
     let (method, shape) = (Method::Scatter, &shape[..]);
-    Call {
+    Description {
         method,
-        kind,
+        signature,
         shape,
     }
     .open(transport, Plain::Maximum, &mut words)?;
@@ -91,7 +91,7 @@ pub fn scatter<T: AllToAll>(
     if !fits {
         return Err(Error::OutOfStep.into());
     }
-    let results = Results::new(out, statistic, format, kind.parts);
+    let results = Results::new(out, statistic, format, signature.parts);
     with_default_float_env(|| (0..owned).for_each(|i| _ = results.write(i, &table.entry(i))));
     Ok(())
 }

@@ -12,7 +12,7 @@ use super::rows::{Rows, SHORT_ROW, Terms};
 use super::totals::{Indexed, IndexedTotals, SharedGrid};
 use crate::exact::ball::Ball;
 use crate::exact::results::digest_of;
-use crate::exact::statistic::{Statistic, Term, Totals};
+use crate::exact::statistic::{Statistic, Summand, Totals};
 use crate::exact::total::Total;
 use crate::float::with_default_float_env;
 use crate::simd::overrides::{Overrides, Split};
@@ -50,7 +50,7 @@ pub(super) struct Part {
 impl Terms<'_> {
     /// What they add to one real sum.
     #[inline(always)]
-    pub(super) fn of(&self, term: &Term) -> Indexed<'_> {
+    pub(super) fn of(&self, term: &Summand) -> Indexed<'_> {
         let (a, b) = term.factors;
         Indexed {
             offset: self.offset,

@@ -13,14 +13,14 @@ use smallvec::SmallVec;
 
 use super::keys::{Found, Keys};
 use crate::exact::request::Request;
-use crate::exact::statistic::{MAX_TERMS, Statistic, Term};
+use crate::exact::statistic::{MAX_SUMMANDS, Statistic, Summand};
 use crate::simd::prefetch;
 use crate::threads::pieces;
 use crate::view::{PerAxis, element_count};
 use crate::walk::{Block, Nest, Offsets, Operands, Reader, Stream, X};
 
 /// The most terms in a block. A reader gives so few in one piece, and so in order.
-const BLOCK: usize = Reader::<f64, MAX_TERMS>::CAPACITY / 2;
+const BLOCK: usize = Reader::<f64, MAX_SUMMANDS>::CAPACITY / 2;
 
 /// Rows of fewer elements than this are read a column at a time.
 pub(super) const SHORT_ROW: usize = 16;
@@ -32,7 +32,7 @@ const BETWEEN_STOPS: usize = 1 << 20;
 pub(super) struct Terms<'a> {
     pub(super) offset: usize,
     pub(super) indices: &'a [usize],
-    pub(super) block: Block<'a, &'a [f64], MAX_TERMS>,
+    pub(super) block: Block<'a, &'a [f64], MAX_SUMMANDS>,
 }
 
 /// A request by groups, of which all but the keys' values have been checked.
@@ -40,11 +40,11 @@ pub(super) struct Rows<'a> {
     pub(super) request: &'a Request<'a>,
     pub(super) keys: &'a Keys<'a>,
     pub(super) statistic: Statistic,
-    pub(super) recipe: SmallVec<[Term; MAX_TERMS]>,
+    pub(super) recipe: SmallVec<[Summand; MAX_SUMMANDS]>,
     /// The elements in a row.
     pub(super) width: usize,
     operands: Operands<'a>,
-    streams: SmallVec<[Stream; MAX_TERMS]>,
+    streams: SmallVec<[Stream; MAX_SUMMANDS]>,
     /// The loops over the rows, over one row, and over both, all in row-major order.
     down: Nest,
     across: Nest,
@@ -181,7 +181,7 @@ impl<'a> Rows<'a> {
             }
             if self.by_columns {
                 for (offset, origin) in self.across.each(0..self.width).enumerate() {
-                    let mut take = |block: Block<'_, &[f64], MAX_TERMS>| {
+                    let mut take = |block: Block<'_, &[f64], MAX_SUMMANDS>| {
                         take(Terms {
                             offset,
                             indices: starts,
@@ -261,11 +261,11 @@ fn zeros<T: Copy + Default>(buffer: &mut [MaybeUninit<T>; BLOCK], len: usize) ->
 #[inline(always)]
 #[expect(unsafe_code)]
 fn read(
-    reader: &mut Reader<'_, f64, MAX_TERMS>,
+    reader: &mut Reader<'_, f64, MAX_SUMMANDS>,
     origin: Offsets,
     nest: &Nest,
     range: Range<usize>,
-    take: &mut dyn FnMut(Block<'_, &[f64], MAX_TERMS>),
+    take: &mut dyn FnMut(Block<'_, &[f64], MAX_SUMMANDS>),
 ) {
     let len = range.len();
     // SAFETY: the nests are over the axes of operands whose shapes have been checked, and each
@@ -300,9 +300,9 @@ fn choose(keys: &[u64], groups: &Range<usize>, found: &mut [usize], places: &mut
 
 /// Gives `take` the elements of a block that are at these places.
 fn gather(
-    block: &Block<'_, &[f64], MAX_TERMS>,
+    block: &Block<'_, &[f64], MAX_SUMMANDS>,
     places: &[u16],
-    take: &mut dyn FnMut(Block<'_, &[f64], MAX_TERMS>),
+    take: &mut dyn FnMut(Block<'_, &[f64], MAX_SUMMANDS>),
 ) {
     #[inline(always)]
     fn pick<'a, T: Copy + Default>(
@@ -318,7 +318,7 @@ fn gather(
         picked
     }
 
-    let mut buffers = [[MaybeUninit::uninit(); BLOCK]; MAX_TERMS];
+    let mut buffers = [[MaybeUninit::uninit(); BLOCK]; MAX_SUMMANDS];
     let (mut flags, mut streams) = ([MaybeUninit::uninit(); BLOCK], block.streams);
     for (stream, buffer) in streams.iter_mut().zip(&mut buffers) {
         *stream = pick(stream, places, buffer);

@@ -6,7 +6,7 @@ use super::engine::GroupError;
 use super::keys::{Key, Keys};
 use super::rows::no_memory;
 use crate::error::Error;
-use crate::exact::number::{Number, Plain, Rounding, Sealed};
+use crate::exact::number::{Number, Pod, Rounding, Sealed};
 use crate::exact::reduce::{Along, Local, Outputs, Reduce, or_panic};
 use crate::exact::request::Request;
 use crate::exact::statistic::Statistic;
@@ -25,7 +25,7 @@ impl Outputs for Groups<'_> {
     type Of<V> = Result<Vec<V>, Error>;
 
     #[track_caller]
-    fn run<V: Plain>(
+    fn run<V: Pod>(
         &self,
         request: &Request<'_>,
         statistic: Statistic,

@@ -8,8 +8,8 @@ use core::ops::Range;
 use super::{DEPTH, Job};
 use crate::exact::ball::Ball;
 use crate::exact::columns::Balls;
-use crate::exact::panel::Method;
-use crate::exact::statistic::{MAX_TERMS, Statistic, Term, Totals};
+use crate::exact::panel::Accumulation;
+use crate::exact::statistic::{MAX_SUMMANDS, Statistic, Summand, Totals};
 use crate::float::{Float, Format};
 use crate::simd::{Isa, Kernel, Lanes};
 use crate::view::Matrix;
@@ -64,7 +64,7 @@ impl<R: Float, const MEAN: bool> Kernel<f64> for Round<'_, R, MEAN> {
 }
 
 /// What `ask` says of each sum of a tile.
-fn each_sum(tile: &mut Columns, mut ask: impl FnMut(&mut Balls) -> bool) -> [bool; MAX_TERMS] {
+fn each_sum(tile: &mut Columns, mut ask: impl FnMut(&mut Balls) -> bool) -> [bool; MAX_SUMMANDS] {
     core::array::from_fn(|i| tile.sums.get_mut(i).is_some_and(&mut ask))
 }
 
@@ -72,16 +72,17 @@ impl Job<'_> {
     pub(super) fn balls_by_columns(
         &self,
         outputs: Range<usize>,
-        method: Method,
+        method: Accumulation,
         parallel: bool,
     ) -> Columns {
         let (len, is_masked) = (
             outputs.len(),
             self.request.mask.is_some() || self.request.skip_nan,
         );
-        let method_of = |term: &Term| match (method, self.is_single && term.factors.1.is_none()) {
-            (Method::Plain, false) => Method::Sliced,
-            (Method::Sliced, true) => Method::Measured,
+        let method_of = |term: &Summand| match (method, self.is_single && term.factors.1.is_none())
+        {
+            (Accumulation::Plain, false) => Accumulation::Sliced,
+            (Accumulation::Sliced, true) => Accumulation::Measured,
             _ => method,
         };
         let empty = || Columns {
@@ -111,7 +112,7 @@ impl Job<'_> {
                     .filter(|balls| balls.needs_sample())
                     .for_each(Balls::guess);
             }
-            feed(tile, terms.clone(), [true; MAX_TERMS], true);
+            feed(tile, terms.clone(), [true; MAX_SUMMANDS], true);
             let refused = each_sum(tile, Balls::raise_limits);
             if refused.contains(&true) {
                 feed(tile, terms.clone(), refused, false);
@@ -172,7 +173,7 @@ impl Job<'_> {
         tile: &mut Columns,
         outputs: Range<usize>,
         terms: Range<usize>,
-        takers: [bool; MAX_TERMS],
+        takers: [bool; MAX_SUMMANDS],
         counts: bool,
     ) {
         self.panels::<R>(outputs, terms, |rows, _, block| {
@@ -197,11 +198,11 @@ impl Job<'_> {
         &self,
         outputs: Range<usize>,
         terms: Range<usize>,
-        mut take: impl FnMut(Range<usize>, Offsets, &Block<'_, Matrix<'_, R>, MAX_TERMS>),
+        mut take: impl FnMut(Range<usize>, Offsets, &Block<'_, Matrix<'_, R>, MAX_SUMMANDS>),
     ) {
-        let mut reader = Reader::<R, MAX_TERMS>::new(&self.operands, &self.streams);
+        let mut reader = Reader::<R, MAX_SUMMANDS>::new(&self.operands, &self.streams);
         let (down, across) = (self.outputs.axis(0), self.terms.axis(0));
-        let capacity = Reader::<R, MAX_TERMS>::CAPACITY;
+        let capacity = Reader::<R, MAX_SUMMANDS>::CAPACITY;
         let depth = (capacity / down.len.min(outputs.len())).max(DEPTH);
         let height = match reader.is_in_place(down.strides) {
             true => outputs.len(),

@@ -7,7 +7,7 @@ use smallvec::{SmallVec, smallvec};
 use super::Job;
 use crate::exact::ball::Ball;
 use crate::exact::certificate;
-use crate::exact::statistic::{MAX_TERMS, Totals};
+use crate::exact::statistic::{MAX_SUMMANDS, Totals};
 use crate::exact::total::Total;
 use crate::float::Float;
 use crate::threads::pieces;
@@ -27,7 +27,7 @@ impl Job<'_> {
         &self,
         outputs: &[Offsets],
         terms: Range<usize>,
-        mut take: impl FnMut(usize, &Block<'_, &[R], MAX_TERMS>),
+        mut take: impl FnMut(usize, &Block<'_, &[R], MAX_SUMMANDS>),
     ) {
         let mut reader = Reader::new(&self.operands, &self.streams);
         let run = self.terms.axis(0);

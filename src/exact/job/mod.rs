@@ -30,9 +30,9 @@ use smallvec::SmallVec;
 
 use super::ball::Ball;
 use super::columns::PIECE;
-use super::panel::Method;
+use super::panel::Accumulation;
 use super::request::Request;
-use super::statistic::{MAX_TERMS, Statistic, Term, Totals};
+use super::statistic::{MAX_SUMMANDS, Statistic, Summand, Totals};
 use super::total::Total;
 use crate::float::{Format, with_default_float_env};
 use crate::threads::{self, Claims, Plan, pieces};
@@ -55,8 +55,8 @@ const BETWEEN_STOPS: usize = 1 << 20;
 pub(crate) struct Job<'a> {
     request: &'a Request<'a>,
     operands: Operands<'a>,
-    streams: SmallVec<[Stream; MAX_TERMS]>,
-    pub(crate) recipe: SmallVec<[Term; MAX_TERMS]>,
+    streams: SmallVec<[Stream; MAX_SUMMANDS]>,
+    pub(crate) recipe: SmallVec<[Summand; MAX_SUMMANDS]>,
     /// The loops over the outputs, whose offset `OUT` is their row-major index.
     pub(crate) outputs: Nest,
     /// The loops over one output's terms.
@@ -144,9 +144,9 @@ impl<'a> Job<'a> {
         // By rows, the ball of `f64` terms is hardly ever exact.
         let is_hopeless = S::NEEDS_EXACT && !self.by_columns && !self.is_single;
         let method = match sink.real_sums() {
-            _ if S::NEEDS_EXACT || self.terms.len() < SHORT_ROW => Method::Measured,
-            Some((_, Format::F64)) | None => Method::Sliced,
-            Some(_) => Method::Plain,
+            _ if S::NEEDS_EXACT || self.terms.len() < SHORT_ROW => Accumulation::Measured,
+            Some((_, Format::F64)) | None => Accumulation::Sliced,
+            Some(_) => Accumulation::Plain,
         };
         self.for_tiles(&|outputs, parallel| {
             let mut undecided = match is_hopeless {
@@ -154,12 +154,14 @@ impl<'a> Job<'a> {
                 false => self.offer(sink, outputs.clone(), method, parallel),
             };
             // Measuring all the outputs is quicker than the exact pass for more than a few.
-            if self.by_columns && method != Method::Measured && 8 * undecided.len() > outputs.len()
+            if self.by_columns
+                && method != Accumulation::Measured
+                && 8 * undecided.len() > outputs.len()
             {
                 // An output may add to its old value, so none that is finished is offered again,
                 // except through `put`.
                 let only = sink.real_sums().is_none().then_some(&undecided[..]);
-                undecided = self.offer_some(sink, outputs, only, Method::Measured, parallel);
+                undecided = self.offer_some(sink, outputs, only, Accumulation::Measured, parallel);
             }
             self.finish_exactly(&undecided, parallel, &|index, totals| {
                 sink.exact(index, totals)
@@ -172,7 +174,7 @@ impl<'a> Job<'a> {
         &self,
         sink: &impl Sink,
         outputs: Range<usize>,
-        method: Method,
+        method: Accumulation,
         parallel: bool,
     ) -> Vec<Offsets> {
         self.offer_some(sink, outputs, None, method, parallel)
@@ -184,7 +186,7 @@ impl<'a> Job<'a> {
         sink: &impl Sink,
         outputs: Range<usize>,
         mut only: Option<&[Offsets]>,
-        method: Method,
+        method: Accumulation,
         parallel: bool,
     ) -> Vec<Offsets> {
         let mut undecided = Vec::new();
