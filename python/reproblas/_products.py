@@ -52,25 +52,39 @@ def _sum_products(
     return evaluate(statistic, terms, common_type(x.dtype, y.dtype), ranks)
 
 
+def _filled(operand: Operand) -> Array:
+    data, mask = operand
+    return data if mask is None else np.where(mask, data, np.zeros((), data.dtype))
+
+
+def _multiply(x: Array, y: Array, stack: tuple[int, ...], ranks: Ranks | None) -> Array:
+    """The products of stacks of matrices, with a call for each."""
+    result = np.empty((*stack, x.shape[-2], y.shape[-1]), common_type(x.dtype, y.dtype))
+    if stack:
+        x, y = (np.broadcast_to(z, stack + z.shape[-2:]) for z in (x, y))
+        if ranks is not None:
+            # A rank with a taller stack would wait for ever.
+            _native.agree(f"a stack of {stack} products", ranks)
+    for at in np.ndindex(stack) if stack else [()]:
+        _native.multiply(x[at], None, y[at], result[at], ranks)
+    return result
+
+
 def _stacked(a: Operand, b: Operand, ranks: Ranks | None) -> Array:
     """The products of stacks of matrices whose inner lengths agree."""
     (x, x_mask), (y, y_mask) = a, b
     stack = np.broadcast_shapes(x.shape[:-2], y.shape[:-2]) if x.ndim + y.ndim > 4 else ()
-    shape = (x.shape[-2], y.shape[-1])
-    by_terms = bool(stack) and (math.prod(shape) < FEW_OUTPUTS or 0 in stack)
-    if not by_terms and (x_mask is not None or y_mask is not None):
-        x, y = (z if m is None else np.where(m, z, np.zeros((), z.dtype)) for z, m in (a, b))
-        # A zero can stand for a masked element, unless it meets an infinity or a NaN.
-        by_terms = not (np.isfinite(x).all() and np.isfinite(y).all())
-    if by_terms:
-        rows, columns = _index(a, np.s_[..., None]), _index(b, np.s_[..., None, :, :])
-        return _sum_products("dot", rows, columns, (len(stack) + 1,), ranks)
-    result = np.empty(stack + shape, common_type(x.dtype, y.dtype))
-    if stack:
-        x, y = (np.broadcast_to(z, stack + z.shape[-2:]) for z in (x, y))
-    for at in np.ndindex(stack) if stack else [()]:
-        _native.multiply(x[at], None, y[at], result[at], ranks)
-    return result
+    if not stack or (x.shape[-2] * y.shape[-1] >= FEW_OUTPUTS and 0 not in stack):
+        # A zero can stand for a masked element, unless it meets an infinity or a NaN and so makes
+        # a NaN. The ranks have different operands but one result, so that must decide.
+        result = _multiply(_filled(a), _filled(b), stack, ranks)
+        is_masked = x_mask is not None or y_mask is not None
+        if (ranks is None and not is_masked) or not np.isnan(result).any():
+            return result
+        if ranks is not None and not ranks.maximum("a product with a NaN", is_masked):
+            return result
+    rows, columns = _index(a, np.s_[..., None]), _index(b, np.s_[..., None, :, :])
+    return _sum_products("dot", rows, columns, (len(stack) + 1,), ranks)
 
 
 def _matmul(a: Operand, b: Operand, ranks: Ranks | None) -> Array:
@@ -120,7 +134,7 @@ def _sparse(a: Any, b: Any, ranks: Ranks | None) -> Array:
     if mask is not None:
         if not np.isfinite(values).all():
             raise ValueError("a sparse matrix must be finite to multiply a masked array")
-        dense = np.where(mask, dense, np.zeros((), dense.dtype))
+        dense = _filled((dense, mask))
     result = np.empty((pattern[0][0], *dense.shape[1:]), common_type(values.dtype, dense.dtype))
     _native.multiply(values, pattern, dense, result, ranks)
     return result.reshape(a.shape[:-1] + dense.shape[1:])

@@ -278,6 +278,9 @@ def average(
         mask = both(mask, None if kept is None else weights_for(kept, data.shape, axes))
         dtype = common_type(dtype, factor.dtype)
     terms = (data, factor, mask, skipna, axes)
+    if returned and comm is not None:
+        # This takes a second exchange, which a rank that returns only the mean would not join.
+        _native.agree("an average that returns its weights", comm)
     result = evaluate("mean", terms, dtype, comm, keepdims)
     # Every rank has the same result, so all take the same branches.
     if factor is not None and np.isnan(result).any():

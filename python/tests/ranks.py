@@ -50,6 +50,11 @@ def products():
     splits(lambda a, b, comm=None: rb.matmul(a.T, b, comm=comm), A, W)
     splits(lambda a, b, comm=None: rb.matmul(a.T[:, None], b, comm=comm), A, W)
     splits(lambda a, b, comm=None: rb.dot(sp.csr_array(a.T), b, comm=comm), A * (A > 0), TIE)
+    # Only the first rank has a masked element, or a NaN.
+    first = (np.arange(40) == 0)[:, None]
+    with_nan = np.where(first, np.nan, W)
+    for gaps in (A, np.ma.masked_where(first & [True, False, False], A)):
+        splits(lambda a, b, comm=None: rb.matmul(a.T, b, comm=comm), gaps, with_nan)
 
 
 def groups():
@@ -84,6 +89,8 @@ def errors():
     fails(lambda fold: rb.binned.sum(x, fold=fold, comm=world), 3, 4, "disagree")
     fails(lambda shape: rb.Sums(shape).allreduce(world), (2, 3), (3, 2), "disagree")
     fails(lambda f: f(x, comm=world), rb.sum, rb.binned.sum, "disagree")
+    fails(lambda returned: rb.average(x, returned=returned, comm=world), False, True, "disagree")
+    fails(lambda n: rb.matmul(np.ones((n, 16, 16)), np.eye(16), comm=world), 2, 3, "disagree")
     fails(lambda axis: rb.sum(x, axis, comm=world), 0, 5, "axis 5 is out of bounds")
     fails(lambda a: rb.mean(a, comm=world), x, x.astype(object), "object")
     fails(lambda out: rb.sum(x, 0, out=out, comm=world), None, np.ones(9), "`out`")
