@@ -11,6 +11,8 @@ from numpy.exceptions import AxisError
 from . import _native
 
 if TYPE_CHECKING:
+    from collections.abc import Sequence
+
     from numpy.typing import ArrayLike, DTypeLike
 
     from ._ranks import Ranks
@@ -70,16 +72,25 @@ def is_lazy(a: object) -> bool:
     return graph is not None and graph(a) is not None
 
 
+def _arrays_in(a: object) -> Sequence[Any]:
+    """The items of a list or a tuple, if any is an array."""
+    if not isinstance(a, list | tuple):
+        return ()
+    kinds = (kind for kind in set(map(type, a)) if not issubclass(kind, np.generic))
+    return a if any(hasattr(kind, "__array__") for kind in kinds) else ()
+
+
 def unmask(a: ArrayLike) -> tuple[Array, Array | None]:
     """The elements of any array that is in memory, and unless all count, those that do."""
     if type(a) is np.ndarray:
         return a, None
-    if is_lazy(a) or (isinstance(a, list | tuple) and a and is_lazy(a[0])):
+    if is_lazy(a) or any(map(is_lazy, arrays := _arrays_in(a))):
         raise TypeError(
             "this call can't take a dask array, and won't load one: only the sums, means,"
             " variances and average are lazy. Call its compute() first"
         )
-    a = np.asanyarray(a)
+    # NumPy's own conversion of a list would drop its items' masks, and bare their fill values.
+    a = np.ma.stack(arrays) if any(map(np.ma.isMaskedArray, arrays)) else np.asanyarray(a)
     is_masked = isinstance(a, np.ma.MaskedArray) and np.ma.is_masked(a)
     return np.asarray(a), ~np.ma.getmaskarray(a) if is_masked else None
 

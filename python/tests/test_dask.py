@@ -123,3 +123,8 @@ def test_pandas():
     codes, _ = pd.factorize(frame.key, sort=True)
     assert_same(frame.groupby("key").x.agg(rb.mean).values, rb.group_mean(frame.x, codes))
     assert_same(rb.sum(frame[["x"]], 0), [rb.sum(FIELD)])
+
+
+def test_a_dask_array_anywhere_in_a_list_is_refused():
+    with pytest.raises(TypeError, match="dask"):
+        rb.mean([np.ones(3), da.ones(3)], axis=0)

@@ -101,3 +101,9 @@ def test_out_may_overlap_an_input():
     b = a.copy()
     assert_same(rb.sum(b, 1, out=b[-1]), sums)
     assert_same(rb.cumsum(a, 0, out=a[::-1]), prefixes)
+
+
+def test_a_list_keeps_the_masks_of_its_items():
+    days = [np.array([1.0, 2.0]), np.ma.masked_values([3.0, 1e20], 1e20)]
+    assert_same(rb.mean(days, axis=0), [2.0, 2.0])
+    assert_same(rb.mean((1.0, np.ma.masked, 2.0)), 1.5)
