@@ -20,22 +20,27 @@ test-capi: need-$(CAPI_MPI)
 
 lint-capi:
 	@scripts/need-packages gfortran shellcheck
-	shellcheck capi/install capi/tests/run capi/tests/exact/steps.sh
+	shellcheck capi/install capi/tests/run capi/tests/exact/steps.sh capi/fortran/build capi/tests/fortran/exact.sh
 	mkdir -p target/fortran
-	for module in reproblas_binding reproblas reproblas_mpi; do \
-		awk -f capi/fortran/expand.awk capi/fortran/$$module.f90.in; \
-	done >target/fortran/modules.f90
-	gfortran -std=f2018 -Wall -Wextra -Werror -fsyntax-only -J target/fortran \
-		target/fortran/modules.f90 capi/benches/sections.f90
+	capi/fortran/build "$$PWD/target/fortran"
+	gfortran -std=f2018 -Wall -Wextra -Werror -fopenmp -fsyntax-only -J target/fortran \
+		$(patsubst %,target/fortran/reproblas%.f90,_binding _exact_binding _accumulator _exact _exact_mpi _mpi) \
+		target/fortran/reproblas.f90 $(patsubst %,capi/benches/%.f90,timing sections exact)
 
 BENCH_PREFIX := target/bench-capi
 
-bench-capi:
+BENCH_FORTRAN := -O2 -J$(BENCH_PREFIX) -I$(BENCH_PREFIX)/include -L$(BENCH_PREFIX)/lib -Wl,-rpath,'$$ORIGIN/lib' \
+	capi/benches/timing.f90
+
+bench-capi: need-openmpi
 	@scripts/need-packages g++ gfortran
-	PREFIX=$(BENCH_PREFIX) DESTDIR= MPICC= FC=gfortran capi/install
-	gfortran -O2 capi/benches/sections.f90 -I$(BENCH_PREFIX)/include -L$(BENCH_PREFIX)/lib \
-		-Wl,-rpath,'$$ORIGIN/lib' -lreproblas_fortran -lreproblas -o $(BENCH_PREFIX)/sections
-	$(BENCH_PREFIX)/sections
+	PREFIX=$(BENCH_PREFIX) DESTDIR= MPICC=mpicc.openmpi FC=gfortran capi/install
+	for bench in sections exact; do \
+		gfortran $(BENCH_FORTRAN) capi/benches/$$bench.f90 -lreproblas_fortran -lreproblas -o $(BENCH_PREFIX)/$$bench && \
+		$(BENCH_PREFIX)/$$bench || exit; \
+	done
+	mpifort.openmpi $(BENCH_FORTRAN) capi/benches/fields.f90 -lreproblas_fortran -lbinnedmpi -lreproblas -o $(BENCH_PREFIX)/fields
+	scripts/mpirun-local mpirun.openmpi -n 2 $(BENCH_PREFIX)/fields
 	g++ -std=c++17 -O2 capi/benches/terms.cpp -I$(BENCH_PREFIX)/include -L$(BENCH_PREFIX)/lib \
 		-Wl,-rpath,'$$ORIGIN/lib' -lreproblas -o $(BENCH_PREFIX)/terms
 	$(BENCH_PREFIX)/terms

@@ -1,9 +1,9 @@
 ! The time for a field without its halo, over that for a contiguous array of as many elements.
 program sections
-  use, intrinsic :: iso_fortran_env, only: dp => real64, int64
   use reproblas
+  use timing
   implicit none
-  integer, parameter :: n = 128, rounds = 25
+  integer, parameter :: n = 128
   character(4), parameter :: names(3) = ['sum ', 'dot ', 'nrm2']
   real(dp), allocatable :: f(:, :, :), g(:, :, :), x(:, :, :), y(:, :, :)
   real(dp) :: ours(rounds), ratios(rounds)
@@ -33,26 +33,19 @@ contains
   real(dp) function nanoseconds(x, y)
     real(dp), intent(in) :: x(:, :, :), y(:, :, :)
     real(dp), volatile :: total
-    integer(int64) :: start, finish, rate
+    real(dp) :: start
     integer :: repeats, i
 
     repeats = 320 / levels
-    call system_clock(start, rate)
+    start = 0
     ! The first two calls bring the arrays into the cache, and don't count.
     do i = -1, repeats
-      if (i == 1) call system_clock(start)
+      if (i == 1) start = now()
       if (operation == 1) total = reproblas_sum(x)
       if (operation == 2) total = reproblas_dot(x, y)
       if (operation == 3) total = reproblas_nrm2(x)
     end do
-    call system_clock(finish)
-    nanoseconds = 1e9_dp * (finish - start) / rate / repeats / size(x)
-  end function
-
-  real(dp) function median(values)
-    real(dp), intent(in) :: values(:)
-    integer :: i
-    median = minval(values, mask=[(2 * count(values <= values(i)) > size(values), i = 1, size(values))])
+    nanoseconds = (now() - start) / repeats / size(x)
   end function
 
 end program

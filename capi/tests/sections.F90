@@ -1,9 +1,14 @@
 ! Sections and components give the bits of their contiguous copies. With GLOBAL defined, the same
-! goes for the global routines, on two ranks, of which the first has only zeros.
+! goes for the global routines, on two ranks, of which the first has only zeros. With EXACT
+! defined, it goes for the module reproblas_exact.
 #ifdef GLOBAL
 #define SUM_OF(x) reproblas_global_sum(x, MPI_COMM_WORLD)
 #define NORM_OF(x) reproblas_global_nrm2(x, MPI_COMM_WORLD)
 #define DOT_OF(x, y) reproblas_global_dot(x, y, MPI_COMM_WORLD)
+#elif defined(EXACT)
+#define SUM_OF(x) exact_sum(x)
+#define NORM_OF(x) exact_norm2(x)
+#define DOT_OF(x, y) exact_dot(x, y)
 #else
 #define SUM_OF(x) reproblas_sum(x)
 #define NORM_OF(x) reproblas_nrm2(x)
@@ -15,6 +20,7 @@
 program sections
   use, intrinsic :: iso_fortran_env, only: sp => real32, dp => real64
   use reproblas
+  use reproblas_exact
 #ifdef GLOBAL
   use reproblas_mpi
 #endif
@@ -93,8 +99,10 @@ program sections
   SAME(f(2:2, 3:3, :), t)
   SAME(f(2:5, picks(:2), 3), m)
   SAME(transpose(f(:, :, 2)), m)
+#ifndef EXACT
   deep = reshape(a(:12), shape(deep))
   call check(__LINE__, SUM_OF(deep(2:, :, :, :, :, :, :, :, :, :, :, :, :, :, :)) == SUM_OF(a(2:12:2)))
+#endif
 
   ! Bounds known only at run time can leave a negative extent.
   allocate(nothing(3, 0))
@@ -111,10 +119,12 @@ program sections
 
   ! Elements pair up in Fortran's order, whatever the shapes and directions.
   call pairs(__LINE__, [f(2:5, 2:4, 1)], [f(5:2:-1, 4:2:-1, 2)], DOT_OF(f(2:5, 2:4, 1), f(5:2:-1, 4:2:-1, 2)))
+#ifndef EXACT
   call pairs(__LINE__, [f(2:5, 2:4, 1)], [f(1:3, 1:4, 2)], DOT_OF(f(2:5, 2:4, 1), f(1:3, 1:4, 2)))
   call pairs(__LINE__, [a(18:1:-1)], [f(:, 2:4, 3)], DOT_OF(a(18:1:-1), f(:, 2:4, 3)))
   call pairs(__LINE__, [f(2:2, 1:5:2, :)], [f(::2, 3, :)], DOT_OF(f(2:2, 1:5:2, :), f(::2, 3, :)))
   call pairs(__LINE__, [f(:, :2, :2)], [f(2:5, :3, 3:)], DOT_OF(f(:, :2, :2), f(2:5, :3, 3:)))
+#endif
 
   ! A copy of this would overflow the stack under -Ofast.
   allocate(field(0:129, 0:129, 80))

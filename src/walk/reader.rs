@@ -188,9 +188,10 @@ impl<'a, E: Element, const N: usize> Reader<'a, E, N> {
             let from = mask.wrapping_offset(at[MASK]);
             // SAFETY: the caller's promise.
             unsafe {
-                copy(from, strides[MASK], &mut self.kept[slots], |byte: u8| {
-                    u8::from(byte != 0)
-                })
+                match (strides[MASK], &mut self.kept[slots]) {
+                    (4, kept) if kept.len() >= 32 => copy_logicals(from, kept),
+                    (stride, kept) => copy(from, stride, kept, |byte: u8| u8::from(byte != 0)),
+                }
             };
         }
     }
@@ -254,4 +255,29 @@ fn apply<R: Float, const FIND_NAN: bool>(numbers: &mut [R], kept: &mut [u8]) {
         }
     }
     Isa::current().run(Apply::<R, FIND_NAN>(numbers, kept));
+}
+
+/// Copies the flags of a mask whose bytes are 4 apart, as Fortran's are. They must be readable.
+#[inline(never)]
+unsafe fn copy_logicals(from: *const u8, kept: &mut [MaybeUninit<u8>]) {
+    struct Logicals<'a>(*const u8, &'a mut [MaybeUninit<u8>]);
+
+    impl Kernel<f64> for Logicals<'_> {
+        type Output = ();
+
+        /// A plain loop, which the compiler turns into loads of whole vectors and shuffles.
+        #[inline(always)]
+        fn run<V: Lanes<Lane = f64>>(self) {
+            // As arguments, the two are known not to overlap.
+            #[inline(always)]
+            fn flags(from: *const u8, kept: &mut [MaybeUninit<u8>]) {
+                for (i, kept) in kept.iter_mut().enumerate() {
+                    // SAFETY: the promise of `copy_logicals`'s caller.
+                    kept.write(u8::from(unsafe { *from.add(4 * i) } != 0));
+                }
+            }
+            flags(self.0, self.1);
+        }
+    }
+    Isa::current().run(Logicals(from, kept));
 }

@@ -14,7 +14,7 @@ use crate::{Result, allow_sessions, or_abort};
 
 /// `reproblas_exact_accumulator` in `reproblas_exact.h`.
 #[repr(C)]
-struct Accumulator {
+pub(crate) struct Accumulator {
     pending: u64,
     sum: Exact<f64>,
     terms: [f64; 128],
@@ -29,12 +29,12 @@ struct Sums {
 }
 
 /// Runs a collective in the default floating-point mode, or ends the job with the reason.
-fn collective<V>(function: &str, work: impl FnOnce() -> Result<V>) -> V {
+pub(crate) fn collective<V>(function: &str, work: impl FnOnce() -> Result<V>) -> V {
     with_default_float_env(|| or_abort(function, work))
 }
 
 /// `comm` must be null or valid.
-unsafe fn open(comm: MPI_Comm) -> Result<impl Transport<Error = dist::Error>> {
+pub(crate) unsafe fn open(comm: MPI_Comm) -> Result<impl Transport<Error = dist::Error>> {
     allow_sessions();
     // SAFETY: the first is a constant, and the caller promises the rest.
     unsafe {
@@ -144,27 +144,37 @@ reductions! {
     reproblas_exact_global_cdigest: Digest of Complex<f32> => u64;
 }
 
+/// `s` must point to `n` accumulators, and `comm` is as for [`open`].
+pub(crate) unsafe fn all_reduce_accumulators(
+    n: usize,
+    s: *mut Accumulator,
+    comm: MPI_Comm,
+) -> Result<()> {
+    check("s", n, s, 1)?;
+    // SAFETY: the caller's promise.
+    let each = || (0..n).map(|i| unsafe { &mut *s.add(i) });
+    let mut sums = Vec::with_capacity(n);
+    for s in each() {
+        let pending = (s.terms.get(..s.pending as usize))
+            .filter(|_| words::is_valid(&s.sum))
+            .ok_or("an accumulator was never initialised, or has been overwritten")?;
+        let mut sum = s.sum;
+        sum.add_sum(pending);
+        sums.push(sum);
+    }
+    // SAFETY: as above.
+    unsafe { all_reduce(comm, &mut sums)? };
+    each()
+        .zip(sums)
+        .for_each(|(s, sum)| (s.pending, s.sum) = (0, sum));
+    Ok(())
+}
+
 #[unsafe(no_mangle)]
 unsafe extern "C" fn reproblas_exact_allreduce(n: usize, s: *mut Accumulator, comm: MPI_Comm) {
-    collective("reproblas_exact_allreduce", || {
-        check("s", n, s, 1)?;
-        // SAFETY: the header says that there are `n`.
-        let each = || (0..n).map(|i| unsafe { &mut *s.add(i) });
-        let mut sums = Vec::with_capacity(n);
-        for s in each() {
-            let pending = (s.terms.get(..s.pending as usize))
-                .filter(|_| words::is_valid(&s.sum))
-                .ok_or("an accumulator was never initialised, or has been overwritten")?;
-            let mut sum = s.sum;
-            sum.add_sum(pending);
-            sums.push(sum);
-        }
-        // SAFETY: the header asks for a communicator.
-        unsafe { all_reduce(comm, &mut sums)? };
-        each()
-            .zip(sums)
-            .for_each(|(s, sum)| (s.pending, s.sum) = (0, sum));
-        Ok(())
+    // SAFETY: the header asks for so many accumulators, and a communicator.
+    collective("reproblas_exact_allreduce", || unsafe {
+        all_reduce_accumulators(n, s, comm)
     });
 }
 

@@ -26,7 +26,6 @@ use crate::call::Call;
 pub(crate) const BUFFER: usize = 128;
 
 /// The length of a checkpoint, which is that of an `Exact<f64>`.
-#[allow(dead_code)]
 pub(crate) const CHECKPOINT: usize = 8 + size_of::<Exact<f64>>();
 
 /// `reproblas_exact_accumulator` in `reproblas_exact.h`. With all its bytes zero, it is empty.

@@ -1,6 +1,6 @@
 //! A Fortran array, read where it lies.
 
-use std::ffi::{c_char, c_int};
+use std::ffi::c_int;
 
 use reproblas::NdView;
 
@@ -9,8 +9,9 @@ const MAX_RANK: usize = 15;
 /// `array` in `fortran/reproblas_binding.f90.in`. Entries past the rank are not set.
 #[repr(C)]
 pub(super) struct Array {
-    /// BLAS's letter for the element type.
-    element: c_char,
+    /// BLAS's letter for a number, the digit for a logical's size in bytes, or a blank for an
+    /// argument that is absent.
+    pub(super) element: u8,
     rank: c_int,
     shape: [usize; MAX_RANK],
     first: *const u8,
@@ -28,6 +29,10 @@ impl Array {
             first,
             next: [first.wrapping_add(size); MAX_RANK],
         }
+    }
+
+    pub(super) fn is_present(&self) -> bool {
+        self.element != b' '
     }
 
     pub(super) fn shape(&self) -> &[usize] {
@@ -48,6 +53,18 @@ impl Array {
         (0..shape.len()).for_each(|axis| strides[axis] = self.stride(axis));
         // SAFETY: the caller's promise.
         unsafe { NdView::from_raw_bytes(self.first.cast(), shape, &strides[..shape.len()]) }
+    }
+
+    /// A view with the axes in reverse order, of the `T` that is `offset` bytes into each element.
+    /// As for [`view`](Self::view).
+    pub(super) unsafe fn reversed<T>(&self, offset: usize) -> NdView<'_, T> {
+        let (rank, mut shape, mut strides) = (self.shape().len(), [0; MAX_RANK], [0; MAX_RANK]);
+        for (to, axis) in (0..rank).rev().enumerate() {
+            (shape[to], strides[to]) = (self.shape[axis], self.stride(axis));
+        }
+        let first = self.first.wrapping_add(offset).cast();
+        // SAFETY: the caller's promise.
+        unsafe { NdView::from_raw_bytes(first, &shape[..rank], &strides[..rank]) }
     }
 
     /// As many elements as are evenly spaced, from position `start` in Fortran's order. As for

@@ -1,6 +1,8 @@
 //! The functions behind the Fortran modules. They are in no header, and for their use alone.
 
 mod array;
+mod exact;
+mod terms;
 
 use std::ffi::{CStr, c_char, c_int, c_void};
 

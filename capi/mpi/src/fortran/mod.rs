@@ -1,5 +1,9 @@
-//! The collective behind the Fortran module `reproblas_mpi`. It is in no header, and for that
-//! module's use alone.
+//! The collectives behind the Fortran modules. They are in no header, and for their use alone.
+
+#[expect(dead_code, reason = "a link to the serial library's file")]
+mod array;
+mod exact;
+mod terms;
 
 use std::ffi::{CStr, c_char, c_int, c_void};
 

@@ -1,0 +1,1 @@
+../../../src/fortran/terms.rs

@@ -1,0 +1,55 @@
+# The tests of the exact Fortran modules. capi/tests/run reads this file, once it has installed.
+# shellcheck shell=bash disable=SC2154
+
+# Usage: test_exact COMPILER FLAGS LIBRARY_ARGUMENT...
+test_exact() {
+    local flags
+    read -ra flags <<<"$2"
+    "$1" "${flags[@]}" -c "$tests"/fortran/{checks,kernels}.f90 "$3"
+    for program in reductions accumulators; do
+        "$1" "${flags[@]}" "$tests/fortran/$program.f90" {checks,kernels}.o "${@:3}" -lreproblas -o $program
+        ./$program
+    done
+}
+
+step "the exact Fortran modules"
+modules=("${paths[@]}" -lreproblas_fortran)
+traps=-ffpe-trap=invalid,zero,overflow,underflow,denormal
+test_exact gfortran "-Ofast -fopenmp $traps" "${modules[@]}"
+test_exact gfortran "-O1 -fopenmp -fdefault-integer-8" "${modules[@]}"
+test_exact gfortran "-std=f2018 -fcheck=bounds" "${modules[@]}"
+# For reads outside the arrays. The optimiser branches, to no effect, on the unset part of a `None`.
+memcheck --undef-value-errors=no ./reductions
+gfortran -Ofast -DEXACT -ffree-line-length-none "$tests/sections.F90" "${modules[@]}" -lreproblas -o sections
+(ulimit -s 8192 && ./sections)
+refused "exact_sum: x has the shape [6, 5, 4], but mask has the shape [6, 4]" ./reductions mask
+refused "exact_mean: x has the shape [6, 5, 4], but weight has the shape [6, 5, 1]" ./reductions weight
+refused "exact_dot: x has the shape [6, 5], but y has the shape [5, 6]" ./reductions y
+refused "exact_sum: dim is 4, but must be from 1 to 3" ./reductions dim
+refused "3.0 is not a power of two" ./accumulators factor
+refused "is beyond what an accumulator holds" ./accumulators range
+refused "exact_accumulator%from_bytes: " ./accumulators bytes
+refused "has been overwritten" ./accumulators record
+refused "%add: x has the shape [1000], but mask has the shape [999]" ./accumulators mask
+
+step "the exact Fortran modules, under $mpi"
+modules+=(-lbinnedmpi -lreproblas)
+"mpifort.$mpi" -fdefault-integer-8 -DF08 "$tests"/fortran/{checks.f90,ranks.F90} "${modules[@]}" -o exact_ranks
+launch -n 3 ./exact_ranks
+"mpifort.$mpi" -Ofast "$tests"/fortran/{checks.f90,ranks.F90} "${modules[@]}" -o exact_ranks
+launch -n 3 ./exact_ranks
+refused "exact_global_sums: ranks disagree" launch -n 3 ./exact_ranks fields
+refused "ranks disagree" launch -n 3 ./exact_ranks routine
+refused "exact_allreduce: ranks disagree" launch -n 3 ./exact_ranks accumulators
+refused "but mask has the shape [11, 5]" launch -n 3 ./exact_ranks mask
+refused "comm must be an integer handle" launch -n 3 ./exact_ranks comm
+refused "comm is MPI_COMM_NULL" launch -n 3 ./exact_ranks null
+
+"mpifort.$mpi" -O2 -fopenmp "$tests/../examples/ocean.f90" "${modules[@]}" -o ocean
+for ranks in 1 2 3 4; do
+    for threads in 1 2; do
+        OMP_NUM_THREADS=$threads OMP_WAIT_POLICY=passive launch -n $ranks ./ocean >"ocean_${ranks}x$threads"
+        cmp ocean_1x1 "ocean_${ranks}x$threads" || fail "the ocean differs on $ranks ranks of $threads threads"
+    done
+done
+grep -E '^digest [0-9A-F]{16}$' ocean_1x1
