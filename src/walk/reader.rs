@@ -37,6 +37,8 @@ pub(crate) struct Reader<'a, E, const N: usize> {
     mask: Option<*const u8>,
     buffers: [Buffer; N],
     kept: [MaybeUninit<u8>; Buffer::capacity::<f32>()],
+    /// How many of the first streams were masked as they were loaded.
+    premasked: usize,
     element: core::marker::PhantomData<E>,
 }
 
@@ -55,6 +57,7 @@ impl<'a, E: Element, const N: usize> Reader<'a, E, N> {
             mask: operands.mask.map(|mask| mask.first.cast()),
             buffers: [const { Buffer::new() }; N],
             kept: [const { MaybeUninit::uninit() }; _],
+            premasked: 0,
             element: core::marker::PhantomData,
         }
     }
@@ -180,19 +183,37 @@ impl<'a, E: Element, const N: usize> Reader<'a, E, N> {
     /// Copies a run of the operands' own elements into these slots.
     #[inline(always)]
     unsafe fn load(&mut self, at: Offsets, strides: Offsets, slots: Range<usize>) {
-        for (stream, buffer) in self.streams.iter().zip(&mut self.buffers) {
-            // SAFETY: the caller's promise, and `new` has checked the type.
-            unsafe { stream.load::<E>(at, strides, &mut buffer.slots()[slots.clone()]) };
-        }
+        self.premasked = 0;
         if let Some(mask) = self.mask {
-            let from = mask.wrapping_offset(at[MASK]);
-            // SAFETY: the caller's promise.
+            let (from, kept) = (
+                mask.wrapping_offset(at[MASK]),
+                &mut self.kept[slots.clone()],
+            );
+            // SAFETY: the caller's promise. With a mask, an element is one number.
             unsafe {
-                match (strides[MASK], &mut self.kept[slots]) {
-                    (4, kept) if kept.len() >= 32 => copy_logicals(from, kept),
-                    (stride, kept) => copy(from, stride, kept, |byte: u8| u8::from(byte != 0)),
+                match self.streams.first() {
+                    Some(x) if E::PARTS == 1 && strides[MASK] == 4 && x.is_dense::<E>(strides) => {
+                        let x = slice::from_raw_parts(x.address::<E::Part>(at), kept.len());
+                        copy_by_logicals(
+                            x,
+                            from,
+                            &mut self.buffers[0].slots()[slots.clone()],
+                            kept,
+                        );
+                        self.premasked = 1;
+                    }
+                    _ => copy(from, strides[MASK], kept, |byte: u8| u8::from(byte != 0)),
                 }
             };
+        }
+        for (stream, buffer) in self
+            .streams
+            .iter()
+            .zip(&mut self.buffers)
+            .skip(self.premasked)
+        {
+            // SAFETY: the caller's promise, and `new` has checked the type.
+            unsafe { stream.load::<E>(at, strides, &mut buffer.slots()[slots.clone()]) };
         }
     }
 
@@ -223,7 +244,12 @@ impl<'a, E: Element, const N: usize> Reader<'a, E, N> {
             }
             // The last stream to be searched has seen all the flags.
             let searched = self.streams.iter().rposition(|stream| stream.skips_nan);
-            for (_, i) in pairs().filter(|&(_, i)| Some(i) != searched) {
+            let done = if searched.is_none() {
+                self.premasked
+            } else {
+                0
+            };
+            for (_, i) in pairs().skip(done).filter(|&(_, i)| Some(i) != searched) {
                 apply::<_, false>(E::flatten_mut(slices[i]), kept);
             }
         }
@@ -257,27 +283,39 @@ fn apply<R: Float, const FIND_NAN: bool>(numbers: &mut [R], kept: &mut [u8]) {
     Isa::current().run(Apply::<R, FIND_NAN>(numbers, kept));
 }
 
-/// Copies the flags of a mask whose bytes are 4 apart, as Fortran's are. They must be readable.
+/// Copies the flags of a mask whose bytes are 4 apart, as Fortran's are, and the numbers with zeros
+/// for those left out. There must be a readable flag for each number.
 #[inline(never)]
-unsafe fn copy_logicals(from: *const u8, kept: &mut [MaybeUninit<u8>]) {
-    struct Logicals<'a>(*const u8, &'a mut [MaybeUninit<u8>]);
+unsafe fn copy_by_logicals<R: Float>(
+    x: &[R],
+    mask: *const u8,
+    slots: &mut [MaybeUninit<R>],
+    kept: &mut [MaybeUninit<u8>],
+) {
+    struct Copying<'a, R>(
+        &'a [R],
+        *const u8,
+        &'a mut [MaybeUninit<R>],
+        &'a mut [MaybeUninit<u8>],
+    );
 
-    impl Kernel<f64> for Logicals<'_> {
+    impl<R: Float> Kernel<R> for Copying<'_, R> {
         type Output = ();
 
-        /// A plain loop, which the compiler turns into loads of whole vectors and shuffles.
+        /// Plain loops, which the compiler widens. It does so better for two than for one.
         #[inline(always)]
-        fn run<V: Lanes<Lane = f64>>(self) {
-            // As arguments, the two are known not to overlap.
-            #[inline(always)]
-            fn flags(from: *const u8, kept: &mut [MaybeUninit<u8>]) {
-                for (i, kept) in kept.iter_mut().enumerate() {
-                    // SAFETY: the promise of `copy_logicals`'s caller.
-                    kept.write(u8::from(unsafe { *from.add(4 * i) } != 0));
-                }
+        fn run<V: Lanes<Lane = R>>(self) {
+            let Self(x, mask, slots, kept) = self;
+            for (i, kept) in kept.iter_mut().enumerate() {
+                // SAFETY: the promise to `copy_by_logicals`.
+                kept.write(u8::from(unsafe { *mask.add(4 * i) } != 0));
             }
-            flags(self.0, self.1);
+            for ((slot, x), kept) in slots.iter_mut().zip(x).zip(kept) {
+                // SAFETY: it was just written.
+                let kept = u64::from(unsafe { kept.assume_init() });
+                slot.write(R::with_bits(x.bits() & kept.wrapping_neg()));
+            }
         }
     }
-    Isa::current().run(Logicals(from, kept));
+    Isa::current().run(Copying(x, mask, slots, kept));
 }

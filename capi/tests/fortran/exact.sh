@@ -18,6 +18,7 @@ traps=-ffpe-trap=invalid,zero,overflow,underflow,denormal
 test_exact gfortran "-Ofast -fopenmp $traps" "${modules[@]}"
 test_exact gfortran "-O1 -fopenmp -fdefault-integer-8" "${modules[@]}"
 test_exact gfortran "-std=f2018 -fcheck=bounds" "${modules[@]}"
+for level in "${levels[@]}"; do REPROBLAS_SIMD=$level ./reductions; done
 # For reads outside the arrays. The optimiser branches, to no effect, on the unset part of a `None`.
 memcheck --undef-value-errors=no ./reductions
 gfortran -Ofast -DEXACT -ffree-line-length-none "$tests/sections.F90" "${modules[@]}" -lreproblas -o sections

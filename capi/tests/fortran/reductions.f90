@@ -25,6 +25,7 @@ program reductions
 
   call rounding()
   call like_sum()
+  call long_rows()
   call kinds()
   call operands_in_place()
   call unusual_numbers()
@@ -76,6 +77,26 @@ contains
     call check(reproblas_digest(f) /= reproblas_digest(-f), 'the digest of other numbers')
     ! SplitMix64's first output from 0.
     call check(reproblas_digest([0.0_dp]) == -2152535657050944081_int64, 'the digest of zero')
+  end subroutine
+
+  ! Masks are applied on vectors, to rows of any length, which may straddle the library's buffer.
+  subroutine long_rows()
+    real(dp) :: g(140, 40), clean(140, 40)
+    real(sp) :: singles(140, 40)
+    logical :: kept(140, 40)
+    integer :: n
+
+    clean = reshape(integers(size(g)), shape(g))
+    kept = modulo(nint(clean), 5) > 1
+    g = merge(clean, nan(), kept)
+    singles = merge(real(clean, sp), huge(singles), kept)
+    do n = 1, 140
+      call check(same(exact_sum(g(:n, :), kept(:n, :)), sum(clean(:n, :), kept(:n, :))), 'masked rows')
+      call check(same(exact_sum(singles(:n, :), kept(:n, :)), real(sum(clean(:n, :), kept(:n, :)), sp)), 'masked singles')
+      call check(same(exact_mean(g(:n, :), kept(:n, :), g(:n, :)), exact_mean(pack(clean(:n, :), kept(:n, :)), &
+        weight=pack(clean(:n, :), kept(:n, :)))), 'masked weights')
+      call check(all(exact_sum(g(:n, :), 2, kept(:n, :)) == sum(clean(:n, :), 2, kept(:n, :))), 'masked columns')
+    end do
   end subroutine
 
   real(dp) function passed_on(x, mask, weight)
