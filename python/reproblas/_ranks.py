@@ -20,6 +20,9 @@ Result = TypeVar("Result")
 # The most integers in one message, which keeps its count within MPI's `int`.
 PIECE = 1 << 24
 
+# What a rank's own arguments can raise between two exchanges of one call.
+ARGUMENT_ERRORS = (TypeError, ValueError, OverflowError, MemoryError)
+
 
 class Ranks:
     """A communicator that has been checked."""
@@ -36,6 +39,7 @@ class Ranks:
         if comm.Is_inter():
             raise ValueError("can't reduce over an inter-communicator: merge it first")
         self.comm, self.rank, self.size = comm, comm.Get_rank(), comm.Get_size()
+        self.has_sent = False
 
     def all_reduce(self, item: _native.Item, send: bytes) -> bytearray:
         """Merges every rank's array of items. The protocol calls this."""
@@ -43,6 +47,7 @@ class Ranks:
         def merge(theirs: Any, ours: Any, _datatype: Any) -> None:
             memoryview(ours)[:] = item.merge(bytes(ours), bytes(theirs))
 
+        self.has_sent = True
         # MPI may split an array between items, so an item must be one element of a datatype.
         datatype = self.mpi.BYTE.Create_contiguous(item.size).Commit()
         operation = self.mpi.Op.Create(merge, commute=True)
@@ -85,6 +90,10 @@ def collective(function: Callable[Arguments, Result]) -> Callable[Arguments, Res
             # Every rank raises the first two, and after the third no message is safe.
             raise
         except Exception as error:
+            # After a signal handler's error, say, the others have left the call, and a message
+            # would meet their next one.
+            if ranks.has_sent and not isinstance(error, ARGUMENT_ERRORS):
+                raise
             reason = f"{type(error).__name__}: {error}".encode(errors="backslashreplace")
             _native.refuse(reason.decode(), ranks)
 

@@ -1,5 +1,7 @@
 """What each rank of test_mpi.py's jobs does."""
 
+from contextlib import nullcontext
+
 import numpy as np
 import pytest
 import reproblas as rb
@@ -99,6 +101,9 @@ def errors():
     fails(lambda by: rb.group_sum(x, by, 2, comm=world), [0, 1], [0, 77], "77")
     fails(lambda by: rb.bincount(by, comm=world), [0], [-1], "negative")
     fails(lambda fold: rb.binned.sum(x, fold=fold, comm=world), 3, 99, "99")
+    # An error after the last exchange is that rank's alone.
+    with np.errstate(over="raise"), pytest.raises(FloatingPointError) if is_last else nullcontext():
+        rb.sum(1e9, dtype="f8", out=np.zeros((), "f2" if is_last else "f8"), comm=world)
     assert rb.sum(x, comm=world) == 6 * world.size
 
 
