@@ -6,7 +6,7 @@ program exact
   integer, parameter :: n = 128
   real(dp), volatile :: total
   real(dp) :: ours(rounds), plain(rounds), start
-  integer :: round, i, j
+  integer :: round
 
   print '(/, a, /)', '### Fortran, correctly rounded'
   print '(a)', '| | ns a term | ÷ plain |', '|---|--:|--:|'
@@ -20,12 +20,14 @@ contains
     integer, parameter :: repeats = 200
     real(dp) :: x(4000), s
     type(exact_accumulator) :: accumulator
+    integer :: i, j
 
     call random_number(x)
     x = x - 0.5_dp
-    s = 0
     do round = 1, rounds
       start = now()
+      ! Were it live across a call, it would be kept in memory, and the plain loop slowed.
+      s = 0
       do j = 1, repeats
         do i = 1, size(x)
           s = s + x(i)
@@ -51,7 +53,7 @@ contains
     real(dp), allocatable :: f(:, :, :)
     logical, allocatable :: wet(:, :, :)
     character(64) :: name
-    integer :: repeats
+    integer :: repeats, i, j
 
     allocate(f(0:n + 1, 0:n + 1, levels), wet(0:n + 1, 0:n + 1, levels))
     call random_number(f)
