@@ -67,6 +67,8 @@ pub mod dist;
 
 pub use accumulator::scalar::{DEFAULT_FOLD, Real, Scalar};
 pub use accumulator::{Accumulator, Summation};
+#[doc(hidden)]
+pub use binned::unoptimised as __unoptimised;
 pub use binned::{Binned, SumSquares};
 pub use blas::*;
 pub use error::Error;

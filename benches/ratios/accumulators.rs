@@ -52,6 +52,9 @@ pub fn run(bench: &mut Bench, peers: &Peers) {
         ours,
         [None, plain()],
     );
+    let ours = timed(|| black_box(&x[..5]).iter().sum::<Binned<f64>>());
+    let few = timed(|| black_box(&x[..5]).iter().sum::<f64>());
+    bench.row("an iterator of 5 terms", 5, ours, [None, Some(few)]);
 
     let parts: &[Binned<f64>] = &x.chunks(16).map(|x| x.iter().sum()).collect::<Vec<_>>();
     // SAFETY: as above.

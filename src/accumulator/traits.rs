@@ -103,9 +103,13 @@ macro_rules! operator {
 }
 
 /// Implements, for an accumulator of terms `$term`, the rest of `+`, `-`, `From` and the
-/// iterator traits from `+= $term`, `Neg` and `add_sum`.
+/// iterator traits from `+= $term`, `Neg` and `add_sum`. `$extend` is [`extend`], or a function
+/// like it.
 macro_rules! term_traits {
     ([$($generics:tt)*] $accumulator:ty, $term:ty) => {
+        $crate::accumulator::traits::term_traits!([$($generics)*] $accumulator, $term, $crate::accumulator::traits::extend);
+    };
+    ([$($generics:tt)*] $accumulator:ty, $term:ty, $extend:path) => {
         impl<$($generics)*> $crate::Summation for $accumulator {
             type Term = $term;
 
@@ -176,7 +180,7 @@ macro_rules! term_traits {
         impl<$($generics)*> Extend<$term> for $accumulator {
             #[inline]
             fn extend<I: IntoIterator<Item = $term>>(&mut self, terms: I) {
-                $crate::accumulator::traits::extend(self, terms.into_iter(), |total, terms| total.add_sum(terms));
+                $extend(self, terms.into_iter(), |total, terms| total.add_sum(terms));
             }
         }
 

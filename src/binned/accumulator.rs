@@ -7,7 +7,7 @@ use core::ops::{AddAssign, Neg};
 use crate::accumulator::Stored;
 use crate::accumulator::checkpoint;
 use crate::accumulator::scalar::{self, Scalar};
-use crate::accumulator::traits::{accumulator_traits, term_traits};
+use crate::accumulator::traits::{self, accumulator_traits, term_traits};
 use crate::error::Error;
 use crate::float::Float;
 use crate::kernel;
@@ -209,5 +209,21 @@ impl<T: Scalar, const K: usize> fmt::Debug for Binned<T, K> {
     }
 }
 
+/// Adds an iterator's terms, without a call if it promises only a few.
+#[inline(always)]
+fn extend<T: Scalar, const K: usize>(
+    total: &mut Binned<T, K>,
+    mut terms: impl Iterator<Item = T>,
+    add_sum: impl Fn(&mut Binned<T, K>, &[T]),
+) {
+    if terms.size_hint().1.is_some_and(|most| most <= kernel::FEW) {
+        match kernel::add_few::<T, K>(total.words_mut(), &mut terms) {
+            Some(left) => *total += left,
+            None => return,
+        }
+    }
+    traits::extend(total, terms, add_sum);
+}
+
 accumulator_traits!([T: Scalar, const K: usize] Binned<T, K>);
-term_traits!([T: Scalar, const K: usize] Binned<T, K>, T);
+term_traits!([T: Scalar, const K: usize] Binned<T, K>, T, extend);

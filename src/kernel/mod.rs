@@ -2,8 +2,8 @@
 //!
 //! From the inside out: `terms` says how words become terms, `chunks` is the one loop over them,
 //! `deposit` and `prescan` are what that loop feeds, `blocks` drives those over a slice, and
-//! `reduction` takes users' views. `short` and `single` spare a few terms the loop's set-up. The
-//! entries here are compiled once, in this crate.
+//! `reduction` takes users' views. `short` and `single` spare a few terms the loop's set-up, and
+//! `unoptimised` replaces it in debug builds. The entries here are compiled once, in this crate.
 
 mod blocks;
 mod chunks;
@@ -18,8 +18,9 @@ mod renorm;
 mod short;
 mod single;
 mod terms;
+pub(crate) mod unoptimised;
 
 pub(crate) use merge::merge;
 pub(crate) use reduction::with_empty_state;
 pub(crate) use renorm::renorm;
-pub(crate) use single::add;
+pub(crate) use single::{FEW, add, add_few};

@@ -4,8 +4,8 @@ use core::ops::Range;
 
 use num_complex::Complex;
 
-use super::blocks;
 use super::terms::{Abs, ComplexProduct, Plain, RealProduct};
+use super::{blocks, unoptimised};
 use crate::float::{Element, Family, Float, MAX_LEVELS};
 use crate::state::form::{Form, StateMut};
 use crate::threads::{Claims, Plan, is_short};
@@ -82,7 +82,7 @@ fn add_walk<T: Element>(
     let add = |words: &mut Words<T>, range: Range<usize>| {
         let operation = reduction.operation;
         let mut take = |matrices| add_columns(form, words, operation, matrices);
-        if !reduction.read_columns::<T>(range.clone(), &mut take) {
+        if unoptimised::IN_USE || !reduction.read_columns::<T>(range.clone(), &mut take) {
             reduction.read::<T>(range, &mut |x, y| add_slices(form, words, operation, x, y));
         }
     };
@@ -129,6 +129,9 @@ fn add_slices<T: Element>(
 ) {
     let (x, y) = (T::flatten(x), T::flatten(y));
     let fold = form.fold.into();
+    if const { unoptimised::IN_USE } && unoptimised::add::<T>(words, fold, operation, [x, y]) {
+        return;
+    }
     let conjugate = operation == Operation::Dotc;
     match operation {
         Operation::Sum if T::PARTS == 1 => blocks::add(words, fold, Plain::<false>, x, x),

@@ -12,6 +12,7 @@ mod exact_sums;
 mod interiors;
 mod matrix;
 mod matrix_cases;
+mod plain_loops;
 mod process;
 mod protocol;
 #[cfg(target_pointer_width = "64")]
