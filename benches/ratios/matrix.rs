@@ -36,6 +36,10 @@ enum Data {
     Zeros,
     /// In the middle of B.
     Nan,
+    /// The middle row of B, which reaches every output.
+    InfRow,
+    /// All of A, which puts the terms in the top bin.
+    Huge,
 }
 
 #[derive(Clone, Copy)]
@@ -108,6 +112,8 @@ impl Call {
             ", ascending",
             ", zeros",
             ", a NaN",
+            ", a row of Inf",
+            ", near 1e300",
         ][self.data as usize];
         if self.fold != 3 {
             label += &format!(", fold {}", self.fold);
@@ -127,6 +133,7 @@ impl Call {
                     Data::Wide => 2f64.powi((200.0 * word()) as i32),
                     Data::Ascending => 2f64.powi((400 * p / k) as i32 - 200),
                     Data::Zeros => f64::from(word() > 0.98),
+                    Data::Huge => 1e300,
                     _ => 1.0,
                 }
         });
@@ -135,6 +142,7 @@ impl Call {
             at += 1;
             match self.data {
                 Data::Nan if at == k * n / 2 => f64::NAN,
+                Data::InfRow if (at - 1) / n == k / 2 => f64::INFINITY,
                 _ if self.op == Op::RowSums => 1.0,
                 _ => word(),
             }
@@ -197,6 +205,19 @@ impl Call {
             };
             let ours = self.ours(Blas::with_fold(self.fold).unwrap(), &a, &b);
             bench.row(&label, self.shape.iter().product(), ours, others);
+        }
+    }
+
+    /// Times this against another call of ours.
+    fn against(self, other: Self, bench: &mut Bench) {
+        let label = format!("{} ÷ {}", self.label::<f64>(), other.label::<f64>());
+        if bench.wants(&label) {
+            let ([a, b], [c, d]) = (self.operands::<f64>(), other.operands::<f64>());
+            let (ours, other) = (
+                self.ours(Blas::new(), &a, &b),
+                other.ours(Blas::new(), &c, &d),
+            );
+            bench.row(&label, self.shape.iter().product(), ours, [Some(other)]);
         }
     }
 }
@@ -280,6 +301,21 @@ pub fn run(bench: &mut Bench, peers: &Peers) {
         for fold in [2, 4, 8] {
             Call { fold, ..call }.row::<f64>(bench, peers);
         }
+    }
+
+    bench.table(
+        "Matrices of other data, or another layout",
+        "a product",
+        &["the second"],
+    );
+    let gemv = |n| ORDERS.map(|order| Call::new(Op::Gemv, [n, 1, n], order));
+    for &call in [[square(16), square(200)], gemv(64), gemv(1000)].as_flattened() {
+        for data in [Data::InfRow, Data::Huge] {
+            Call { data, ..call }.against(call, bench);
+        }
+    }
+    for [by_rows, by_columns] in [64, 256].map(gemv) {
+        by_rows.against(by_columns, bench);
     }
 
     #[cfg(feature = "rayon")]

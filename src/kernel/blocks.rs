@@ -14,7 +14,7 @@ use super::chunks::{FAST_UNROLL, Source};
 use super::deposit::{ANY_FOLD, Deposit, Guard, Outcome};
 use super::prescan::Prescan;
 use super::short::{MAX_FOLD, MAX_WORDS, Short};
-use super::terms::{Abs, Square, Terms};
+use super::terms::{Abs, RealProduct, Square, Terms};
 use crate::float::Float;
 use crate::simd::{Isa, dispatch};
 use crate::state::{State, bins, squares};
@@ -98,7 +98,28 @@ fn add_short<R: Float, T: Terms<R>>(
 
 #[inline(never)]
 fn add_blocks<R: Float, T: Terms<R>>(words: &mut [R], fold: usize, terms: T, x: &[R], y: &[R]) {
-    let (isa, mut rest) = (Isa::current(), Source::new(terms, x, y));
+    add_source(words, fold, Source::new(terms, x, y));
+}
+
+/// Adds the products of a matrix's row and of a vector that is in the cache. The matrix goes on
+/// without gaps up to the address `end`.
+#[inline(never)]
+pub(super) fn add_row<R: Float>(words: &mut [R], fold: usize, row: &[R], x: &[R], end: usize) {
+    let source = Source::new(RealProduct, row, x);
+    add_source(
+        words,
+        fold,
+        Source {
+            end,
+            y_is_cached: true,
+            ..source
+        },
+    );
+}
+
+#[inline(always)]
+fn add_source<R: Float, T: Terms<R>>(words: &mut [R], fold: usize, mut rest: Source<'_, R, T>) {
+    let isa = Isa::current();
     while !rest.x.is_empty() {
         let block = rest.split_off(block_len::<R, T>(isa));
         if let Err(seen) = deposit(isa, words, fold, &block, Guard::finite()) {

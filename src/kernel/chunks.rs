@@ -5,7 +5,7 @@
 //!
 //! ```text
 //! for each chunk:                  # the last one is padded with zeros
-//!     prefetch the words 8 KiB ahead
+//!     prefetch the words a few KiB ahead
 //!     sink.take(terms of the chunk)
 //! ```
 //!
@@ -24,6 +24,8 @@ use crate::view::Matrix;
 
 /// How far ahead to fetch, over all operands. The CPU can't look that far through so long a loop.
 const AHEAD_BYTES: usize = 8192;
+/// The same for two operands from memory, at AVX2. On Zen 3 more only gets in the way.
+const NEAR_AHEAD_BYTES: usize = 2048;
 const LINE_BYTES: usize = 64;
 
 /// The vectors for each set in an iteration of the fast path.
@@ -52,6 +54,8 @@ pub(super) struct Source<'a, R, T> {
     pub(super) y: &'a [R],
     /// The address past the slice that `x` was cut from, where prefetching stops.
     pub(super) end: usize,
+    /// Whether y was read a moment ago, and so needs no prefetching.
+    pub(super) y_is_cached: bool,
     /// Matrices whose first columns are `x` and `y`. Only the deposit reads their other columns.
     pub(super) matrices: Option<&'a [Matrix<'a, R>; 2]>,
 }
@@ -65,6 +69,7 @@ impl<'a, R: Float, T: Terms<R>> Source<'a, R, T> {
             x,
             y,
             end,
+            y_is_cached: false,
             matrices: None,
         }
     }
@@ -78,6 +83,7 @@ impl<'a, R: Float, T: Terms<R>> Source<'a, R, T> {
             x,
             y,
             end,
+            y_is_cached: false,
             matrices: Some(matrices),
         }
     }
@@ -97,6 +103,7 @@ impl<'a, R: Float, T: Terms<R>> Source<'a, R, T> {
             x,
             y,
             end,
+            y_is_cached,
             matrices,
             ..
         } = self;
@@ -105,6 +112,7 @@ impl<'a, R: Float, T: Terms<R>> Source<'a, R, T> {
             x,
             y,
             end,
+            y_is_cached,
             matrices,
         }
     }
@@ -257,15 +265,20 @@ impl<'a, R: Float, V: Lanes<Lane = R>, T: Terms<R>, const N: usize> Chunks<'a, V
 
     #[inline(always)]
     fn prefetch(&self, x: &[R], y: &[R]) {
-        let ahead = AHEAD_BYTES / if T::READS_Y { 2 } else { 1 };
+        let ahead = match (T::READS_Y, self.rest.y_is_cached) {
+            (false, _) => AHEAD_BYTES,
+            (true, false) if size_of::<V>() == 32 => NEAR_AHEAD_BYTES / 2,
+            (true, _) => AHEAD_BYTES / 2,
+        };
         // Past the end there may be no page, and then each prefetch walks the page tables.
         if x.as_ptr().addr() >= self.rest.end.saturating_sub(ahead) {
             return;
         }
+        let y_ahead = if self.rest.y_is_cached { 0 } else { ahead };
         for line in 0..size_of_val(x).div_ceil(LINE_BYTES) {
             prefetch(x, ahead + line * LINE_BYTES);
             if T::READS_Y {
-                prefetch(y, ahead + line * LINE_BYTES);
+                prefetch(y, y_ahead + line * LINE_BYTES);
             }
         }
     }

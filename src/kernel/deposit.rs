@@ -75,9 +75,7 @@ impl<V: Lanes, const LEVELS: usize> Sink<V> for Primaries<'_, V, LEVELS> {
 
     #[inline(always)]
     fn try_fast_path(&mut self, terms: [[V; 2]; FAST_UNROLL]) -> bool {
-        let clear = self
-            .largest
-            .max_and_test(terms, nudge::near_tie_mask::<V::Lane>());
+        let clear = self.largest.max_and_test(terms);
         if clear {
             self.deposit::<FAST_UNROLL, true>(terms);
         }

@@ -2,6 +2,7 @@
 //! take a block.
 
 use super::chunks::{Chunks, FAST_UNROLL, Sink, Source};
+use super::nudge;
 use super::terms::{Combine, LaneMap, Terms};
 use crate::float::Float;
 use crate::simd::{Kernel, Lanes};
@@ -21,21 +22,18 @@ impl<V: Lanes> Largest<V> {
         }
     }
 
-    /// Takes the terms, and says whether none has all the bits of `low` set. From then on only the
+    /// Takes the terms, and says whether the nudge is right for all of them. From then on only the
     /// top 16 bits of a maximum are right, which is enough to compare it with any bin's limit.
     #[inline(always)]
-    pub(super) fn max_and_test(&mut self, terms: [[V; 2]; FAST_UNROLL], low: u64) -> bool {
+    pub(super) fn max_and_test(&mut self, terms: [[V; 2]; FAST_UNROLL]) -> bool {
         let [first, second] = self.sets;
         if let LaneMap::BySet = self.map {
             let [[a, p], [b, q], [c, r], [d, s]] = terms;
-            let (re, im) = (
-                max_and_test(&[a, b, c, d], low),
-                max_and_test(&[p, q, r, s], low),
-            );
+            let (re, im) = (max_and_test(&[a, b, c, d]), max_and_test(&[p, q, r, s]));
             self.sets = [first.max_abs(re.0), second.max_abs(im.0)];
             re.1 && im.1
         } else {
-            let (most, clear) = max_and_test(terms.as_flattened(), low);
+            let (most, clear) = max_and_test(terms.as_flattened());
             self.sets = [first.max_abs(most), second];
             clear
         }
@@ -48,20 +46,14 @@ impl<V: Lanes> Largest<V> {
     }
 }
 
-/// The largest magnitude in each lane of `terms`, and whether no term has all the bits of `low`
-/// set. Only the top 16 bits of a magnitude count, and `low` lies in the bottom 16.
+/// The top 16 bits of the largest magnitude in each lane, and whether no term is near a tie.
 #[inline(always)]
-fn max_and_test<V: Lanes>(terms: &[V], low: u64) -> (V, bool) {
-    // One maximum of 16-bit pieces answers both questions. The top piece finds the magnitude. The
-    // bottom one, masked to `low`, reaches `low` only if some term has all those bits. The others
-    // are masked to zero, and so never equal the ones that they are compared with.
-    let top = (V::Lane::SIGN - 1) & (u64::MAX << (V::Lane::BITS - 16));
-    let mask = V::splat_bits(top | low);
-    let mut most = terms[0].and(mask);
-    for term in &terms[1..] {
-        most = most.max_i16(term.and(mask));
+fn max_and_test<V: Lanes>(terms: &[V]) -> (V, bool) {
+    let mut most = nudge::watched(terms[0]);
+    for &term in &terms[1..] {
+        most = most.max_i16(nudge::watched(term));
     }
-    (most, most.all_i16_differ(V::splat_bits(!0xffff | low)))
+    (most, nudge::is_clear(most))
 }
 
 impl<V: Lanes> Sink<V> for Largest<V> {

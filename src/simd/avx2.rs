@@ -53,6 +53,12 @@ impl<R: Float> Lanes for Avx2<R> {
         max_i16(other): _mm256_max_epi16, _mm256_max_epi16;
     }
 
+    // `run` would be inlined into a caller that has its features, whatever it asks.
+    #[inline(never)]
+    fn run_apart<K: Kernel<R>>(kernel: K) -> K::Output {
+        // SAFETY: the type exists only where its instructions do.
+        unsafe { run(kernel) }
+    }
     #[inline(always)]
     fn max_abs(self, x: Self) -> Self {
         // Magnitudes order as unsigned integers do, and the integer maximum is the quicker one.

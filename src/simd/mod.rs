@@ -129,6 +129,13 @@ pub(crate) trait Lanes: Arithmetic {
         self.times(factor).plus(addend)
     }
 
+    /// Runs a kernel with these lanes from inside another. Where registers are few it is a call, so
+    /// that its loop has them all.
+    #[inline(always)]
+    fn run_apart<K: Kernel<Self::Lane>>(kernel: K) -> K::Output {
+        kernel.run::<Self>()
+    }
+
     /// The larger of each pair of 16-bit pieces, as signed integers.
     fn max_i16(self, other: Self) -> Self {
         let mut lanes = [Self::Lane::ZERO; MAX_LANES];

@@ -12,6 +12,7 @@ mod exact_sums;
 mod interiors;
 mod matrix;
 mod matrix_cases;
+mod near_ties;
 mod plain_loops;
 mod process;
 mod protocol;

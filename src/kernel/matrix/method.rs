@@ -3,7 +3,7 @@
 //! Costs are rough cycle counts at the default fold.
 
 use super::operand::Operand;
-use super::{Output, Product, dots, few_columns, panels, tile, vectors};
+use super::{Output, Product, dots, few_columns, panels, short_rows, tile, vectors};
 use crate::float::{Element, Float};
 use crate::simd::Isa;
 use crate::simd::overrides::{Method, Overrides};
@@ -21,8 +21,11 @@ const SET_UP: f32 = 150.0;
 /// Packing an element from a dense column, and from anywhere else.
 const PACK: [f32; 2] = [0.5, 1.1];
 
-pub(super) fn run<T: Element>(product: &Product<'_, T>, output: Output<'_, T>) {
-    let [m, n, k] = product.shape();
+/// How many rows go another way when `short_rows` refuses one.
+const AFTER_REFUSAL: usize = 64;
+
+pub(super) fn run<T: Element>(product: &Product<'_, T>, mut output: Output<'_, T>) {
+    let [m, n, _] = product.shape();
     if m == 0 || n == 0 {
         return;
     }
@@ -30,6 +33,33 @@ pub(super) fn run<T: Element>(product: &Product<'_, T>, output: Output<'_, T>) {
     if forced == Method::Auto && few_columns::suits(product) {
         return few_columns::run(isa, product, output);
     }
+    if forced != Method::Auto || !short_rows::suits(isa, product) {
+        return run_general(isa, forced, product, output);
+    }
+    let mut done = 0;
+    while done < m {
+        let rest = product.outer(done..m, 0..1);
+        done += short_rows::run(isa, &rest, &mut output.block(done..m, 0..1));
+        let rows = done..m.min(done + AFTER_REFUSAL);
+        done = rows.end;
+        if !rows.is_empty() {
+            run_general(
+                isa,
+                forced,
+                &product.outer(rows.clone(), 0..1),
+                output.block(rows, 0..1),
+            );
+        }
+    }
+}
+
+fn run_general<T: Element>(
+    isa: Isa,
+    forced: Method,
+    product: &Product<'_, T>,
+    output: Output<'_, T>,
+) {
+    let [_, _, k] = product.shape();
     // Tiles don't check for carries that overflow, so they must stay well inside the capacity.
     let capacity = T::Part::ENDURANCE as u64 * T::Part::FRACTION;
     let transposed = product.t();

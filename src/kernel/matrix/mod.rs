@@ -3,7 +3,8 @@
 //! There are two methods. `panels` gives each lane an output of its own, and runs the kernels of
 //! `tile` and `values`. `dots` makes a level-1 reduction of each output, which is better for few
 //! outputs, or long rows that are read only once. `method` picks, and `threads` shares the work.
-//! `few_columns` is `panels` in one step, for row sums of a few columns.
+//! `few_columns` is `panels` in one step, for row sums of a few columns, and `short_rows` is
+//! `dots` in one step, for gemv.
 
 mod dots;
 mod extremes;
@@ -13,6 +14,8 @@ mod method;
 mod operand;
 mod output;
 mod panels;
+mod short_rows;
+mod sweep;
 #[cfg(feature = "std")]
 mod threads;
 mod tile;

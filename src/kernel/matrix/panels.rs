@@ -149,7 +149,7 @@ pub(super) fn run<T: Element>(isa: Isa, product: &Product<'_, T>, mut output: Ou
                 let block = product.outer(rows.clone(), cols.clone());
                 add_terms(&blocking, &block, &mut scratch, rows.start > 0);
                 let output = output.block(rows, cols.clone());
-                finish(&blocking, &block, &mut scratch, output);
+                finish(isa, &block, scratch.tiles, scratch.values, output);
             }
         }
     });
@@ -262,17 +262,18 @@ fn pack<'a, T: Element>(
     Matrix::col_major(T::flatten(scratch), height * T::PARTS, cols)
 }
 
-/// Takes a block's outputs from the tiles.
-fn finish<T: Element>(
-    blocking: &Blocking,
+/// Takes a block's outputs from the tiles. `values` is space for one in each lane.
+pub(super) fn finish<T: Element>(
+    isa: Isa,
     block: &Product<'_, T>,
-    scratch: &mut Scratch<'_, T>,
+    tiles: &mut [T::Part],
+    values: &mut [T],
     mut output: Output<'_, T>,
 ) {
-    let (isa, fold, tile) = (blocking.isa, block.fold, blocking.tile);
+    let (fold, tile) = (block.fold, tile::width::<T::Part>(isa) / T::PARTS);
     let [m, n, _] = block.shape();
     let height = m.next_multiple_of(tile);
-    let values = &mut scratch.values[..height * n];
+    let values = &mut values[..height * n];
     let mut complete = false;
     if let Output::Values { beta, c } = &mut output {
         if !is_zero(*beta) {
@@ -283,7 +284,7 @@ fn finish<T: Element>(
                 a: Matrix::col_major(T::flatten(values), height * n * T::PARTS, 1),
                 b: Matrix::col_major(&[T::Part::ONE], 1, 1),
                 b_largest: None,
-                tiles: scratch.tiles,
+                tiles,
                 spacing: 0,
                 first: false,
                 renorm: true,
@@ -292,7 +293,7 @@ fn finish<T: Element>(
         }
         complete = isa.run(Values {
             fold,
-            tiles: scratch.tiles,
+            tiles,
             values: T::flatten_mut(values),
         });
     }
@@ -301,18 +302,10 @@ fn finish<T: Element>(
         match &mut output {
             Output::Values { c, .. } if complete => c.set_column(j, values),
             _ => {
-                let tiles = &scratch.tiles[j * height * block.words()..];
+                let tiles = &tiles[j * height * block.words()..];
                 for rows in pieces(m, tile) {
                     let words = &tiles[rows.start * block.words()..][..tile * block.words()];
-                    finish_lanes(
-                        blocking,
-                        block,
-                        words,
-                        &values[rows.clone()],
-                        &mut output,
-                        rows,
-                        j,
-                    );
+                    finish_lanes(block, words, &values[rows.clone()], &mut output, rows, j);
                 }
             }
         }
@@ -321,7 +314,6 @@ fn finish<T: Element>(
 
 /// Takes the outputs of one tile singly. `values` are those from the kernel, if any are wanted.
 fn finish_lanes<T: Element>(
-    blocking: &Blocking,
     block: &Product<'_, T>,
     words: &[T::Part],
     values: &[T],
@@ -329,7 +321,7 @@ fn finish_lanes<T: Element>(
     rows: Range<usize>,
     j: usize,
 ) {
-    let (fold, width) = (block.fold, blocking.tile * T::PARTS);
+    let (fold, width) = (block.fold, words.len() / (2 * block.fold));
     for (lane, (i, &value)) in rows.zip(values).enumerate() {
         let state = |part| State::part(words, fold, width, lane * T::PARTS + part);
         match output {

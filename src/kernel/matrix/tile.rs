@@ -16,6 +16,7 @@
 //! For most data the prescan stops at once, which is what makes a product cheaper than its dots.
 //! With few columns a bound would cost as much as it saves. The kernel then speculates that no
 //! index moves, deposits while it tracks the largest term, and prescans only if that was wrong.
+//! `sweep` is a quicker form of that for gemv.
 //!
 //! A tile with Inf, NaN or a term of the top bin takes the slower loop of `extremes`.
 
@@ -23,11 +24,13 @@ use core::hint::black_box;
 
 use super::extremes;
 use super::indices::{Found, fit, update_indices};
+use super::sweep::Sweep;
 use super::vectors::{
     TileTerms, VECTORS, Vectors, deposit_level, largest_in_rows, load, load_levels, max_abs,
     renormalise, scale, store, store_levels,
 };
 use crate::float::Float;
+use crate::kernel::nudge;
 use crate::simd::{Isa, Kernel, Lanes};
 use crate::view::Matrix;
 
@@ -87,7 +90,24 @@ impl<R: Float, const FOLD: usize> Kernel<R> for AtFold<'_, '_, R, FOLD> {
         let one = V::splat(black_box(R::ONE));
         assert!(a.has_dense_columns() && b.has_dense_columns() && b.rows() == depth && depth > 0);
         let (mut indices_stayed, mut was_extreme) = (true, false);
-        for t in 0..a.rows() / width {
+        let mut sweeps = !first && b.cols() == 1 && depth * width <= nudge::MAX_WATCHED;
+        let (mut t, mut refusals) = (0, 0);
+        while t < a.rows() / width {
+            if const { nudge::suits_watching::<V>() && FOLD == nudge::WATCHED_FOLD } && sweeps {
+                let (panel, column) = (a.block(t * width..a.rows(), 0..depth), b.dense_column(0));
+                let (terms, tiles) = (TileTerms { panel, column }, &mut self.0.tiles[t * size..]);
+                let done = V::run_apart(Sweep {
+                    terms,
+                    tiles,
+                    renorm,
+                });
+                // Two refusals at once suggest that there will be many.
+                refusals = if done == 0 { refusals + 1 } else { 0 };
+                (t, sweeps) = (t + done, refusals < 2);
+                if t == a.rows() / width {
+                    break;
+                }
+            }
             let panel = a.block(t * width..(t + 1) * width, 0..depth);
             let a_largest = match b_largest {
                 Some(_) => largest_in_rows::<V>(panel),
@@ -127,6 +147,7 @@ impl<R: Float, const FOLD: usize> Kernel<R> for AtFold<'_, '_, R, FOLD> {
                     renormalise::<V>(primaries, carries);
                 }
             }
+            t += 1;
         }
     }
 }
