@@ -68,6 +68,8 @@ impl<S: DataMut> AsMatrixMut for ArrayBase<S, Ix2> {
     }
 }
 
-// SAFETY: these are the array's own elements, borrowed for as long as the view lives.
-array!([T, D: Dimension] ArrayRef<T, D> => T, |it| unsafe { NdView::from_raw_parts(it.as_ptr(), it.shape(), it.strides()) });
+array!([T, D: Dimension] ArrayRef<T, D> => T, |it| {
+    // SAFETY: these are the array's own elements, borrowed for as long as the view lives.
+    unsafe { NdView::from_raw_parts(it.as_ptr(), it.shape(), it.strides()) }
+});
 array!([S: Data, D: Dimension] ArrayBase<S, D> => S::Elem, |it| (**it).as_nd_view());

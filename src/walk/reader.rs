@@ -88,6 +88,7 @@ impl<'a, E: Element, const N: usize> Reader<'a, E, N> {
     }
 
     /// Gives `take` the elements of a range of the iterations of `nest`, run from `origin`.
+    /// A range within the capacity comes as one block. The blocks of a longer one are in no order.
     ///
     /// # Safety
     ///
@@ -100,10 +101,10 @@ impl<'a, E: Element, const N: usize> Reader<'a, E, N> {
         take: &mut dyn FnMut(Block<'_, &[E], N>),
     ) {
         let (strides, mut filled) = (nest.axis(0).strides, 0);
-        let long = if self.is_in_place(strides) {
-            range.len().min(LONG_RUN)
-        } else {
-            usize::MAX
+        let long = match self.is_in_place(strides) {
+            true if range.len() <= Self::CAPACITY => range.len(),
+            true => LONG_RUN,
+            false => usize::MAX,
         };
         for (at, mut len) in nest.runs(range) {
             let mut at = step(origin, at, 1);
