@@ -29,7 +29,7 @@ pub trait Transport {
     fn all_reduce(&self, message: &mut Message) -> Result<(), Self::Error>;
 }
 
-/// A transport that can also [`scatter`](super::scatter).
+/// A transport that can also do the exchange that a scatter needs.
 pub trait AllToAll: Transport {
     /// Sends `parcels[r]` to rank r, and gives all that arrive here, joined in any order.
     ///
