@@ -28,7 +28,7 @@ lint-python: $(PYTHON_TOOLS)/ready
 
 bench-python: wheel
 	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE OPENBLAS_NUM_THREADS=1 OMP_NUM_THREADS=1 \
-		scripts/with-wheel "$$PWD/python/bench.py" --tsv "$$PWD/target/python/bench.tsv"
+		scripts/with-wheel "$$PWD/python/benches/ratios.py" --tsv "$$PWD/target/python/bench.tsv"
 
 demo-python: wheel
 	-@command -v mpirun >/dev/null || scripts/need-packages openmpi-bin
