@@ -2,8 +2,11 @@
 //!
 //! A line is taken in blocks. For ordinary data, each term of a block splits exactly into two
 //! limbs, on grids so coarse that neither limb's running sum is ever rounded. A prefix is then one
-//! addition of the two sums. Any other block keeps a running [`Ball`], and an exact total catches
-//! up with it only where the ball doesn't decide a prefix.
+//! addition of the two sums. Since they are exact, their order is free: each lane adds a vector's
+//! length of limbs to the sum that it had a vector earlier.
+//!
+//! Any other block keeps a running [`Ball`], and an exact total catches up with it only where the
+//! ball doesn't decide a prefix.
 
 use alloc::string::String;
 use alloc::vec::Vec;
@@ -16,13 +19,16 @@ use super::split::limit_of;
 use super::statistic::{Statistic, Sum};
 use super::total::Total;
 use crate::float::{Float, Format};
-use crate::simd::{Kernel, Lanes, dispatch};
+use crate::simd::{Kernel, Lanes, MAX_LANES, dispatch_narrow};
 use crate::threads::{self, Plan, pieces};
 use crate::view::{Disjoint, PerAxis};
 use crate::walk::{Nest, OUT, Offsets};
 
 /// The most terms in a block, which fixes how far apart the two grids are.
 const BLOCK: usize = 1024;
+
+/// Two vectors of `f64`.
+const SPARE: usize = MAX_LANES;
 
 /// The sum of the terms so far.
 #[derive(Clone, Default)]
@@ -42,40 +48,30 @@ impl Running {
     }
 
     /// Adds the terms, and gives each prefix.
-    fn add(&mut self, x: &[f64], format: Format, prefixes: &mut [f64]) {
-        if !(self.ball.is_exact() && x.len() >= 16 && self.add_limbs(x, format, prefixes)) {
-            self.add_singly(x, format, prefixes);
-        }
-    }
-
-    /// Says whether the terms and the sum so far all lay on the grids. If not, nothing is added.
-    #[inline(never)]
-    fn add_limbs(&mut self, x: &[f64], format: Format, prefixes: &mut [f64]) -> bool {
-        let Some(mut sum) = dispatch(Limbs {
-            start: self.ball,
+    fn add<'a>(&mut self, x: &[f64], format: Format, scratch: &'a mut [f64]) -> &'a [f64] {
+        let (highs, lows) = scratch.split_at_mut(scratch.len() / 2);
+        let (start, is_summed) = (self.ball, format == Format::F64);
+        let limbs = Limbs {
+            start,
             x,
-            uppers: prefixes,
-        }) else {
-            return false;
+            sums: [highs, lows],
+            is_summed,
         };
-        if format == Format::F64 {
-            for (prefix, &x) in prefixes.iter_mut().zip(x) {
-                (sum.high, sum.low) = (sum.high + *prefix, sum.low + (x - *prefix));
-                *prefix = sum.high + sum.low;
-            }
-        } else {
-            for (prefix, &x) in prefixes.iter_mut().zip(x) {
-                (sum.high, sum.low) = (sum.high + *prefix, sum.low + (x - *prefix));
-                let rounded = if sum.low == 0.0 {
-                    Some(format.nearest(sum.high + 0.0))
-                } else {
-                    sum.round(format)
-                };
-                *prefix = rounded.unwrap_or_else(|| unreachable!("an exact ball decides"));
-            }
+        let end = (start.is_exact() && x.len() >= 16).then(|| dispatch_narrow(limbs));
+        let prefixes = &mut highs[..x.len()];
+        let Some(end) = end.flatten() else {
+            self.add_singly(x, format, prefixes);
+            return prefixes;
+        };
+        for (prefix, &low) in prefixes.iter_mut().zip(&*lows).take_while(|_| !is_summed) {
+            let high = *prefix;
+            *prefix = match low {
+                0.0 => format.nearest(high + 0.0),
+                _ => (Ball { high, low, ..end }.round(format)).expect("an exact ball decides"),
+            };
         }
-        self.ball = sum;
-        true
+        self.ball = end;
+        prefixes
     }
 
     fn add_singly(&mut self, x: &[f64], format: Format, prefixes: &mut [f64]) {
@@ -108,20 +104,23 @@ impl Running {
     }
 }
 
-/// Writes the upper limb of each term, and gives the two limbs of `start`, if all lie on the grids.
+/// Writes the two limbs of each prefix, and gives the last, if `start` and all the terms lie on the
+/// grids. Each array needs `SPARE` more words than there are terms.
 struct Limbs<'a> {
     start: Ball,
     x: &'a [f64],
-    uppers: &'a mut [f64],
+    sums: [&'a mut [f64]; 2],
+    /// Whether the first array is to have the sum of the two limbs instead.
+    is_summed: bool,
 }
 
 impl Kernel<f64> for Limbs<'_> {
     type Output = Option<Ball>;
 
-    /// Plain loops, which the compiler widens to the instruction set's vectors.
+    /// The compiler widens the plain loops to the instruction set's vectors.
     #[inline(always)]
     fn run<V: Lanes<Lane = f64>>(self) -> Option<Ball> {
-        let Self { start, x, uppers } = self;
+        let (start, x) = (self.start, self.x);
         let Ball { high, low, .. } = start.normalised();
         let (mut bounds, (chunks, rest)) = ([0.0; 16], x.as_chunks::<16>());
         for chunk in chunks {
@@ -149,19 +148,52 @@ impl Kernel<f64> for Limbs<'_> {
         };
         let ((first, first_off), (second, second_off)) = (split(high), split(low));
         let mut off_grid = first_off | second_off;
-        for (upper, &x) in uppers.iter_mut().zip(x) {
+        // A vector of zeros goes before the limbs, and more after them.
+        let [uppers, lowers] = self.sums.map(|sums| &mut sums[..x.len() + 2 * V::LEN]);
+        for limbs in [&mut *uppers, &mut *lowers] {
+            V::splat(0.0).store(limbs);
+            V::splat(0.0).store(&mut limbs[V::LEN + x.len()..]);
+        }
+        let limbs = uppers[V::LEN..].iter_mut().zip(&mut lowers[V::LEN..]);
+        for ((upper, lower), &x) in limbs.zip(x) {
             let (limb, off) = split(x);
-            (*upper, off_grid) = (limb, off_grid | off);
+            (*upper, *lower, off_grid) = (limb, x - limb, off_grid | off);
         }
         if off_grid != 0 {
             return None;
         }
+        let mut highs = V::splat(first + second);
+        let mut lows = V::splat((high - first) + (low - second));
+        for at in (0..x.len()).step_by(V::LEN) {
+            let window = at..at + 2 * V::LEN;
+            let (uppers, lowers) = (&mut uppers[window.clone()], &mut lowers[window]);
+            (highs, lows) = (
+                highs.plus(window_sums(uppers)),
+                lows.plus(window_sums(lowers)),
+            );
+            if self.is_summed {
+                highs.plus(lows).store(uppers);
+            } else {
+                highs.store(uppers);
+                lows.store(lowers);
+            }
+        }
         Some(Ball {
-            high: first + second,
-            low: (high - first) + (low - second),
+            high: highs.to_array()[V::LEN - 1],
+            low: lows.to_array()[V::LEN - 1],
             radius: 0.0,
         })
     }
+}
+
+/// In lane i, the sum of a vector's length of words from word i + 1 on.
+#[inline(always)]
+fn window_sums<V: Lanes<Lane = f64>>(words: &[f64]) -> V {
+    let mut sums = V::load(&words[1..]);
+    for i in 2..V::LEN + 1 {
+        sums = sums.plus(V::load(&words[i..]));
+    }
+    sums
 }
 
 impl Request<'_> {
@@ -268,7 +300,8 @@ impl Lines<'_> {
 
     #[expect(unsafe_code)]
     fn write(&self, lines: &[Offsets], terms: Range<usize>, mut sums: Vec<Running>) {
-        let (mut prefixes, size) = (alloc::vec![0.0; BLOCK.min(terms.len())], self.format.size());
+        let mut scratch = alloc::vec![0.0; 2 * (BLOCK.min(terms.len()) + SPARE)];
+        let size = self.format.size();
         let piece = if lines.len() > 1 && self.stride > 16 {
             BLOCK / 4
         } else {
@@ -279,16 +312,16 @@ impl Lines<'_> {
                 // A piece is one run, within the reader's capacity.
                 assert_eq!(block.len, terms.len());
                 for (part, x) in block.streams[..self.parts].iter().enumerate() {
-                    sums[line * self.parts + part].add(x, self.format, &mut prefixes[..x.len()]);
+                    let prefixes = sums[line * self.parts + part].add(x, self.format, &mut scratch);
                     let first = lines[line][OUT] as usize + terms.start * self.stride + part * size;
                     // SAFETY: each piece of each line goes to one thread.
                     let bytes = |at: usize, len| unsafe { self.out.get(at..at + len) };
                     if self.stride == size {
                         self.format
-                            .store_all(&prefixes[..x.len()], bytes(first, size * x.len()));
+                            .store_all(prefixes, bytes(first, size * x.len()));
                         continue;
                     }
-                    for (i, &prefix) in prefixes[..x.len()].iter().enumerate() {
+                    for (i, &prefix) in prefixes.iter().enumerate() {
                         self.format
                             .store(prefix, bytes(first + i * self.stride, size));
                     }

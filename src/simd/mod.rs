@@ -120,6 +120,13 @@ pub(crate) trait Lanes: Arithmetic {
     /// Whether every lane is less than its counterpart. A NaN is not.
     fn all_below(self, other: Self) -> bool;
 
+    /// Whether every lane is +0 or −0.
+    #[inline(always)]
+    fn is_zero(self) -> bool {
+        self.and(Self::splat_bits(Self::Lane::SIGN - 1))
+            .all_below(Self::splat_bits(1))
+    }
+
     /// Exchanges lane i with lane i ^ `distance`, a power of two below `LEN`.
     fn swap(self, distance: usize) -> Self;
 

@@ -50,6 +50,8 @@ struct Results {
     fused: bool,
     vectors: [Bits; NAMES.len()],
     all_below: bool,
+    /// Of a, and of its signs alone.
+    is_zero: [bool; 2],
     all_i16_differ: bool,
     /// The running maximum from +0, after each operand.
     maxima: [Bits; 3],
@@ -98,6 +100,7 @@ impl<R: Float> Kernel<R> for Apply {
             fused: V::FUSED,
             vectors: vectors.map(bits),
             all_below: a.all_below(b),
+            is_zero: [a, a.and(V::splat_bits(R::SIGN))].map(V::is_zero),
             all_i16_differ: a.all_i16_differ(b),
             maxima: maxima.map(bits),
             merged_maxima: bits(first.max_abs(zero.max_abs(b).max_abs(c))),
@@ -245,6 +248,8 @@ fn check<R: Float>(level: &str) {
             [below, differ],
             "{apply:x?} at {level}"
         );
+        let is_zero = pairs().all(|(a, _)| a & !R::SIGN == 0);
+        assert_eq!(found.is_zero, [is_zero, true], "{apply:x?} at {level}");
         answers[0][usize::from(below)] += 1;
         answers[1][usize::from(differ)] += 1;
     }
