@@ -11,8 +11,9 @@
 //! for each block:
 //!     write its terms out as f64; a product becomes its rounded value and its error
 //!     limit = the least exponent with every term below 2^limit
-//!     until nothing is left, or for five passes:
-//!         take two slices, the 88 bits below 2^limit, off every term, and keep what is left
+//!     until little is left, or for five passes:
+//!         take two slices, the 88 bits below 2^limit, off every term
+//!         keep what is left, and drop the chunks of terms that leave nothing
 //!         add the slices' totals to the state, and lower the limit by 88
 //!     scatter whatever is left
 //! ```
@@ -31,7 +32,7 @@ use super::split::{self, HIGHEST_LIMIT, LOWEST_LIMIT, MAX_CHUNK, SETS, WIDTH, li
 use crate::float::Float;
 use crate::simd::{Kernel, Lanes, dispatch};
 use crate::state::digits;
-use crate::walk::{Operation, Reduction};
+use crate::walk::{Operation, Reduction, Take};
 
 const BLOCK: usize = 1024;
 const SHORT_BLOCK: usize = 256;
@@ -58,12 +59,24 @@ const LEAST_SPLIT_PRODUCT: f64 = 1e-290;
 const SCALE: i32 = 600;
 
 pub(super) fn add<R: Float>(words: &mut [i64], reduction: &Reduction<'_>, range: Range<usize>) {
+    add_blocks::<R>(words, reduction.operation, range.len(), &mut |take| {
+        reduction.read(range.clone(), take)
+    });
+}
+
+/// Adds the terms of the blocks that `read` gives, which have `len` elements in all.
+pub(super) fn add_blocks<R: Float>(
+    words: &mut [i64],
+    operation: Operation,
+    len: usize,
+    read: &mut dyn FnMut(Take<'_, R>),
+) {
     // Clearing more scratch than is needed would take as long as a short sum.
     let (mut short, mut single, mut double);
-    let scratch: &mut [f64] = if range.len() <= SHORT_BLOCK {
+    let scratch: &mut [f64] = if len <= SHORT_BLOCK {
         short = Aligned([0.0; 2 * SHORT_BLOCK]);
         &mut short.0
-    } else if !has_errors::<R>(reduction.operation == Operation::Dot) {
+    } else if !has_errors::<R>(operation == Operation::Dot) {
         single = Aligned([0.0; BLOCK]);
         &mut single.0
     } else {
@@ -73,14 +86,14 @@ pub(super) fn add<R: Float>(words: &mut [i64], reduction: &Reduction<'_>, range:
     let mut adder = Adder {
         words,
         table: &mut None,
-        is_long: range.len() >= Superaccumulator::WORTHWHILE,
+        is_long: len >= Superaccumulator::WORTHWHILE,
     };
-    reduction.read::<R>(range, &mut |x, y| {
+    read(&mut |x, y| {
         for (x, y) in x.chunks(BLOCK).zip(y.chunks(BLOCK)) {
             if digits::is_nan(adder.words) {
                 return;
             }
-            adder.add_block(reduction.operation, x, y, scratch);
+            adder.add_block(operation, x, y, scratch);
         }
     });
     if let Some(table) = adder.table {
@@ -175,13 +188,19 @@ impl Adder<'_> {
 
     /// Adds `terms` times 2^`shift`, and spoils them. They are NaN or at most 2^`limit`. Meanwhile
     /// it fetches the block after `source`.
-    fn add_terms<R: Float>(&mut self, terms: &mut [f64], mut limit: i32, shift: i32, source: &[R]) {
+    fn add_terms<R: Float>(
+        &mut self,
+        mut terms: &mut [f64],
+        mut limit: i32,
+        shift: i32,
+        source: &[R],
+    ) {
         // No slice's unit may be below the state's.
         let lowest = LOWEST_LIMIT.max(2 * f64::LEAST + WIDTH - shift);
         if is_narrow(terms, limit) {
             for _ in 0..PASSES {
                 let limits = [limit, limit - PASS_BITS / 2].map(|limit| limit.max(lowest));
-                let (units, is_done) = dispatch(Extract {
+                let (units, left) = dispatch(Extract {
                     terms,
                     limits,
                     source,
@@ -189,15 +208,17 @@ impl Adder<'_> {
                 for (units, limit) in units.into_iter().zip(limits) {
                     digits::add_scaled::<R>(self.words, units, limit - WIDTH + shift);
                 }
-                if is_done {
+                (terms, limit) = (&mut terms[..left], limit - PASS_BITS);
+                if left == 0 {
                     return;
+                } else if left <= MAX_CHUNK {
+                    break;
                 }
-                limit -= PASS_BITS;
             }
         }
         // A NaN makes nonsense of the units, but it outlasts every pass and is found here.
-        if shift != 0 {
-            scatter::add_shifted(self.words, terms, shift);
+        if shift != 0 || terms.len() <= MAX_CHUNK {
+            scatter::add_shifted::<R>(self.words, terms, shift);
         } else if self.is_long {
             self.add_to_table::<R>(terms);
         } else {
@@ -281,7 +302,8 @@ fn underflows_at<R: Float>(x: R, y: R, product: f64) -> bool {
     (product.abs() < LEAST_SPLIT_PRODUCT) & (x != R::ZERO) & (y != R::ZERO)
 }
 
-/// Takes two slices off each term. Returns the totals of each, and whether nothing is left.
+/// Takes two slices off each term, and moves the chunks that leave anything to the front. Returns
+/// the totals of each slice, and the length of those chunks.
 struct Extract<'a, R> {
     terms: &'a mut [f64],
     limits: [i32; 2],
@@ -289,7 +311,7 @@ struct Extract<'a, R> {
 }
 
 impl<R> Kernel<f64> for Extract<'_, R> {
-    type Output = ([i64; 2], bool);
+    type Output = ([i64; 2], usize);
 
     #[inline(always)]
     fn run<V: Lanes<Lane = f64>>(self) -> Self::Output {
@@ -298,9 +320,10 @@ impl<R> Kernel<f64> for Extract<'_, R> {
             [V::splat(split::offset(upper)); SETS],
             [V::splat(split::offset(lower)); SETS],
         ];
-        let (one, mut left) = (V::splat(black_box(1.0)), V::splat(0.0));
-        for (i, chunk) in self.terms.chunks_exact_mut(SETS * V::LEN).enumerate() {
-            split::prefetch_chunk::<R, V>(self.source, BLOCK + i * SETS * V::LEN);
+        let (one, len, mut kept) = (V::splat(black_box(1.0)), SETS * V::LEN, 0);
+        for at in (0..self.terms.len() / len).map(|i| i * len) {
+            split::prefetch_chunk::<R, V>(self.source, BLOCK + at);
+            let (chunk, mut left) = (&self.terms[at..at + len], [V::splat(0.0); SETS]);
             for set in 0..SETS {
                 let mut x = V::load(&chunk[set * V::LEN..]);
                 for primaries in &mut levels {
@@ -308,14 +331,20 @@ impl<R> Kernel<f64> for Extract<'_, R> {
                     primaries[set] = old.plus(x);
                     x = x.plus_fused(old.minus_fused(primaries[set], one), one);
                 }
-                x.store(&mut chunk[set * V::LEN..]);
-                left = left.or(x);
+                left[set] = x;
+            }
+            if !left[0].or(left[1]).or(left[2].or(left[3])).is_zero() {
+                let chunk = &mut self.terms[kept..kept + len];
+                for set in 0..SETS {
+                    left[set].store(&mut chunk[set * V::LEN..]);
+                }
+                kept += len;
             }
         }
         let units = [
             split::units(levels[0], upper),
             split::units(levels[1], lower),
         ];
-        (units, left.to_array()[..V::LEN].iter().all(|&x| x == 0.0))
+        (units, kept)
     }
 }

@@ -33,14 +33,14 @@ pub(super) fn add_terms<R: Float>(words: &mut [i64], terms: &[f64]) {
     add_columns(words, status, &columns);
 }
 
-/// Adds terms that, times 2^`shift`, are multiples of the unit of a state of `f64`.
-#[cold]
-pub(super) fn add_shifted(words: &mut [i64], terms: &[f64], shift: i32) {
+/// Adds terms that, times 2^`shift`, are multiples of the state's unit. It skips zeros.
+#[inline(never)]
+pub(super) fn add_shifted<R: Float>(words: &mut [i64], terms: &[f64], shift: i32) {
     for &x in terms.iter().filter(|&&x| x != 0.0) {
         if digits::mark(words, status_of(x)) {
             let (count, exponent) = decompose(x);
             let zeros = count.trailing_zeros() as i32;
-            digits::add_scaled::<f64>(words, count >> zeros, exponent + zeros + shift);
+            digits::add_scaled::<R>(words, count >> zeros, exponent + zeros + shift);
         }
     }
 }

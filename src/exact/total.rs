@@ -10,7 +10,7 @@ use super::extract;
 use crate::float::{Float, Format};
 use crate::state::digits::{self, ORDINARY, Wide, decompose, place, split_carry};
 use crate::view::Vector;
-use crate::walk::{Operation, Reduction};
+use crate::walk::{Operation, Reduction, Take};
 
 const WINDOW: usize = 5;
 
@@ -93,6 +93,16 @@ impl Total {
             Some(y) => Reduction::binary(Operation::Dot, Vector::new(x), Vector::new(y)),
         };
         extract::add::<f64>(self.words(), &reduction, 0..x.len());
+    }
+
+    /// The same for all the blocks that `read` gives, which have `len` elements in all.
+    pub(crate) fn add_blocks(
+        &mut self,
+        operation: Operation,
+        len: usize,
+        read: &mut dyn FnMut(Take<'_, f64>),
+    ) {
+        extract::add_blocks(self.words(), operation, len, read);
     }
 
     /// Adds `count`·2^`exponent`, where the exponent is that of a product of two `f64` or above.

@@ -17,5 +17,5 @@ pub(crate) use nest::{Axis, Nest, OUT, Offsets, step};
 pub(crate) use operand::{Operand, Operands, X, Y};
 pub(crate) use reader::{Block, Reader};
 pub use reduction::Operation;
-pub(crate) use reduction::Reduction;
+pub(crate) use reduction::{Reduction, Take};
 pub(crate) use stream::Stream;

@@ -170,7 +170,8 @@ impl<'a> Reduction<'a> {
     }
 }
 
-type Take<'a, T> = &'a mut dyn FnMut(&[T], &[T]);
+/// What is given the blocks of x and y.
+pub(crate) type Take<'a, T> = &'a mut dyn FnMut(&[T], &[T]);
 
 #[cold]
 #[track_caller]

@@ -156,10 +156,7 @@ impl<const N: usize, const PRODUCT: bool> Kernel<f64> for Scatter<'_, N, PRODUCT
                     all_faults = all_faults.or(fault);
                 }
             }
-            if !all_faults
-                .and(V::splat_bits(f64::SIGN - 1))
-                .all_below(V::splat_bits(1))
-            {
+            if !all_faults.is_zero() {
                 let mut bits = 0;
                 for (i, &fault) in faults[..indices.len()].iter().enumerate() {
                     bits |= u64::from(fault != 0.0) << i;

@@ -11,7 +11,7 @@ use crate::exact::statistic::{MAX_SUMMANDS, Totals};
 use crate::exact::total::Total;
 use crate::float::Float;
 use crate::threads::pieces;
-use crate::walk::{Block, Offsets, Reader, step};
+use crate::walk::{Block, Offsets, Operation, Reader, step};
 
 /// A block that several sums read should stay in the cache between them.
 const BLOCK: usize = 4096;
@@ -99,7 +99,24 @@ impl Job<'_> {
         terms: Range<usize>,
         parallel: bool,
     ) -> Tile<Total> {
-        let add = |tile: &mut Tile<Total>, terms| {
+        let add = |tile: &mut Tile<Total>, terms: Range<usize>| {
+            // One sum that comes in many blocks pays for the exact pass's tables only once.
+            if let [term] = self.recipe[..]
+                && !term.negated
+                && terms.len() > BLOCK
+            {
+                let (a, b) = term.factors;
+                let operation = b.map_or(Operation::Sum, |_| Operation::Dot);
+                for (Totals { sums, count }, &at) in tile.iter_mut().zip(outputs) {
+                    sums[term.total].add_blocks(operation, terms.len(), &mut |take| {
+                        self.read::<f64>(&[at], terms.clone(), |_, block| {
+                            *count += block.count();
+                            take(block.streams[a], block.streams[b.unwrap_or(a)]);
+                        });
+                    });
+                }
+                return;
+            }
             self.read::<f64>(outputs, terms, |i, block| {
                 tile[i].count += block.count();
                 for term in &self.recipe {
