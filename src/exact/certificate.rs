@@ -27,7 +27,7 @@ use super::ball::Ball;
 use super::scan;
 use super::split::{self, HIGHEST_LIMIT, LANE_TERMS, SETS, WIDTH, limit_of};
 use crate::float::Float;
-use crate::simd::{Kernel, Lanes, dispatch};
+use crate::simd::{Kernel, Lanes, STREAMED_BYTES, dispatch, prefetch_pages};
 
 /// Each term of a block adds less than 2^(limit − `ERROR_BITS`) to its error.
 const ERROR_BITS: i32 = 89;
@@ -53,27 +53,43 @@ const SINGLES: usize = 2048;
 /// A ball around the sum of `x`, or of its products with `y`, which is as long.
 #[inline]
 pub(crate) fn enclose<R: Float>(x: &[R], y: Option<&[R]>) -> Ball {
+    enclose_part(x, y, y.is_none() && size_of_val(x) >= STREAMED_BYTES)
+}
+
+/// The same. If x `is_streamed`, it is part of a large array that is read in order, and any y is
+/// in a cache.
+#[inline]
+pub(crate) fn enclose_part<R: Float>(x: &[R], y: Option<&[R]>, is_streamed: bool) -> Ball {
     if R::BITS == 64 || y.is_some() {
-        return by_slices(x, y);
+        return by_slices(x, y, is_streamed);
     }
-    let sum = |x| dispatch(PlainSum(x)).map_or_else(|| by_slices(x, None), Ball::exactly);
+    let sum = |x| {
+        dispatch(PlainSum { x, is_streamed })
+            .map_or_else(|| by_slices(x, None, false), Ball::exactly)
+    };
     x.chunks(SINGLES)
         .map(sum)
         .reduce(Ball::plus)
         .unwrap_or_default()
 }
 
-fn by_slices<R: Float>(x: &[R], y: Option<&[R]>) -> Ball {
+fn by_slices<R: Float>(x: &[R], y: Option<&[R]>, is_streamed: bool) -> Ball {
     let (is_dot, mut x, mut y) = (y.is_some(), x, y.unwrap_or(x));
     let (mut total, mut guess, mut retried) = (None::<Ball>, first_guess(x, y, is_dot), false);
     while !x.is_empty() {
         let limit = guess.clamp(LOWEST_LIMIT, HIGHEST_LIMIT);
+        let terms = Terms {
+            x,
+            y,
+            limit,
+            is_streamed,
+        };
         let block = match is_dot {
-            true => dispatch(Pass::<R, true, true> { x, y, limit }),
+            true => dispatch(Pass::<R, true, true>(terms)),
             false if R::BITS == 64 && has_long_fractions(x) => {
-                dispatch(Pass::<R, false, false> { x, y, limit })
+                dispatch(Pass::<R, false, false>(terms))
             }
-            false => dispatch(Pass::<R, false, true> { x, y, limit }),
+            false => dispatch(Pass::<R, false, true>(terms)),
         };
         let (done, factors) = (&x[..block.len], is_dot.then_some(&y[..block.len]));
         // The limit falls slowly, so that a few large terms don't cause many retries.
@@ -157,7 +173,10 @@ impl Block {
 }
 
 /// The sum of a block of `f32`, if their exponents are so close that `f64` can't round it.
-struct PlainSum<'a, R>(&'a [R]);
+struct PlainSum<'a, R> {
+    x: &'a [R],
+    is_streamed: bool,
+}
 
 impl<R: Float> Kernel<f64> for PlainSum<'_, R> {
     type Output = Option<f64>;
@@ -167,11 +186,15 @@ impl<R: Float> Kernel<f64> for PlainSum<'_, R> {
         let one = V::splat(if V::FUSED { black_box(1.0) } else { 1.0 });
         let (mut sums, mut largest, mut least) = ([V::splat(0.0); SETS], [0; 8], [u32::MAX; 8]);
         split::for_chunks::<R, V>(
-            self.0,
-            self.0,
+            self.x,
+            self.x,
             #[inline(always)]
             |x, _| {
-                split::prefetch_chunk::<R, V>(x, 4 * AHEAD);
+                if self.is_streamed {
+                    prefetch_pages(x, SETS * V::LEN * size_of::<R>());
+                } else {
+                    split::prefetch_chunk::<R, V>(x, 4 * AHEAD);
+                }
                 for (set, sum) in sums.iter_mut().enumerate() {
                     *sum = sum.plus_fused(split::widen(x, set), one);
                 }
@@ -189,39 +212,52 @@ impl<R: Float> Kernel<f64> for PlainSum<'_, R> {
             largest.into_iter().fold(0, u32::max) >> 24,
             least.into_iter().fold(u32::MAX, u32::min) >> 24,
         );
-        let (carries, [a, b, c, d]) = (self.0.len().next_power_of_two().ilog2(), sums);
+        let (carries, [a, b, c, d]) = (self.x.len().next_power_of_two().ilog2(), sums);
         let sum = a.plus(b).plus(c.plus(d)).to_array()[..V::LEN].iter().sum();
         (top < 0xff && top + carries + 24 <= bottom + 53).then_some(sum)
     }
 }
 
-/// Splits as many elements as the lanes can endure. With `WATCH` it sees whether they leave anything.
-struct Pass<'a, R, const DOT: bool, const WATCH: bool> {
+struct Terms<'a, R> {
     x: &'a [R],
     y: &'a [R],
     limit: i32,
+    is_streamed: bool,
 }
+
+/// Splits as many elements as the lanes can endure. With `WATCH` it sees whether they leave anything.
+struct Pass<'a, R, const DOT: bool, const WATCH: bool>(Terms<'a, R>);
 
 impl<R: Float, const DOT: bool, const WATCH: bool> Kernel<f64> for Pass<'_, R, DOT, WATCH> {
     type Output = Block;
 
     #[inline(always)]
     fn run<V: Lanes<Lane = f64>>(self) -> Block {
+        let Terms {
+            x,
+            y,
+            limit,
+            is_streamed,
+        } = self.0;
         let in_pieces = DOT && !V::FUSED && R::BITS == 64;
         let terms_each = if in_pieces { 3 } else { 1 };
-        let len = self.x.len().min(LANE_TERMS / terms_each * SETS * V::LEN);
-        let mut primaries = [V::splat(split::offset(self.limit)); SETS];
+        let len = x.len().min(LANE_TERMS / terms_each * SETS * V::LEN);
+        let mut primaries = [V::splat(split::offset(limit)); SETS];
         let [mut rest, mut any, mut largest] = [V::splat(0.0); 3];
         // Hiding the 1 keeps half the work on the multiply pipes.
         let one = V::splat(if V::FUSED { black_box(1.0) } else { 1.0 });
         split::for_chunks::<R, V>(
-            &self.x[..len],
-            self.y,
+            &x[..len],
+            y,
             #[inline(always)]
             |x, y| {
-                split::prefetch_chunk::<R, V>(x, AHEAD);
-                if DOT {
-                    split::prefetch_chunk::<R, V>(y, AHEAD);
+                if is_streamed {
+                    prefetch_pages(x, SETS * V::LEN * size_of::<R>());
+                } else {
+                    split::prefetch_chunk::<R, V>(x, AHEAD);
+                    if DOT {
+                        split::prefetch_chunk::<R, V>(y, AHEAD);
+                    }
                 }
                 let mut left = [V::splat(0.0); SETS];
                 for set in 0..SETS {
@@ -246,7 +282,7 @@ impl<R: Float, const DOT: bool, const WATCH: bool> Kernel<f64> for Pass<'_, R, D
             len,
             terms: terms_each * len,
             needed: split::limit_of_lanes(largest),
-            units: split::units(primaries, self.limit),
+            units: split::units(primaries, limit),
             rest: rest.to_array()[..V::LEN].iter().sum(),
             left_nothing: WATCH && any.to_array()[..V::LEN].iter().all(|&any| any == 0.0),
         }

@@ -19,7 +19,7 @@ use super::split::limit_of;
 use super::statistic::{Statistic, Sum};
 use super::total::Total;
 use crate::float::{Float, Format};
-use crate::simd::{Kernel, Lanes, MAX_LANES, dispatch_narrow};
+use crate::simd::{Kernel, Lanes, MAX_LANES, dispatch_narrow, prefetch};
 use crate::threads::{self, Plan, pieces};
 use crate::view::{Disjoint, PerAxis};
 use crate::walk::{Nest, OUT, Offsets};
@@ -165,6 +165,7 @@ impl Kernel<f64> for Limbs<'_> {
         let mut highs = V::splat(first + second);
         let mut lows = V::splat((high - first) + (low - second));
         for at in (0..x.len()).step_by(V::LEN) {
+            prefetch(&x[at..], BLOCK * size_of::<f64>());
             let window = at..at + 2 * V::LEN;
             let (uppers, lowers) = (&mut uppers[window.clone()], &mut lowers[window]);
             (highs, lows) = (

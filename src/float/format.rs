@@ -72,10 +72,9 @@ impl Format {
     pub(crate) fn store_all(self, values: &[f64], bytes: &mut [u8]) {
         #[inline(always)]
         fn each(format: Format, values: &[f64], bytes: &mut [u8]) {
-            bytes
-                .chunks_exact_mut(format.size())
-                .zip(values)
-                .for_each(|(bytes, &x)| format.store(x, bytes));
+            for (bytes, &x) in bytes.chunks_exact_mut(format.size()).zip(values) {
+                format.store(x, bytes);
+            }
         }
         // A constant format lets the compiler use vectors.
         match self {

@@ -19,7 +19,7 @@ use core::slice::ChunksExact;
 
 use super::terms::Terms;
 use crate::float::Float;
-use crate::simd::{Lanes, prefetch};
+use crate::simd::{Lanes, STREAMED_BYTES, prefetch, prefetch_pages};
 use crate::view::Matrix;
 
 /// How far ahead to fetch, over all operands. The CPU can't look that far through so long a loop.
@@ -265,6 +265,11 @@ impl<'a, R: Float, V: Lanes<Lane = R>, T: Terms<R>, const N: usize> Chunks<'a, V
 
     #[inline(always)]
     fn prefetch(&self, x: &[R], y: &[R]) {
+        if (!T::READS_Y || self.rest.y_is_cached)
+            && x.as_ptr().addr() < self.rest.end.saturating_sub(STREAMED_BYTES)
+        {
+            return prefetch_pages(x, size_of_val(x));
+        }
         let ahead = match (T::READS_Y, self.rest.y_is_cached) {
             (false, _) => AHEAD_BYTES,
             (true, false) if size_of::<V>() == 32 => NEAR_AHEAD_BYTES / 2,

@@ -53,6 +53,7 @@ mod level;
 mod neon;
 pub mod overrides;
 mod portable;
+mod prefetch;
 #[cfg(all(target_arch = "x86_64", target_feature = "sse2"))]
 mod sse2;
 
@@ -61,6 +62,7 @@ use core::slice;
 use crate::float::{Arithmetic, Float};
 use level::Level;
 pub use level::{__cap_simd_level, simd_level};
+pub(crate) use prefetch::{STREAMED_BYTES, prefetch, prefetch_at, prefetch_pages};
 
 /// No vector has more lanes than this.
 pub(crate) const MAX_LANES: usize = 16;
@@ -308,20 +310,4 @@ fn run_baseline<R: Float, K: Kernel<R>>(kernel: K) -> K::Output {
 #[inline(never)]
 fn run_portable<R: Float, K: Kernel<R>>(kernel: K) -> K::Output {
     portable::run(kernel)
-}
-
-/// Asks for the cache line `bytes` past the start of `words`, which may be anywhere.
-#[inline(always)]
-pub(crate) fn prefetch<R>(words: &[R], bytes: usize) {
-    prefetch_at(words.as_ptr().wrapping_byte_add(bytes).cast());
-}
-
-/// Asks for the cache line at any address.
-#[inline(always)]
-pub(crate) fn prefetch_at(_address: *const u8) {
-    #[cfg(all(target_arch = "x86_64", target_feature = "sse2"))]
-    // SAFETY: a prefetch never faults, and reads nothing that the program sees.
-    unsafe {
-        core::arch::x86_64::_mm_prefetch::<{ core::arch::x86_64::_MM_HINT_T0 }>(_address.cast());
-    }
 }

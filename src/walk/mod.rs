@@ -7,6 +7,7 @@
 
 #![allow(unsafe_code)]
 
+mod mask;
 mod nest;
 mod operand;
 mod reader;
@@ -15,7 +16,7 @@ mod stream;
 
 pub(crate) use nest::{Axis, Nest, OUT, Offsets, step};
 pub(crate) use operand::{Operand, Operands, X, Y};
-pub(crate) use reader::{Block, Reader};
+pub(crate) use reader::{Block, LONG_RUN, Reader};
 pub use reduction::Operation;
 pub(crate) use reduction::{Reduction, Take};
 pub(crate) use stream::Stream;

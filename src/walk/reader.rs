@@ -4,15 +4,15 @@ use core::mem::MaybeUninit;
 use core::ops::Range;
 use core::slice;
 
+use super::mask::{apply, copy_kept};
 use super::nest::{Axis, Nest, Offsets, step};
 use super::operand::{MASK, Operands};
 use super::stream::{Stream, copy};
-use crate::float::{Element, Float};
-use crate::simd::{Isa, Kernel, Lanes};
+use crate::float::Element;
 use crate::view::{Buffer, Matrix};
 
 /// Starting a kernel costs about as much as copying this many elements.
-const LONG_RUN: usize = 256;
+pub(crate) const LONG_RUN: usize = 256;
 
 /// The same elements of each stream. Those that are left out read as zeros.
 pub(crate) struct Block<'a, D, const N: usize> {
@@ -26,8 +26,11 @@ impl<D, const N: usize> Block<'_, D, N> {
     /// How many elements are kept.
     #[inline(always)]
     pub(crate) fn count(&self) -> u64 {
-        let ones = |kept: &[u8]| kept.iter().fold(0, |count, &one| count + u16::from(one));
-        self.kept.map_or(self.len as u64, |kept| ones(kept).into())
+        // Bytes add up quickest, and these few can't overflow one.
+        let ones =
+            |kept: &[u8]| u64::from(kept.iter().fold(0, |count, &one| one.wrapping_add(count)));
+        self.kept
+            .map_or(self.len as u64, |kept| kept.chunks(128).map(ones).sum())
     }
 }
 
@@ -37,7 +40,7 @@ pub(crate) struct Reader<'a, E, const N: usize> {
     mask: Option<*const u8>,
     buffers: [Buffer; N],
     kept: [MaybeUninit<u8>; Buffer::capacity::<f32>()],
-    /// How many of the first streams were masked as they were loaded.
+    /// How many of the first streams were masked, and searched for NaNs, as they were loaded.
     premasked: usize,
     element: core::marker::PhantomData<E>,
 }
@@ -184,28 +187,32 @@ impl<'a, E: Element, const N: usize> Reader<'a, E, N> {
     /// Copies a run of the operands' own elements into these slots.
     #[inline(always)]
     unsafe fn load(&mut self, at: Offsets, strides: Offsets, slots: Range<usize>) {
+        let flags = self
+            .mask
+            .map(|mask| (mask.wrapping_offset(at[MASK]), strides[MASK]));
         self.premasked = 0;
-        if let Some(mask) = self.mask {
-            let (from, kept) = (
-                mask.wrapping_offset(at[MASK]),
-                &mut self.kept[slots.clone()],
-            );
-            // SAFETY: the caller's promise. With a mask, an element is one number.
-            unsafe {
-                match self.streams.first() {
-                    Some(x) if E::PARTS == 1 && strides[MASK] == 4 && x.is_dense::<E>(strides) => {
-                        let x = slice::from_raw_parts(x.address::<E::Part>(at), kept.len());
-                        copy_by_logicals(
-                            x,
-                            from,
-                            &mut self.buffers[0].slots()[slots.clone()],
-                            kept,
-                        );
-                        self.premasked = 1;
-                    }
-                    _ => copy(from, strides[MASK], kept, |byte: u8| u8::from(byte != 0)),
-                }
-            };
+        // SAFETY: the caller's promise. Where any are left out, an element is one number.
+        unsafe {
+            if let Some(x) = self.streams.first()
+                && E::PARTS == 1
+                && x.is_plain::<E>(strides)
+                && flags.map_or(x.skips_nan, |(_, stride)| stride == 1 || stride == 4)
+            {
+                let numbers = slice::from_raw_parts(x.address::<E::Part>(at), slots.len());
+                let copies = &mut self.buffers[0].slots()[slots.clone()];
+                copy_kept(
+                    numbers,
+                    flags,
+                    x.skips_nan,
+                    copies,
+                    &mut self.kept[slots.clone()],
+                );
+                self.premasked = 1;
+            } else if let Some((from, stride)) = flags {
+                copy(from, stride, &mut self.kept[slots.clone()], |byte: u8| {
+                    u8::from(byte != 0)
+                });
+            }
         }
         for (stream, buffer) in self
             .streams
@@ -233,18 +240,22 @@ impl<'a, E: Element, const N: usize> Reader<'a, E, N> {
         if E::PARTS == 1
             && (self.mask.is_some() || self.streams.iter().any(|stream| stream.skips_nan))
         {
-            if self.mask.is_none() {
+            if self.mask.is_none() && self.premasked == 0 {
                 self.kept[..len].fill(MaybeUninit::new(1));
             }
             // SAFETY: these were loaded from the mask, or just filled.
             let kept = kept
                 .insert(unsafe { slice::from_raw_parts_mut(self.kept.as_mut_ptr().cast(), len) });
             let pairs = || self.streams.iter().zip(0..);
-            for (_, i) in pairs().filter(|(stream, _)| stream.skips_nan) {
-                apply::<_, true>(E::flatten_mut(slices[i]), kept);
-            }
             // The last stream to be searched has seen all the flags.
-            let searched = self.streams.iter().rposition(|stream| stream.skips_nan);
+            let mut searched = None;
+            for (_, i) in pairs()
+                .skip(self.premasked)
+                .filter(|(stream, _)| stream.skips_nan)
+            {
+                apply::<_, true>(E::flatten_mut(slices[i]), kept);
+                searched = Some(i);
+            }
             let done = if searched.is_none() {
                 self.premasked
             } else {
@@ -260,63 +271,4 @@ impl<'a, E: Element, const N: usize> Reader<'a, E, N> {
             len,
         }
     }
-}
-
-/// Clears the numbers whose flags are clear, after clearing the flags of the NaNs if `FIND_NAN`.
-#[inline(never)]
-fn apply<R: Float, const FIND_NAN: bool>(numbers: &mut [R], kept: &mut [u8]) {
-    struct Apply<'a, R, const FIND_NAN: bool>(&'a mut [R], &'a mut [u8]);
-
-    impl<R: Float, const FIND_NAN: bool> Kernel<R> for Apply<'_, R, FIND_NAN> {
-        type Output = ();
-
-        /// A plain loop, which the compiler widens to the instruction set's vectors.
-        #[inline(always)]
-        fn run<V: Lanes<Lane = R>>(self) {
-            for (x, kept) in self.0.iter_mut().zip(self.1) {
-                if FIND_NAN {
-                    *kept &= u8::from(!x.widen().is_nan());
-                }
-                *x = R::with_bits(x.bits() & u64::from(*kept).wrapping_neg());
-            }
-        }
-    }
-    Isa::current().run(Apply::<R, FIND_NAN>(numbers, kept));
-}
-
-/// Copies the flags of a mask whose bytes are 4 apart, as Fortran's are, and the numbers with zeros
-/// for those left out. There must be a readable flag for each number.
-#[inline(never)]
-unsafe fn copy_by_logicals<R: Float>(
-    x: &[R],
-    mask: *const u8,
-    slots: &mut [MaybeUninit<R>],
-    kept: &mut [MaybeUninit<u8>],
-) {
-    struct Copying<'a, R>(
-        &'a [R],
-        *const u8,
-        &'a mut [MaybeUninit<R>],
-        &'a mut [MaybeUninit<u8>],
-    );
-
-    impl<R: Float> Kernel<R> for Copying<'_, R> {
-        type Output = ();
-
-        /// Plain loops, which the compiler widens. It does so better for two than for one.
-        #[inline(always)]
-        fn run<V: Lanes<Lane = R>>(self) {
-            let Self(x, mask, slots, kept) = self;
-            for (i, kept) in kept.iter_mut().enumerate() {
-                // SAFETY: the promise to `copy_by_logicals`.
-                kept.write(u8::from(unsafe { *mask.add(4 * i) } != 0));
-            }
-            for ((slot, x), kept) in slots.iter_mut().zip(x).zip(kept) {
-                // SAFETY: it was just written.
-                let kept = u64::from(unsafe { kept.assume_init() });
-                slot.write(R::with_bits(x.bits() & kept.wrapping_neg()));
-            }
-        }
-    }
-    Isa::current().run(Copying(x, mask, slots, kept));
 }

@@ -97,8 +97,13 @@ impl Stream {
     /// Whether runs at these strides can be read where they are, as slices of `E`.
     #[inline(always)]
     pub(super) fn is_dense<E: Element>(&self, strides: Offsets) -> bool {
-        let is_plain = self.is_aligned && self.sign == Sign::Kept && !self.skips_nan;
-        is_plain
+        self.is_plain::<E>(strides) && !self.skips_nan
+    }
+
+    /// The same, but for any NaNs that are to be left out.
+    #[inline(always)]
+    pub(super) fn is_plain<E: Element>(&self, strides: Offsets) -> bool {
+        (self.is_aligned && self.sign == Sign::Kept)
             && self.format == Format::of::<E::Part>()
             && self.stride(strides) == size_of::<E>() as isize
     }

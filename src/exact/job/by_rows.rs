@@ -10,8 +10,9 @@ use crate::exact::certificate;
 use crate::exact::statistic::{MAX_SUMMANDS, Totals};
 use crate::exact::total::Total;
 use crate::float::Float;
+use crate::simd::STREAMED_BYTES;
 use crate::threads::pieces;
-use crate::walk::{Block, Offsets, Operation, Reader, step};
+use crate::walk::{Block, Offsets, Operation, Reader, X, Y, step};
 
 /// A block that several sums read should stay in the cache between them.
 const BLOCK: usize = 4096;
@@ -31,7 +32,8 @@ impl Job<'_> {
     ) {
         let mut reader = Reader::new(&self.operands, &self.streams);
         let run = self.terms.axis(0);
-        let is_one_run = terms.end <= run.len && reader.is_in_place(run.strides);
+        let is_one_run = (terms.end <= run.len || terms.start % run.len + terms.len() <= run.len)
+            && reader.is_in_place(run.strides);
         let start = self.terms.offsets(terms.start);
         for (i, &at) in outputs.iter().enumerate() {
             // SAFETY: the two nests are over the axes of operands whose shapes have been checked.
@@ -67,6 +69,20 @@ impl Job<'_> {
         )
     }
 
+    /// Whether x is large and is read in the order of memory, with nothing else from memory.
+    fn is_streamed<R: Float>(&self) -> bool {
+        let (run, down) = (self.terms.axis(0), self.outputs.axis(0));
+        let (bytes, is_shared) = (
+            run.len.saturating_mul(size_of::<R>()),
+            down.len > 1 && down.strides[Y] == 0,
+        );
+        let rows_follow = run.len == self.terms.len() && down.strides[X] as usize == bytes;
+        bytes.saturating_mul(if rows_follow { down.len } else { 1 }) >= STREAMED_BYTES
+            && (self.streams.len() == 1 || is_shared)
+            && Reader::<R, MAX_SUMMANDS>::new(&self.operands, &self.streams)
+                .is_in_place(run.strides)
+    }
+
     fn add_rows<R: Float>(
         &self,
         tile: &mut [Totals<Ball>],
@@ -75,6 +91,7 @@ impl Job<'_> {
     ) {
         let recipe = &self.recipe[..];
         let size = if recipe.len() == 1 { usize::MAX } else { BLOCK };
+        let is_streamed = self.is_streamed::<R>();
         self.read::<R>(
             outputs,
             terms,
@@ -85,7 +102,14 @@ impl Job<'_> {
                     for term in recipe {
                         let (stream, (a, b)) =
                             (|at: usize| &block.streams[at][range.clone()], term.factors);
-                        tile[i].add(term, certificate::enclose(stream(a), b.map(stream)));
+                        tile[i].add(
+                            term,
+                            certificate::enclose_part(
+                                stream(a),
+                                b.map(stream),
+                                is_streamed && a == 0,
+                            ),
+                        );
                     }
                 }
             },

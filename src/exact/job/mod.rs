@@ -37,7 +37,7 @@ use super::total::Total;
 use crate::float::{Format, with_default_float_env};
 use crate::threads::{self, Claims, Plan, pieces};
 use crate::view::PerAxis;
-use crate::walk::{Axis, Nest, OUT, Offsets, Operands, Stream, X, step};
+use crate::walk::{Axis, LONG_RUN, Nest, OUT, Offsets, Operands, Stream, X, step};
 
 /// The outputs in a tile: by rows, by columns that are copied across rows, and by other columns.
 const TILE: [usize; 3] = [32, 256, 2048];
@@ -299,9 +299,15 @@ impl<'a> Job<'a> {
         merge: impl Fn(&mut S, S) + Send,
     ) -> S {
         // Outputs whose terms are interleaved take short pieces, so that they share the cache.
+        let (run, next) = (self.terms.axis(0), self.terms.axis(1));
+        let runs_alternate = outputs > 1
+            && run.len >= LONG_RUN
+            && self.outputs.axis(0).strides[X].unsigned_abs() < next.strides[X].unsigned_abs();
+        let most = BETWEEN_STOPS / outputs.clamp(1, TILE[0]);
         let piece = match self.is_interleaved {
             true => PIECE,
-            false => BETWEEN_STOPS / outputs.clamp(1, TILE[0]),
+            false if runs_alternate && !self.by_columns => run.len.min(most),
+            false => most,
         };
         let work = |claims: Claims<'_>| {
             let mut part = empty();
