@@ -21,8 +21,6 @@
 //! If no slice left anything, as with integers, the block adds nothing to the radius. Nor does a
 //! block of `f32` of like sizes, whose plain sum in `f64` is exact.
 
-use core::hint::black_box;
-
 use super::ball::Ball;
 use super::scan;
 use super::split::{self, HIGHEST_LIMIT, LANE_TERMS, SETS, WIDTH, limit_of};
@@ -183,7 +181,7 @@ impl<R: Float> Kernel<f64> for PlainSum<'_, R> {
 
     #[inline(always)]
     fn run<V: Lanes<Lane = f64>>(self) -> Option<f64> {
-        let one = V::splat(if V::FUSED { black_box(1.0) } else { 1.0 });
+        let one = split::hidden_one::<V>();
         let (mut sums, mut largest, mut least) = ([V::splat(0.0); SETS], [0; 8], [u32::MAX; 8]);
         split::for_chunks::<R, V>(
             self.x,
@@ -244,8 +242,7 @@ impl<R: Float, const DOT: bool, const WATCH: bool> Kernel<f64> for Pass<'_, R, D
         let len = x.len().min(LANE_TERMS / terms_each * SETS * V::LEN);
         let mut primaries = [V::splat(split::offset(limit)); SETS];
         let [mut rest, mut any, mut largest] = [V::splat(0.0); 3];
-        // Hiding the 1 keeps half the work on the multiply pipes.
-        let one = V::splat(if V::FUSED { black_box(1.0) } else { 1.0 });
+        let one = split::hidden_one::<V>();
         split::for_chunks::<R, V>(
             &x[..len],
             y,

@@ -140,6 +140,15 @@ impl Balls {
         )
     }
 
+    /// The highs and the lows, likewise, if they show that nothing was lost in any lane.
+    #[inline(always)]
+    pub(crate) fn exact_parts(&self) -> Option<[&[f64]; 2]> {
+        let [highs, lows, radii] =
+            [0, 1, 2].map(|word| &self.words[word * self.stride..][..self.len()]);
+        let are_zero = |radii: &[f64]| radii.iter().fold(0, |any, radius| any | radius.bits()) == 0;
+        (!self.caveats.has_tiny && radii.chunks(64).all(are_zero)).then_some([highs, lows])
+    }
+
     /// Leaves the balls in the lanes. No terms may follow.
     pub(crate) fn end(&mut self) {
         let totals = core::mem::take(&mut self.totals);
@@ -242,38 +251,38 @@ impl Balls {
             return;
         }
         let (mut totals, terms) = (core::mem::take(&mut self.totals), terms as f64);
-        let balls = (0..self.len()).map(|i| {
-            let [plain, low, largest] = self.lane(i);
-            let ball = match self.limits.get(i) {
-                None => Ball {
-                    high: plain,
-                    low,
-                    radius: terms * terms * (f64::EPSILON / 4.0) * largest,
-                },
-                // Without an FMA, a huge factor makes the rest NaN, however small its product.
-                Some(&limit) if limit_of(largest) > limit || !low.is_finite() => Ball::UNKNOWN,
-                Some(&limit) => {
-                    let each = if largest == 0.0 {
-                        0.0
-                    } else {
-                        f64::pow2((limit - 87).max(f64::LEAST))
-                    };
-                    Ball {
-                        high: plain - offset(limit),
+        let balls = (0..self.len()).map(
+            #[inline(always)]
+            |i| {
+                let [plain, low, largest] = self.lane(i);
+                let ball = match self.limits.get(i) {
+                    None => Ball {
+                        high: plain,
                         low,
-                        radius: terms * each,
+                        radius: terms * terms * (f64::EPSILON / 4.0) * largest,
+                    },
+                    // Without an FMA, a huge factor makes the rest NaN, however small its product.
+                    Some(&limit) if limit_of(largest) > limit || !low.is_finite() => Ball::UNKNOWN,
+                    Some(&limit) => {
+                        let each = if largest == 0.0 {
+                            0.0
+                        } else {
+                            f64::pow2((limit - 87).max(f64::LEAST))
+                        };
+                        Ball {
+                            high: plain - offset(limit),
+                            low,
+                            radius: terms * each,
+                        }
                     }
-                }
-            };
-            self.caveats.checked(plain, ball)
-        });
-        if totals.is_empty() {
-            totals.extend(balls);
-        } else {
-            totals
-                .iter_mut()
-                .zip(balls)
-                .for_each(|(total, ball)| *total = total.plus(ball));
+                };
+                self.caveats.checked(plain, ball)
+            },
+        );
+        let is_first = totals.is_empty();
+        totals.resize(self.len(), Ball::ZERO);
+        for (total, ball) in totals.iter_mut().zip(balls) {
+            *total = if is_first { ball } else { total.plus(ball) };
         }
         self.totals = totals;
         self.restart();

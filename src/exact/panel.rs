@@ -14,7 +14,7 @@
 //! and NaNs there were.
 
 use super::ball::{two_product, two_sum};
-use super::split;
+use super::split::{self, magnitude};
 use crate::float::Float;
 use crate::simd::{Kernel, Lanes, dispatch, prefetch};
 use crate::view::Matrix;
@@ -72,6 +72,11 @@ impl<R: Float, const PRODUCT: bool, const BOUNDED: bool> Kernel<f64>
                 && self.y.has_dense_columns()
         );
         let (rows, mut found, mut at) = (self.x.rows(), [true; 2], 0);
+        // A plain sum is so little work that its visits to the words would outweigh it.
+        while Self::IS_PLAIN && at + 4 * V::LEN <= rows {
+            self.vectors::<V, 4>(at, &mut found);
+            at += 4 * V::LEN;
+        }
         // Two vectors at a time, so that neither waits for its last addition.
         while at + 2 * V::LEN <= rows {
             self.vectors::<V, 2>(at, &mut found);
@@ -86,6 +91,8 @@ impl<R: Float, const PRODUCT: bool, const BOUNDED: bool> Kernel<f64>
 }
 
 impl<R: Float, const PRODUCT: bool, const BOUNDED: bool> Pass<'_, R, PRODUCT, BOUNDED> {
+    const IS_PLAIN: bool = BOUNDED && R::BITS == 32 && !PRODUCT;
+
     /// Takes `N` vectors of rows from row `at` on. A single one may be partial.
     #[inline(always)]
     fn vectors<V: Lanes<Lane = f64>, const N: usize>(
@@ -114,9 +121,11 @@ impl<R: Float, const PRODUCT: bool, const BOUNDED: bool> Pass<'_, R, PRODUCT, BO
         }
         for j in 0..x.cols() {
             let (x_column, y_column) = (x.dense_column(j), y.dense_column(j));
-            prefetch(x_column, ahead(x));
-            if PRODUCT {
-                prefetch(y_column, ahead(y));
+            for line in (0..N * V::LEN * size_of::<R>()).step_by(64) {
+                prefetch(x_column, ahead(x).wrapping_add(line));
+                if PRODUCT {
+                    prefetch(y_column, ahead(y).wrapping_add(line));
+                }
             }
             for (i, lanes) in lanes.iter_mut().enumerate() {
                 let (x, y) = match N {
@@ -134,8 +143,10 @@ impl<R: Float, const PRODUCT: bool, const BOUNDED: bool> Pass<'_, R, PRODUCT, BO
             }
         }
         for (i, lanes) in lanes.into_iter().enumerate() {
-            for (lane, words) in lanes.into_iter().zip(&mut self.words) {
-                lane.store(&mut words[at + i * V::LEN..]);
+            for (word, lane) in lanes.into_iter().enumerate() {
+                if !(Self::IS_PLAIN && word == 1) {
+                    lane.store(&mut self.words[word][at + i * V::LEN..]);
+                }
             }
             if R::BITS == 64 {
                 *none_zero &= !PRODUCT || zero.all_below(lanes[2]);
@@ -143,11 +154,6 @@ impl<R: Float, const PRODUCT: bool, const BOUNDED: bool> Pass<'_, R, PRODUCT, BO
             }
         }
     }
-}
-
-#[inline(always)]
-fn magnitude<V: Lanes<Lane = f64>>(x: V) -> V {
-    x.and(V::splat_bits(f64::SIGN - 1))
 }
 
 /// x·y − `rounded`, where that is x·y rounded. It is exact unless it underflows.

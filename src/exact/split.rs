@@ -2,6 +2,8 @@
 //!
 //! Everything here is in `f64` lanes. Terms and products of `f32` fit in those exactly.
 
+use core::hint::black_box;
+
 use crate::float::Float;
 use crate::simd::{Lanes, MAX_LANES, prefetch};
 
@@ -23,6 +25,18 @@ pub(super) const WIDTH: i32 = 52 - CARRY_BITS;
 /// The limits whose primaries are normal numbers.
 pub(super) const LOWEST_LIMIT: i32 = f64::LEAST + WIDTH;
 pub(super) const HIGHEST_LIMIT: i32 = f64::EMAX - 1 - CARRY_BITS;
+
+/// A 1 that the compiler can't see, with which additions can run on the multiply pipes.
+#[inline(always)]
+pub(super) fn hidden_one<V: Lanes<Lane = f64>>() -> V {
+    V::splat(if V::FUSED { black_box(1.0) } else { 1.0 })
+}
+
+/// The absolute value of each lane.
+#[inline(always)]
+pub(super) fn magnitude<V: Lanes<Lane = f64>>(x: V) -> V {
+    x.and(V::splat_bits(f64::SIGN - 1))
+}
 
 /// The least limit with |`x`| < 2^limit, among normal numbers. 1025 for Inf and NaN.
 #[inline(always)]

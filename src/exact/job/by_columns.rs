@@ -40,6 +40,20 @@ impl<R: Float, const MEAN: bool> Kernel<f64> for Round<'_, R, MEAN> {
         } = self.0;
         let (format, balls) = (Format::of::<R>(), sums[0].iter());
         let mut values = vec![*terms as f64; balls.len()];
+        // Short sums are nearly always exact, and one addition then rounds each.
+        if !MEAN
+            && format == Format::F64
+            && let Some([highs, lows]) = sums[0].exact_parts()
+        {
+            for ((value, high), low) in values.iter_mut().zip(highs).zip(lows) {
+                *value = if high.abs() < f64::INFINITY {
+                    high + low + 0.0
+                } else {
+                    f64::NAN
+                };
+            }
+            return values;
+        }
         values
             .iter_mut()
             .zip(counts)

@@ -99,7 +99,9 @@ impl Job<'_> {
             |i, block| {
                 tile[i].count += block.count();
                 for range in pieces(0..block.len, size) {
-                    for term in recipe {
+                    // Backwards, a mean's weights come before its products, so that each pass waits
+                    // for only one array.
+                    for term in recipe.iter().rev() {
                         let (stream, (a, b)) =
                             (|at: usize| &block.streams[at][range.clone()], term.factors);
                         tile[i].add(

@@ -1,10 +1,11 @@
 //! A dense matrix that is stored by columns, times a few vectors: one output in each lane.
 
 use super::dots::Pending;
-use super::lanes::{LANES, LaneBalls, UNDERFLOW, hidden_one, magnitude};
+use super::lanes::{LANES, LaneBalls, UNDERFLOW};
 use super::real::RealProduct;
 use super::strip::Strip;
-use crate::exact::{scan, split};
+use crate::exact::scan;
+use crate::exact::split::{self, hidden_one, magnitude};
 use crate::float::Float;
 use crate::simd::{Kernel, Lanes, dispatch, prefetch};
 use crate::threads::pieces;

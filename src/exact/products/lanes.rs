@@ -1,8 +1,7 @@
 //! The arithmetic that the products' kernels share.
 
-use core::hint::black_box;
-
 use crate::exact::ball::{two_product, two_sum};
+use crate::exact::split::magnitude;
 use crate::float::Float;
 use crate::simd::{Lanes, MAX_LANES};
 
@@ -17,17 +16,6 @@ pub(super) const UNDERFLOW: f64 = f64::MIN_POSITIVE;
 pub(super) fn on_a_line(words: &mut [f64]) -> &mut [f64] {
     let skip = words.as_ptr().align_offset(64).min(LANES);
     &mut words[skip..]
-}
-
-/// A 1 that the compiler can't see, with which additions can run on the multiply pipes.
-#[inline(always)]
-pub(super) fn hidden_one<V: Lanes<Lane = f64>>() -> V {
-    V::splat(if V::FUSED { black_box(1.0) } else { 1.0 })
-}
-
-#[inline(always)]
-pub(super) fn magnitude<V: Lanes<Lane = f64>>(x: V) -> V {
-    x.and(V::splat_bits(f64::SIGN - 1))
 }
 
 /// x·y rounded, and the error of that, which is exact unless it underflows.

@@ -17,11 +17,11 @@ use alloc::vec;
 use alloc::vec::Vec;
 use core::ops::Range;
 
-use super::lanes::{LANES, LaneBalls, magnitude, on_a_line, split_product, unit_of};
+use super::lanes::{LANES, LaneBalls, on_a_line, split_product, unit_of};
 use super::plane::Plane;
 use super::tile::level_ratio;
 use crate::exact::ball::Ball;
-use crate::exact::split::limit_of;
+use crate::exact::split::{limit_of, magnitude};
 use crate::float::Float;
 use crate::simd::{Kernel, Lanes, prefetch};
 use crate::view::{Pattern, with_indices};

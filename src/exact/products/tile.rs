@@ -17,7 +17,8 @@
     reason = "the loops are to be unrolled into registers"
 )]
 
-use super::lanes::{hidden_one, split_product};
+use super::lanes::split_product;
+use crate::exact::split::hidden_one;
 use crate::float::Float;
 use crate::simd::{Kernel, Lanes};
 
