@@ -184,7 +184,8 @@ void reproblas_exact_merge(reproblas_exact_accumulator *s, const reproblas_exact
 /* Changes the sign. */
 void reproblas_exact_negate(reproblas_exact_accumulator *s);
 
-/* Multiplies by 2^power. It aborts if that needs a bit below 2^-2148 or above about 2^2138. */
+/* Multiplies by 2^power. It aborts if that needs a bit below 2^-2148 or above about 2^2138.
+ * No sum of doubles comes near that size, but one that is scaled there and then passes it is NaN. */
 void reproblas_exact_scale(reproblas_exact_accumulator *s, int power);
 
 /* The sum, rounded once. More terms may follow. */

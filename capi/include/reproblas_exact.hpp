@@ -187,6 +187,8 @@ class accumulator {
   // Adds the exact product, where `+= x * y` would round it first.
   void add_product(double x, double y) { reproblas_exact_dadd_product(&s_, x, y); }
   void add_product(float x, float y) { reproblas_exact_sadd_product(&s_, x, y); }
+  template <class X, class Y>
+  void add_product(X, Y) = delete;  // A conversion could round a factor: pass two doubles or two floats.
 
   // Adds the elements of a range, or the exact products of those of two.
   template <class X, class T = detail::element<X>>
@@ -279,8 +281,11 @@ class sums {
   }
 
   // Adds one term to one total.
-  template <class T, class = typename std::enable_if<std::is_floating_point<T>::value>::type>
-  void add_at(size_t index, T x) { add_at(view(&index, 1), view(&x, 1)); }
+  template <class I, class T, class = typename std::enable_if<std::is_integral<I>::value && std::is_floating_point<T>::value>::type>
+  void add_at(I index, T x) {
+    const int64_t wide = static_cast<int64_t>(index);
+    add_at(view(&wide, 1), view(&x, 1));
+  }
 
   sums &operator+=(const sums &other) { return reproblas_exact_sums_merge(sums_, other.sums_), *this; }
 
@@ -367,6 +372,7 @@ inline void allreduce(sums &totals, MPI_Comm comm) { reproblas_exact_sums_allred
 
 template <class Range, class = detail::element<Range>>
 void allreduce(Range &&all, MPI_Comm comm) {
+  static_assert(std::is_same<detail::element<Range>, accumulator>::value, "the elements must be accumulators, and nothing more");
   accumulator *first = detail::data(all);
   reproblas_exact_allreduce(detail::size(all), reinterpret_cast<reproblas_exact_accumulator *>(first), comm);
 }

@@ -3,8 +3,8 @@
  * Link with -lbinnedmpi -lreproblas. Every rank makes the same call, with its own elements, which
  * may be none. All get the bits that one rank would get if it had every element.
  *
- * Each call checks that the ranks are making the same one. If they aren't, or if any has a bad
- * argument, it prints the function and the reason, and ends the job.
+ * Each call checks that the ranks agree on the operation and on the result's type. If they don't,
+ * or if any has a bad argument, it prints the function and the reason, and ends the job.
  */
 #ifndef REPROBLAS_EXACT_MPI_H_
 #define REPROBLAS_EXACT_MPI_H_

@@ -17,7 +17,17 @@ template <class B, class = void>
 struct takes : std::false_type {};
 template <class B>
 struct takes<B, decltype(void(std::declval<accumulator &>() += B()))> : std::true_type {};
+template <class X, class Y, class = void>
+struct multiplies : std::false_type {};
+template <class X, class Y>
+struct multiplies<X, Y, decltype(std::declval<accumulator &>().add_product(X(), Y()))> : std::true_type {};
+template <class I, class = void>
+struct is_index : std::false_type {};
+template <class I>
+struct is_index<I, decltype(std::declval<exact::sums &>().add_at(I(), 1.0))> : std::true_type {};
 
+static_assert(multiplies<float, float>::value && !multiplies<int, float>::value && !multiplies<int64_t, double>::value, "a factor would be rounded");
+static_assert(is_index<short>::value && is_index<size_t>::value && !is_index<double>::value, "that would be truncated");
 static_assert(can_add<accumulator, accumulator>::value && !can_add<accumulator, double>::value, "std::plus would round");
 static_assert(takes<float>::value && !takes<long double>::value && !takes<int64_t>::value, "those would be rounded");
 static_assert(std::is_trivially_copyable<accumulator>::value && std::is_standard_layout<accumulator>::value, "plain data");

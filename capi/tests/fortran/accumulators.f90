@@ -20,6 +20,11 @@ program accumulators
   case ('record')
     mistaken = transfer(x, mistaken)
     print *, mistaken%value()
+  case ('reduced_record')
+    mistaken = transfer(spread(1.0_dp, 1, 197), mistaken)
+    !$omp parallel reduction(+:mistaken)
+    call mistaken%add(1.0_dp)
+    !$omp end parallel
   case ('mask')
     call mistaken%add(x, x(2:) > 0)
   end select

@@ -17,6 +17,7 @@ modules=("${paths[@]}" -lreproblas_fortran)
 traps=-ffpe-trap=invalid,zero,overflow,underflow,denormal
 test_exact gfortran "-Ofast -fopenmp $traps" "${modules[@]}"
 test_exact gfortran "-O1 -fopenmp -fdefault-integer-8" "${modules[@]}"
+refused "has been overwritten" ./accumulators reduced_record
 test_exact gfortran "-std=f2018 -fcheck=bounds" "${modules[@]}"
 for level in "${levels[@]}"; do REPROBLAS_SIMD=$level ./reductions; done
 # For reads outside the arrays. The optimiser branches, to no effect, on the unset part of a `None`.
