@@ -36,6 +36,11 @@ const LEAST_ERROR: i32 = -1070;
 /// The limit of the subnormals.
 const LOWEST_LIMIT: i32 = -1022;
 
+/// Below this limit a sum is taken with its terms times 2^`SHIFT`. That changes no bit, but what the
+/// slices leave is then not subnormal, which would make Intel's CPUs 25 times as slow.
+const TINY_LIMIT: i32 = -900;
+const SHIFT: i32 = 128;
+
 /// The bits by which a guessed limit is above the largest term seen.
 const HEADROOM: i32 = 2;
 
@@ -237,12 +242,13 @@ impl<R: Float, const DOT: bool, const WATCH: bool> Kernel<f64> for Pass<'_, R, D
             limit,
             is_streamed,
         } = self.0;
+        let shift = if !DOT && limit < TINY_LIMIT { SHIFT } else { 0 };
+        let (limit, scale) = (limit + shift, V::splat(f64::pow2(shift)));
         let in_pieces = DOT && !V::FUSED && R::BITS == 64;
         let terms_each = if in_pieces { 3 } else { 1 };
         let len = x.len().min(LANE_TERMS / terms_each * SETS * V::LEN);
         let mut primaries = [V::splat(split::offset(limit)); SETS];
         let [mut rest, mut any, mut largest] = [V::splat(0.0); 3];
-        let one = split::hidden_one::<V>();
         split::for_chunks::<R, V>(
             &x[..len],
             y,
@@ -262,13 +268,13 @@ impl<R: Float, const DOT: bool, const WATCH: bool> Kernel<f64> for Pass<'_, R, D
                     let (primary, largest) = (&mut primaries[set], &mut largest);
                     left[set] = if in_pieces {
                         let [high, middle, low] = pieces(x, y);
-                        let high = slice_off(high, one, primary, largest);
-                        let middle = slice_off(middle, one, primary, largest);
-                        let low = slice_off(low, one, primary, largest);
+                        let high = slice_off(high, scale, primary, largest);
+                        let middle = slice_off(middle, scale, primary, largest);
+                        let low = slice_off(low, scale, primary, largest);
                         any = any.or(high.or(middle));
                         high.plus(middle).plus(low)
                     } else {
-                        slice_off(x, if DOT { y } else { one }, primary, largest)
+                        slice_off(x, if DOT { y } else { scale }, primary, largest)
                     };
                     any = any.or(left[set]);
                 }
@@ -278,9 +284,9 @@ impl<R: Float, const DOT: bool, const WATCH: bool> Kernel<f64> for Pass<'_, R, D
         Block {
             len,
             terms: terms_each * len,
-            needed: split::limit_of_lanes(largest),
+            needed: split::limit_of_lanes(largest) - shift,
             units: split::units(primaries, limit),
-            rest: rest.to_array()[..V::LEN].iter().sum(),
+            rest: rest.to_array()[..V::LEN].iter().sum::<f64>() * f64::pow2(-shift),
             left_nothing: WATCH && any.to_array()[..V::LEN].iter().all(|&any| any == 0.0),
         }
     }

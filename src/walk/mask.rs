@@ -35,6 +35,7 @@ pub(super) fn apply<R: Float, const FIND_NAN: bool>(numbers: &mut [R], kept: &mu
 }
 
 /// Copies `x` with zeros for the numbers that are left out, and writes 1 or 0 in `kept` for each.
+/// Any `flags` say which those are, and otherwise they are the NaNs.
 ///
 /// # Safety
 ///
@@ -44,15 +45,12 @@ pub(super) fn apply<R: Float, const FIND_NAN: bool>(numbers: &mut [R], kept: &mu
 pub(super) unsafe fn copy_kept<R: Float>(
     x: &[R],
     flags: Option<(*const u8, isize)>,
-    skips_nan: bool,
     copies: &mut [MaybeUninit<R>],
     kept: &mut [MaybeUninit<u8>],
 ) {
-    assert!(x.len() == copies.len() && x.len() == kept.len());
     Isa::current().run(CopyKept {
         x,
         flags,
-        skips_nan,
         copies,
         kept,
     });
@@ -61,7 +59,6 @@ pub(super) unsafe fn copy_kept<R: Float>(
 struct CopyKept<'a, R> {
     x: &'a [R],
     flags: Option<(*const u8, isize)>,
-    skips_nan: bool,
     copies: &'a mut [MaybeUninit<R>],
     kept: &'a mut [MaybeUninit<u8>],
 }
@@ -71,49 +68,49 @@ impl<R: Float> Kernel<R> for CopyKept<'_, R> {
 
     #[inline(always)]
     fn run<V: Lanes<Lane = R>>(self) {
-        let (flags, stride) = self.flags.unwrap_or((core::ptr::null(), 0));
-        for at in (0..self.x.len()).step_by(CHUNK) {
-            let x = &self.x[at..self.x.len().min(at + CHUNK)];
-            for line in (0..CHUNK * size_of::<R>()).step_by(64) {
-                prefetch(x, AHEAD * size_of::<R>() + line);
-            }
-            let (copies, kept) = (
-                &mut self.copies[at..][..x.len()],
-                &mut self.kept[at..][..x.len()],
-            );
-            // SAFETY: the promise to `copy_kept`.
-            let flag = |at: usize| unsafe { *flags.add(at) } != 0;
-            match stride {
-                0 => copy_if(x, copies, kept, |_, x| !x.is_nan()),
-                1 if !self.skips_nan => copy_if(x, copies, kept, |i, _| flag(at + i)),
-                _ => {
-                    // The compiler does better with the flags in a loop of their own.
-                    let mut bytes = [false; CHUNK];
-                    for (i, byte) in bytes[..x.len()].iter_mut().enumerate() {
-                        *byte = flag(if stride == 4 { 4 * (at + i) } else { at + i });
-                    }
-                    let bytes = &bytes[..x.len()];
-                    copy_if(x, copies, kept, |i, x| {
-                        bytes[i] & !(self.skips_nan & x.is_nan())
-                    });
+        let Self {
+            x,
+            flags,
+            copies,
+            kept,
+        } = self;
+        let kept = &mut kept[..x.len()];
+        // SAFETY: the promise to `copy_kept`.
+        let flag = |flags: *const u8, at: usize| u8::from(unsafe { *flags.add(at) } != 0);
+        match flags {
+            None => copy_if(x, copies, kept, |_, x, kept| {
+                *kept.write(u8::from(!x.is_nan()))
+            }),
+            Some((flags, 1)) => copy_if(x, copies, kept, |i, _, kept| *kept.write(flag(flags, i))),
+            Some((flags, _)) => {
+                // Flags with gaps between them are quicker in a loop of their own.
+                for (i, kept) in kept.iter_mut().enumerate() {
+                    kept.write(flag(flags, 4 * i));
                 }
+                // SAFETY: each was just written.
+                copy_if(x, copies, kept, |_, _, kept| unsafe { kept.assume_init() });
             }
         }
     }
 }
 
+/// Copies the numbers for which `keeps` gives 1, and writes zeros for the others.
 #[inline(always)]
 fn copy_if<R: Float>(
     x: &[R],
     copies: &mut [MaybeUninit<R>],
     kept: &mut [MaybeUninit<u8>],
-    keeps: impl Fn(usize, f64) -> bool,
+    keeps: impl Fn(usize, f64, &mut MaybeUninit<u8>) -> u8,
 ) {
-    for i in 0..x.len() {
-        let is_kept = keeps(i, x[i].widen());
-        kept[i].write(is_kept.into());
-        copies[i].write(R::with_bits(
-            x[i].bits() & u64::from(is_kept).wrapping_neg(),
-        ));
+    for at in (0..x.len()).step_by(CHUNK) {
+        let x = &x[at..x.len().min(at + CHUNK)];
+        for line in (0..CHUNK * size_of::<R>()).step_by(64) {
+            prefetch(x, AHEAD * size_of::<R>() + line);
+        }
+        let (copies, kept) = (&mut copies[at..][..x.len()], &mut kept[at..][..x.len()]);
+        for i in 0..x.len() {
+            let bits = u64::from(keeps(at + i, x[i].widen(), &mut kept[i])).wrapping_neg();
+            copies[i].write(R::with_bits(x[i].bits() & bits));
+        }
     }
 }

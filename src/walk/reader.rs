@@ -40,7 +40,7 @@ pub(crate) struct Reader<'a, E, const N: usize> {
     mask: Option<*const u8>,
     buffers: [Buffer; N],
     kept: [MaybeUninit<u8>; Buffer::capacity::<f32>()],
-    /// How many of the first streams were masked, and searched for NaNs, as they were loaded.
+    /// How many of the first streams were masked as they were loaded, or with no mask, rid of NaNs.
     premasked: usize,
     element: core::marker::PhantomData<E>,
 }
@@ -200,13 +200,7 @@ impl<'a, E: Element, const N: usize> Reader<'a, E, N> {
             {
                 let numbers = slice::from_raw_parts(x.address::<E::Part>(at), slots.len());
                 let copies = &mut self.buffers[0].slots()[slots.clone()];
-                copy_kept(
-                    numbers,
-                    flags,
-                    x.skips_nan,
-                    copies,
-                    &mut self.kept[slots.clone()],
-                );
+                copy_kept(numbers, flags, copies, &mut self.kept[slots.clone()]);
                 self.premasked = 1;
             } else if let Some((from, stride)) = flags {
                 copy(from, stride, &mut self.kept[slots.clone()], |byte: u8| {
@@ -249,8 +243,13 @@ impl<'a, E: Element, const N: usize> Reader<'a, E, N> {
             let pairs = || self.streams.iter().zip(0..);
             // The last stream to be searched has seen all the flags.
             let mut searched = None;
+            let unsearched = if self.mask.is_none() {
+                self.premasked
+            } else {
+                0
+            };
             for (_, i) in pairs()
-                .skip(self.premasked)
+                .skip(unsearched)
                 .filter(|(stream, _)| stream.skips_nan)
             {
                 apply::<_, true>(E::flatten_mut(slices[i]), kept);

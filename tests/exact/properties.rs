@@ -83,6 +83,30 @@ fn counts_and_digests() {
     sweep(&[Statistic::Count, Statistic::Digest]);
 }
 
+/// Long runs that alternate between outputs, many columns side by side, and many short rows.
+#[test]
+fn shapes_with_loops_of_their_own() {
+    for seed in seeds(60) {
+        let random = &mut Random(seed);
+        let shape = match seed % 3 {
+            0 => (vec![3, 2, 256 + random.below(40)], vec![0, 2]),
+            1 => (vec![64 + random.below(9), 32 + random.below(40)], vec![0]),
+            _ => (vec![60 + random.below(220), 3], vec![1]),
+        };
+        let statistic = random.pick(&[Statistic::Sum, Statistic::Mean]);
+        let mut problem = Problem::random(random, statistic, shape);
+        if seed % 2 == 0 {
+            (problem.y, problem.mask, problem.skip_nan) = (None, None, false);
+            problem.format = problem.x.format;
+        }
+        let expected = problem.expected();
+        each_way(random, |random, parallel| {
+            let found = problem.with_request(random, parallel, |request| problem.run(request));
+            problem.compare(seed, &found, &expected);
+        });
+    }
+}
+
 #[test]
 fn cumulative_sums() {
     for seed in seeds(250) {
