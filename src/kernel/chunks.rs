@@ -17,16 +17,11 @@ use core::iter::Zip;
 use core::mem;
 use core::slice::ChunksExact;
 
+use super::ahead::Ahead;
 use super::terms::Terms;
 use crate::float::Float;
-use crate::simd::{Lanes, STREAMED_BYTES, prefetch, prefetch_pages};
+use crate::simd::Lanes;
 use crate::view::Matrix;
-
-/// How far ahead to fetch, over all operands. The CPU can't look that far through so long a loop.
-const AHEAD_BYTES: usize = 8192;
-/// The same for two operands from memory, at AVX2. On Zen 3 more only gets in the way.
-const NEAR_AHEAD_BYTES: usize = 2048;
-const LINE_BYTES: usize = 64;
 
 /// The vectors for each set in an iteration of the fast path.
 pub(super) const FAST_UNROLL: usize = 4;
@@ -236,13 +231,17 @@ impl<'a, R: Float, V: Lanes<Lane = R>, T: Terms<R>, const N: usize> Chunks<'a, V
     #[inline(always)]
     pub(super) fn feed<S: Sink<V>>(&mut self, words: usize, sink: &mut S) -> bool {
         let fast_chunk = Self::WORDS / N * FAST_UNROLL;
+        let Source {
+            end, y_is_cached, ..
+        } = self.rest;
+        let ahead = Ahead::new::<V>(end, T::READS_Y, y_is_cached);
         let mut todo = self.rest.split_off(words);
         while !todo.x.is_empty() {
             let mut declined = usize::MAX;
             if S::HAS_FAST_PATH {
                 let mut taken = 0;
                 for (x, y) in todo.chunks(fast_chunk) {
-                    self.prefetch(x, y);
+                    ahead.prefetch(x, y, T::READS_Y);
                     if !sink.try_fast_path(self.terms(x, y)) {
                         break;
                     }
@@ -253,7 +252,7 @@ impl<'a, R: Float, V: Lanes<Lane = R>, T: Terms<R>, const N: usize> Chunks<'a, V
                 declined = 2 * fast_chunk;
             }
             for (x, y) in todo.split_off(declined).chunks(Self::WORDS) {
-                self.prefetch(x, y);
+                ahead.prefetch(x, y, T::READS_Y);
                 sink.take(self.terms::<N>(x, y));
             }
         }
@@ -261,31 +260,6 @@ impl<'a, R: Float, V: Lanes<Lane = R>, T: Terms<R>, const N: usize> Chunks<'a, V
             [self.rest.x, self.rest.y] = mem::take(&mut self.last);
         }
         !self.rest.x.is_empty()
-    }
-
-    #[inline(always)]
-    fn prefetch(&self, x: &[R], y: &[R]) {
-        if (!T::READS_Y || self.rest.y_is_cached)
-            && x.as_ptr().addr() < self.rest.end.saturating_sub(STREAMED_BYTES)
-        {
-            return prefetch_pages(x, size_of_val(x));
-        }
-        let ahead = match (T::READS_Y, self.rest.y_is_cached) {
-            (false, _) => AHEAD_BYTES,
-            (true, false) if size_of::<V>() == 32 => NEAR_AHEAD_BYTES / 2,
-            (true, _) => AHEAD_BYTES / 2,
-        };
-        // Past the end there may be no page, and then each prefetch walks the page tables.
-        if x.as_ptr().addr() >= self.rest.end.saturating_sub(ahead) {
-            return;
-        }
-        let y_ahead = if self.rest.y_is_cached { 0 } else { ahead };
-        for line in 0..size_of_val(x).div_ceil(LINE_BYTES) {
-            prefetch(x, ahead + line * LINE_BYTES);
-            if T::READS_Y {
-                prefetch(y, y_ahead + line * LINE_BYTES);
-            }
-        }
     }
 
     #[inline(always)]

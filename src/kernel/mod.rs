@@ -5,6 +5,7 @@
 //! `reduction` takes users' views. `short` and `single` spare a few terms the loop's set-up, and
 //! `unoptimised` replaces it in debug builds. The entries here are compiled once, in this crate.
 
+mod ahead;
 mod blocks;
 mod chunks;
 mod deposit;

@@ -1,5 +1,7 @@
 //! Asking for memory before it is read.
 
+use core::hint::black_box;
+
 /// An array of this size is unlikely to be in the core's own caches.
 pub(crate) const STREAMED_BYTES: usize = 1 << 20;
 
@@ -34,9 +36,12 @@ pub(crate) fn prefetch_at(_address: *const u8) {
 #[inline(always)]
 pub(crate) fn prefetch_pages<R>(words: &[R], step: usize) {
     let (step, group) = (step.clamp(LINE, PAGE), PAGES * PAGE);
-    let done = words.as_ptr().addr() % group;
-    let across = done / step % PAGES * PAGE + done / step / PAGES * step;
+    // If the compiler sees the address, it keeps counters for its parts, even when these aren't used.
+    let first = black_box(words.as_ptr()).cast::<u8>().map_addr(|at| {
+        let steps = at % group / step;
+        (at / group * group + steps % PAGES * PAGE + steps / PAGES * step).wrapping_add(group)
+    });
     for line in 0..step / LINE {
-        prefetch(words, group - done + across + line * LINE);
+        prefetch_at(first.wrapping_add(line * LINE));
     }
 }
