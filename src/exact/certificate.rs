@@ -25,7 +25,7 @@ use super::ball::Ball;
 use super::scan;
 use super::split::{self, HIGHEST_LIMIT, LANE_TERMS, SETS, WIDTH, limit_of};
 use crate::float::Float;
-use crate::simd::{Kernel, Lanes, STREAMED_BYTES, dispatch, prefetch_pages};
+use crate::simd::{Kernel, Lanes, Pattern, STREAMED_BYTES, dispatch};
 
 /// Each term of a block adds less than 2^(limit − `ERROR_BITS`) to its error.
 const ERROR_BITS: i32 = 89;
@@ -49,6 +49,8 @@ const PEEK: usize = 8;
 
 /// How many elements ahead a pass fetches.
 const AHEAD: usize = 256;
+/// The same for two operands on AMD's CPUs, where more gets in the way of their own prefetcher.
+const NEAR_AHEAD: usize = 32;
 
 /// How many `f32` are summed plainly at a time. More would leave fewer bits for their range.
 const SINGLES: usize = 2048;
@@ -187,14 +189,16 @@ impl<R: Float> Kernel<f64> for PlainSum<'_, R> {
     #[inline(always)]
     fn run<V: Lanes<Lane = f64>>(self) -> Option<f64> {
         let one = split::hidden_one::<V>();
+        // The far pattern leaves a short row to wait for the second-level cache.
+        let by_pages = self.is_streamed && Pattern::current() == Pattern::Pages;
         let (mut sums, mut largest, mut least) = ([V::splat(0.0); SETS], [0; 8], [u32::MAX; 8]);
         split::for_chunks::<R, V>(
             self.x,
             self.x,
             #[inline(always)]
             |x, _| {
-                if self.is_streamed {
-                    prefetch_pages(x, SETS * V::LEN * size_of::<R>());
+                if by_pages {
+                    Pattern::Pages.prefetch(x, SETS * V::LEN * size_of::<R>());
                 } else {
                     split::prefetch_chunk::<R, V>(x, 4 * AHEAD);
                 }
@@ -242,6 +246,11 @@ impl<R: Float, const DOT: bool, const WATCH: bool> Kernel<f64> for Pass<'_, R, D
             limit,
             is_streamed,
         } = self.0;
+        let pattern = Pattern::current();
+        let ahead = match pattern {
+            Pattern::InOrder if DOT => NEAR_AHEAD,
+            _ => AHEAD,
+        };
         let shift = if !DOT && limit < TINY_LIMIT { SHIFT } else { 0 };
         let (limit, scale) = (limit + shift, V::splat(f64::pow2(shift)));
         let in_pieces = DOT && !V::FUSED && R::BITS == 64;
@@ -255,11 +264,11 @@ impl<R: Float, const DOT: bool, const WATCH: bool> Kernel<f64> for Pass<'_, R, D
             #[inline(always)]
             |x, y| {
                 if is_streamed {
-                    prefetch_pages(x, SETS * V::LEN * size_of::<R>());
+                    pattern.prefetch(x, SETS * V::LEN * size_of::<R>());
                 } else {
-                    split::prefetch_chunk::<R, V>(x, AHEAD);
+                    split::prefetch_chunk::<R, V>(x, ahead);
                     if DOT {
-                        split::prefetch_chunk::<R, V>(y, AHEAD);
+                        split::prefetch_chunk::<R, V>(y, ahead);
                     }
                 }
                 let mut left = [V::splat(0.0); SETS];

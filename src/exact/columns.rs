@@ -279,10 +279,12 @@ impl Balls {
                 self.caveats.checked(plain, ball)
             },
         );
-        let is_first = totals.is_empty();
-        totals.resize(self.len(), Ball::ZERO);
-        for (total, ball) in totals.iter_mut().zip(balls) {
-            *total = if is_first { ball } else { total.plus(ball) };
+        if totals.is_empty() {
+            totals.extend(balls);
+        } else {
+            for (total, ball) in totals.iter_mut().zip(balls) {
+                *total = total.plus(ball);
+            }
         }
         self.totals = totals;
         self.restart();

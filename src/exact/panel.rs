@@ -16,7 +16,7 @@
 use super::ball::{two_product, two_sum};
 use super::split::{self, magnitude};
 use crate::float::Float;
-use crate::simd::{Kernel, Lanes, dispatch, prefetch};
+use crate::simd::{Kernel, Lanes, dispatch, prefetch_far};
 use crate::view::Matrix;
 
 /// How a lane takes a term.
@@ -122,9 +122,9 @@ impl<R: Float, const PRODUCT: bool, const BOUNDED: bool> Pass<'_, R, PRODUCT, BO
         for j in 0..x.cols() {
             let (x_column, y_column) = (x.dense_column(j), y.dense_column(j));
             for line in (0..N * V::LEN * size_of::<R>()).step_by(64) {
-                prefetch(x_column, ahead(x).wrapping_add(line));
+                prefetch_far(x_column, ahead(x).wrapping_add(line));
                 if PRODUCT {
-                    prefetch(y_column, ahead(y).wrapping_add(line));
+                    prefetch_far(y_column, ahead(y).wrapping_add(line));
                 }
             }
             for (i, lanes) in lanes.iter_mut().enumerate() {

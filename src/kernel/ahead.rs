@@ -2,7 +2,7 @@
 
 use core::hint::black_box;
 
-use crate::simd::{STREAMED_BYTES, prefetch_at, prefetch_pages};
+use crate::simd::{Pattern, STREAMED_BYTES, prefetch_at};
 
 /// How far ahead to fetch, over all operands. The CPU can't look that far through so long a loop.
 const AHEAD_BYTES: usize = 8192;
@@ -15,8 +15,8 @@ const LINE_BYTES: usize = 64;
 pub(super) struct Ahead {
     /// How many bytes ahead x is fetched, and y.
     bytes: [usize; 2],
-    /// Below this address x is fetched several pages at a time, and y not at all.
-    pages_end: usize,
+    /// Below this address x is fetched by the CPU's [`Pattern`], and y not at all.
+    stream_end: usize,
     /// From this address on nothing is. Past the end there may be no page, and then each prefetch
     /// walks the page tables.
     end: usize,
@@ -26,7 +26,7 @@ impl Ahead {
     /// For an x that is read up to the address `end`, in vectors of the type `V`.
     #[inline(always)]
     pub(super) fn new<V>(end: usize, reads_y: bool, y_is_cached: bool) -> Self {
-        let (bytes, pages_end) = match (reads_y, y_is_cached) {
+        let (bytes, stream_end) = match (reads_y, y_is_cached) {
             (false, _) => ([AHEAD_BYTES, 0], end.saturating_sub(STREAMED_BYTES)),
             (true, true) => ([AHEAD_BYTES / 2, 0], end.saturating_sub(STREAMED_BYTES)),
             (true, false) if size_of::<V>() == 32 => ([NEAR_AHEAD_BYTES / 2; 2], 0),
@@ -35,7 +35,7 @@ impl Ahead {
         let end = end.saturating_sub(bytes[0]);
         Self {
             bytes,
-            pages_end,
+            stream_end,
             end,
         }
     }
@@ -43,8 +43,8 @@ impl Ahead {
     /// Fetches ahead of one chunk.
     #[inline(always)]
     pub(super) fn prefetch<R>(self, x: &[R], y: &[R], reads_y: bool) {
-        if x.as_ptr().addr() < self.pages_end {
-            prefetch_pages(x, size_of_val(x));
+        if x.as_ptr().addr() < self.stream_end {
+            Pattern::current().prefetch(x, size_of_val(x));
         } else if x.as_ptr().addr() < self.end {
             let mut next = [(x, self.bytes[0]), (y, self.bytes[1])]
                 .map(|(words, bytes)| words.as_ptr().cast::<u8>().wrapping_add(bytes));

@@ -3,6 +3,7 @@
 use core::sync::atomic::{AtomicU8, Ordering::Relaxed};
 
 use super::overrides::Overrides;
+use super::prefetch::detect_pattern;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Level {
@@ -99,6 +100,7 @@ impl Level {
     }
 
     fn install(self) -> Self {
+        detect_pattern();
         let best = self.best_within();
         update(|old| old & OVERRIDDEN | best as u8);
         best

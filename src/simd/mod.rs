@@ -62,7 +62,9 @@ use core::slice;
 use crate::float::{Arithmetic, Float};
 use level::Level;
 pub use level::{__cap_simd_level, simd_level};
-pub(crate) use prefetch::{STREAMED_BYTES, prefetch, prefetch_at, prefetch_pages};
+pub(crate) use prefetch::{
+    Pattern, STREAMED_BYTES, prefetch, prefetch_at, prefetch_far, prefetch_far_at,
+};
 
 /// No vector has more lanes than this.
 pub(crate) const MAX_LANES: usize = 16;

@@ -5,7 +5,7 @@
 use core::mem::MaybeUninit;
 
 use crate::float::Float;
-use crate::simd::{Isa, Kernel, Lanes, prefetch};
+use crate::simd::{Isa, Kernel, Lanes, prefetch_far};
 
 /// How many numbers are copied between prefetches.
 const CHUNK: usize = 64;
@@ -105,7 +105,7 @@ fn copy_if<R: Float>(
     for at in (0..x.len()).step_by(CHUNK) {
         let x = &x[at..x.len().min(at + CHUNK)];
         for line in (0..CHUNK * size_of::<R>()).step_by(64) {
-            prefetch(x, AHEAD * size_of::<R>() + line);
+            prefetch_far(x, AHEAD * size_of::<R>() + line);
         }
         let (copies, kept) = (&mut copies[at..][..x.len()], &mut kept[at..][..x.len()]);
         for i in 0..x.len() {

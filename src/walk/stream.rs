@@ -5,7 +5,7 @@ use core::mem::MaybeUninit;
 use super::nest::Offsets;
 use super::operand::{Operands, X};
 use crate::float::{Element, Float, Format, widen_f16};
-use crate::simd::prefetch_at;
+use crate::simd::prefetch_far_at;
 
 /// How many elements ahead a strided copy fetches.
 const AHEAD: isize = 256;
@@ -181,7 +181,7 @@ pub(super) unsafe fn copy<S, E>(
         // The CPU stops fetching ahead while a kernel works on the buffer.
         if stride.unsigned_abs() <= 32 {
             for i in [AHEAD, AHEAD + 3, AHEAD + 6] {
-                prefetch_at(from.wrapping_offset(i * stride));
+                prefetch_far_at(from.wrapping_offset(i * stride));
             }
         }
         run(from, stride, eight);

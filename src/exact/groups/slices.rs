@@ -19,7 +19,7 @@ use core::array;
 
 use crate::exact::ball::two_product;
 use crate::float::Float;
-use crate::simd::{Kernel, Lanes, dispatch_narrow, prefetch};
+use crate::simd::{Kernel, Lanes, dispatch_narrow, prefetch, prefetch_far};
 use crate::threads::pieces;
 
 /// The most limbs in a total.
@@ -119,7 +119,7 @@ impl<const N: usize, const PRODUCT: bool> Kernel<f64> for Scatter<'_, N, PRODUCT
         let fetch = |totals: &[[u64; N]], line: usize| {
             if let Some(indices) = fetched.get(line) {
                 for index in indices {
-                    prefetch(totals, index.wrapping_mul(size_of::<[u64; N]>()));
+                    prefetch_far(totals, index.wrapping_mul(size_of::<[u64; N]>()));
                 }
             }
         };

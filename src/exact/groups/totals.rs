@@ -12,7 +12,7 @@ use super::limbs::{Grid, Kept, LimbArray, Limbs};
 use super::slices::MAX_TERMS;
 use crate::exact::ball::Ball;
 use crate::exact::total::Total;
-use crate::simd::prefetch;
+use crate::simd::prefetch_far;
 use crate::threads::pieces;
 
 /// Terms x, or products x·y, of which number i belongs to the total `offset + indices[i]`.
@@ -41,8 +41,8 @@ impl Indexed<'_> {
         let totals = &mut totals[self.offset..];
         for (i, &index) in self.indices.iter().enumerate() {
             if let Some(ahead) = self.indices.get(i + 16) {
-                prefetch(totals, ahead.wrapping_mul(size_of::<Total>()));
-                prefetch(
+                prefetch_far(totals, ahead.wrapping_mul(size_of::<Total>()));
+                prefetch_far(
                     totals,
                     ahead.wrapping_mul(size_of::<Total>()) + size_of::<Total>() - 1,
                 );

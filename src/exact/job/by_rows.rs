@@ -69,16 +69,20 @@ impl Job<'_> {
         )
     }
 
-    /// Whether x is large and is read in the order of memory, with nothing else from memory.
+    /// Whether neighbouring outputs read the same y, which then stays in a cache.
+    fn shares_y(&self) -> bool {
+        let down = self.outputs.axis(0);
+        down.len > 1 && down.strides[Y] == 0
+    }
+
+    /// Whether x is large and is read in the order of memory, and no sum has to wait for a
+    /// second array too.
     fn is_streamed<R: Float>(&self) -> bool {
         let (run, down) = (self.terms.axis(0), self.outputs.axis(0));
-        let (bytes, is_shared) = (
-            run.len.saturating_mul(size_of::<R>()),
-            down.len > 1 && down.strides[Y] == 0,
-        );
+        let (bytes, is_shared) = (run.len.saturating_mul(size_of::<R>()), self.shares_y());
         let rows_follow = run.len == self.terms.len() && down.strides[X] as usize == bytes;
         bytes.saturating_mul(if rows_follow { down.len } else { 1 }) >= STREAMED_BYTES
-            && (self.streams.len() == 1 || is_shared)
+            && (self.streams.len() == 1 || is_shared || self.recipe.len() > 1)
             && Reader::<R, MAX_SUMMANDS>::new(&self.operands, &self.streams)
                 .is_in_place(run.strides)
     }
@@ -91,7 +95,7 @@ impl Job<'_> {
     ) {
         let recipe = &self.recipe[..];
         let size = if recipe.len() == 1 { usize::MAX } else { BLOCK };
-        let is_streamed = self.is_streamed::<R>();
+        let (is_streamed, is_shared) = (self.is_streamed::<R>(), self.shares_y());
         self.read::<R>(
             outputs,
             terms,
@@ -109,7 +113,7 @@ impl Job<'_> {
                             certificate::enclose_part(
                                 stream(a),
                                 b.map(stream),
-                                is_streamed && a == 0,
+                                is_streamed && (a == 0 || !is_shared),
                             ),
                         );
                     }

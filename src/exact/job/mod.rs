@@ -201,7 +201,9 @@ impl<'a> Job<'a> {
             }
         };
         if !self.by_columns {
-            let outputs: SmallVec<[Offsets; 1]> = self.outputs.each(outputs).collect();
+            // Collecting would take the runs an element at a time, and grow as it went.
+            let (range, mut outputs) = (outputs, SmallVec::<[Offsets; TILE[0]]>::new());
+            self.outputs.each(range).for_each(|at| outputs.push(at));
             outputs
                 .iter()
                 .zip(&self.balls_by_rows(&outputs, parallel))

@@ -7,7 +7,7 @@ use super::strip::Strip;
 use crate::exact::scan;
 use crate::exact::split::{self, hidden_one, magnitude};
 use crate::float::Float;
-use crate::simd::{Kernel, Lanes, dispatch, prefetch};
+use crate::simd::{Kernel, Lanes, dispatch, prefetch_far};
 use crate::threads::pieces;
 use crate::view::Matrix;
 
@@ -114,7 +114,7 @@ impl<R: Float> Kernel<f64> for Panel<'_, R> {
                 let mut lows = [zero; 2];
                 for (j, &x) in x.iter().enumerate() {
                     let column = a.dense_column(j);
-                    prefetch(column, next_panel);
+                    prefetch_far(column, next_panel);
                     for set in 0..2 {
                         balls[set].add_roughly(
                             split::widen(column, set),
@@ -133,7 +133,7 @@ impl<R: Float> Kernel<f64> for Panel<'_, R> {
             let mut any = zero;
             for j in 0..x.len() {
                 let column = a.dense_column(j);
-                prefetch(column, next_panel);
+                prefetch_far(column, next_panel);
                 any = any.or(split::widen::<R, V>(column, 0).or(split::widen(column, 1)));
             }
             if !(is_finite && magnitude(any).all_below(V::splat_bits(1))) {

@@ -33,7 +33,7 @@ use super::tile::{self, Microkernel};
 use super::values::Values;
 use super::{Output, Product, output, pieces};
 use crate::float::{Element, Float};
-use crate::simd::{Isa, prefetch};
+use crate::simd::{Isa, prefetch_far};
 use crate::state::State;
 use crate::view::{Matrix, with_scratch};
 
@@ -186,7 +186,7 @@ fn add_terms<T: Element>(
                 // The columns are short and far apart, so the CPU wouldn't fetch ahead by itself.
                 let ahead = b.dense_column((j + 2).min(n - 1));
                 for line in (0..size_of_val(ahead)).step_by(64) {
-                    prefetch(ahead, line);
+                    prefetch_far(ahead, line);
                 }
                 *largest = largest_in(b.dense_column(j));
             }
