@@ -1,6 +1,7 @@
 """Our time against NumPy's, SciPy's and pandas', on one thread. `make bench-python` runs it.
 
 The two sides of a row are timed in turn, and each keeps its best time. Data is normal deviates.
+The rows are gone through several times, so that a busy spell of the machine spoils none of them.
 """
 
 import argparse
@@ -20,6 +21,7 @@ import reproblas as rb
 import scipy.sparse as sp
 
 rng = np.random.default_rng(1)
+PASSES = 5
 
 
 class Row(NamedTuple):
@@ -135,23 +137,24 @@ def cpu_name() -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("only", nargs="?", default="", help="keep the rows with this in their name")
-    parser.add_argument("--seconds", type=float, default=0.5, help="the time for each row")
+    parser.add_argument("--seconds", type=float, default=1.0, help="the time for each row")
     parser.add_argument("--tsv", type=Path, help="also write the rows to this file")
     options = parser.parse_args()
     rb.set_num_threads(1)
     print(f"{cpu_name()}, {rb.simd_level()}, NumPy {np.__version__}")
     print(f"{'ns a term':<44}{'ours':>10}{'theirs':>11}{'ratio':>8}{'target':>8}")
     table, ratios, misses = [], [], 0
-    for row in (row for rows in (reductions, groups, products) for row in rows()):
-        if options.only not in row.name:
-            continue
-        ours, theirs = (1e9 * best / row.terms for best in measure(row, options.seconds))
+    rows = [row for some in (reductions, groups, products) for row in some()]
+    rows = [row for row in rows if options.only in row.name]
+    passes = [[measure(row, options.seconds / PASSES) for row in rows] for _ in range(PASSES)]
+    for row, best in zip(rows, np.min(passes, axis=0), strict=True):
+        ours, theirs = 1e9 * best / row.terms
         ratio, verdict = ours / theirs, ""
         if row.target is not None:
             ratios.append(ratio)
             misses += ratio > row.target
             verdict = f"{row.target:8.3g}{'  missed' if ratio > row.target else ''}"
-        print(f"{row.name:<44}{ours:10.3f}{theirs:11.3f}{ratio:8.3f}{verdict}", flush=True)
+        print(f"{row.name:<44}{ours:10.3f}{theirs:11.3f}{ratio:8.3f}{verdict}")
         table.append([row.name, f"{ours:.4g}", f"{theirs:.4g}", f"{ratio:.4g}", row.target])
     if ratios:
         mean = statistics.geometric_mean(ratios)
