@@ -33,4 +33,5 @@ bench-core:
 # Draws what the last runs of bench-core and bench-python measured.
 chart:
 	@scripts/need-packages gnuplot-nox
-	gnuplot benches/chart.gp benches/numpy.gp
+	gnuplot benches/chart.gp
+	gnuplot benches/numpy.gp
