@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import operator
+import sys
 from typing import TYPE_CHECKING, Any, SupportsIndex, TypeAlias, TypeGuard
 
 import numpy as np
@@ -72,6 +73,12 @@ def is_lazy(a: object) -> bool:
     return graph is not None and graph(a) is not None
 
 
+def is_sparse(a: object) -> bool:
+    # Whoever has a sparse matrix has imported this.
+    sparse = None if type(a) is np.ndarray else sys.modules.get("scipy.sparse")
+    return sparse is not None and bool(sparse.issparse(a))
+
+
 def _arrays_in(a: object) -> Sequence[Any]:
     """The items of a list or a tuple, if any is an array."""
     if not isinstance(a, list | tuple):
@@ -88,6 +95,10 @@ def unmask(a: ArrayLike) -> tuple[Array, Array | None]:
         raise TypeError(
             "this call can't take a dask array, and won't load one: only the sums, means,"
             " variances and average are lazy. Call its compute() first"
+        )
+    if is_sparse(a):
+        raise TypeError(
+            "only reproblas.dot and matmul take a sparse matrix. For row sums, multiply it by ones"
         )
     # NumPy's own conversion of a list would drop its items' masks, and bare their fill values.
     a = np.ma.stack(arrays) if any(map(np.ma.isMaskedArray, arrays)) else np.asanyarray(a)

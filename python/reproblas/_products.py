@@ -3,13 +3,22 @@
 from __future__ import annotations
 
 import math
-import sys
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from . import _native
-from ._arrays import Array, both, common_type, deliver, evaluate, floats, is_plain, unmask
+from ._arrays import (
+    Array,
+    both,
+    common_type,
+    deliver,
+    evaluate,
+    floats,
+    is_plain,
+    is_sparse,
+    unmask,
+)
 from ._ranks import Ranks, collective
 
 if TYPE_CHECKING:
@@ -100,12 +109,6 @@ def _matmul(a: Operand, b: Operand, ranks: Ranks | None) -> Array:
     return _stacked(a, b, ranks)
 
 
-def _is_sparse(a: object) -> bool:
-    # Whoever has a sparse matrix has imported this.
-    sparse = None if type(a) is np.ndarray else sys.modules.get("scipy.sparse")
-    return sparse is not None and bool(sparse.issparse(a))
-
-
 def _compress(a: Any) -> tuple[Array, _native._Compressed]:
     """The values and the pattern of a SciPy matrix."""
     if a.format in ("csr", "csc"):
@@ -123,8 +126,8 @@ def _compress(a: Any) -> tuple[Array, _native._Compressed]:
 
 def _sparse(a: Any, b: Any, ranks: Ranks | None) -> Array:
     """A product of which an operand is sparse."""
-    if _is_sparse(b):
-        if _is_sparse(a):
+    if is_sparse(b):
+        if is_sparse(a):
             raise TypeError("only one operand of a product may be sparse")
         return _sparse(b.T, a.T if hasattr(a, "T") else np.transpose(a), ranks).T
     dense, mask = _operand(b)
@@ -150,7 +153,7 @@ def matmul(a: Any, b: Any, *, comm: Any = None) -> Any:
     >>> rb.matmul([[1e16, 1.0, -1e16], [0.1, 0.2, 0.3]], np.ones(3))
     array([1. , 0.6])
     """
-    if _is_sparse(a) or _is_sparse(b):
+    if is_sparse(a) or is_sparse(b):
         return deliver(_sparse(a, b, comm))
     return deliver(_matmul(_operand(a), _operand(b), comm))
 
@@ -165,7 +168,7 @@ def dot(a: Any, b: Any, *, comm: Any = None) -> Any:
     if is_plain(a) and is_plain(b) and a.ndim == 1 and a.shape == b.shape:
         terms = (a, b, None, False, None)
         return deliver(evaluate("dot", terms, common_type(a.dtype, b.dtype), comm))
-    if _is_sparse(a) or _is_sparse(b):
+    if is_sparse(a) or is_sparse(b):
         return deliver(_sparse(a, b, comm))
     left, right = _operand(a), _operand(b)
     x, y = left[0].shape, right[0].shape

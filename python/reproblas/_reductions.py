@@ -256,9 +256,9 @@ def average(
 ) -> Any:
     """The weighted mean Σwx / Σw, correctly rounded. With `returned`, also Σw.
 
-    The weights have the shape of `a`, or its lengths along `axis`. With two or more axes they may
-    also just broadcast to `a`. An element that `where`, a mask or `skipna` leaves out takes its
-    weight with it.
+    The weights have the shape of `a`, or its lengths along `axis`. Failing that, weights that have
+    two or more axes of their own may just broadcast to `a`. An element that `where`, a mask or
+    `skipna` leaves out takes its weight with it.
 
     If an output's weights sum to zero, that is a ZeroDivisionError, as in NumPy. But the output is
     NaN if some of its elements were left out, or if it is lazy.

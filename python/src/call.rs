@@ -42,12 +42,17 @@ pub fn run<T: Send>(
 
 /// Runs `work` in the default floating-point mode, and makes an ordinary exception of a panic.
 pub fn guarded<T>(work: impl FnOnce() -> PyResult<T>) -> PyResult<T> {
-    catch_unwind(AssertUnwindSafe(|| with_default_float_env(work))).unwrap_or_else(|panic| {
+    caught(|| with_default_float_env(work))
+        .map_err(|text| PyRuntimeError::new_err(format!("a bug in reproblas: {text}")))?
+}
+
+/// What `work` returns, or the message of its panic.
+pub fn caught<T>(work: impl FnOnce() -> T) -> Result<T, String> {
+    catch_unwind(AssertUnwindSafe(work)).map_err(|panic| {
         let text = panic.downcast_ref::<String>().map(String::as_str);
-        let text = text.or(panic.downcast_ref().copied()).unwrap_or_default();
-        Err(PyRuntimeError::new_err(format!(
-            "a bug in reproblas: {text}"
-        )))
+        text.or(panic.downcast_ref().copied())
+            .unwrap_or_default()
+            .into()
     })
 }
 

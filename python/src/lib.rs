@@ -23,6 +23,7 @@ fn simd_level() -> &'static str {
 
 #[pymodule]
 mod _native {
+    use pyo3::exceptions::PyValueError;
     use pyo3::prelude::*;
 
     #[pymodule_export]
@@ -38,6 +39,8 @@ mod _native {
 
     #[pymodule_init]
     fn init(module: &Bound<'_, PyModule>) -> PyResult<()> {
+        // A mistyped REPROBLAS_SIMD would otherwise look like a bug in the first reduction.
+        crate::call::caught(reproblas::simd_level).map_err(PyValueError::new_err)?;
         reproblas::__binding::POOL.get_or_init(|| &crate::threads::Threads);
         module.add("__version__", env!("CARGO_PKG_VERSION"))
     }

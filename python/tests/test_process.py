@@ -132,3 +132,8 @@ def test_no_mpi_is_linked():
 
 def test_simd_level():
     assert run_python("print(rb.simd_level())", REPROBLAS_SIMD="scalar") == "scalar"
+
+
+def test_a_mistyped_level_is_named_at_import():
+    with pytest.raises(AssertionError, match='ValueError: REPROBLAS_SIMD is "AVX2", but must be'):
+        run_python("", REPROBLAS_SIMD="AVX2")

@@ -121,3 +121,8 @@ def test_a_long_tail_beside_one_large_term():
     assert rb.norm(np.r_[64, [0.005] * 1_000_000].astype("f4")).view("u4") == 0x428063D9
     pixels = np.broadcast_to(np.array([0.1, 100.3, 254.7], "f4"), (1000, 1000, 3))
     assert list(rb.sum(pixels, (0, 1)).view("u4")) == [0x47C35000, 0x4CBF4E9C, 0x4D72E69E]
+
+
+def test_a_reduction_of_a_sparse_matrix_says_what_takes_one():
+    with pytest.raises(TypeError, match="matmul take a sparse matrix"):
+        rb.mean(sp.csr_array(np.eye(3)), axis=0)
