@@ -1,7 +1,6 @@
 //! Borrowed arrays whose types are known at run time.
 
 use core::marker::PhantomData;
-use core::ops::Range;
 use core::slice;
 
 use super::nest::Axis;
@@ -88,19 +87,17 @@ impl<'a> Operand<'a> {
         }
     }
 
-    /// A range of the elements, if they are a vector of `T`.
+    /// The elements, if they are a vector of `T`.
     #[inline(always)]
-    pub(super) fn elements<T: Element>(
-        &self,
-        range: Range<usize>,
-    ) -> Option<impl Iterator<Item = T>> {
+    pub(super) fn elements<T: Element>(&self) -> Option<impl Iterator<Item = T>> {
         let is_t = (self.format, self.parts) == (Format::of::<T::Part>(), T::PARTS);
         let first = self.first.cast::<T>();
         match self.axes {
-            Axes::One(len, stride) if is_t && range.end <= len => {
+            Axes::One(len, stride) if is_t => {
                 // SAFETY: these are the elements of a `Vector`, and so are aligned.
                 Some(
-                    range.map(move |i| unsafe { *first.wrapping_byte_offset(i as isize * stride) }),
+                    (0..len)
+                        .map(move |i| unsafe { *first.wrapping_byte_offset(i as isize * stride) }),
                 )
             }
             _ => None,

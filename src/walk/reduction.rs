@@ -75,22 +75,24 @@ impl<'a> Reduction<'a> {
         self.x.as_slice().zip(self.y.as_slice())
     }
 
-    /// Gives `take` a range of the elements, in some fixed order, as pairs of equally long slices.
+    /// Gives `take` a range of the elements, as pairs of equally long slices.
+    ///
+    /// Threads read one range each, so every path must number the elements alike: as the
+    /// [`Nest`] does, in the order of memory. Only the whole may be read in another order.
     #[inline(always)]
     pub(crate) fn read<T: Element>(&self, range: Range<usize>, take: Take<'_, T>) {
         match self.as_slices() {
             Some((x, y)) => take(&x[range.clone()], &y[range]),
-            None if range.len() <= SHORT => self.gather(range, take),
+            None if range.len() == self.len() && range.len() <= SHORT => self.gather(take),
             None => self.walk(range, take),
         }
     }
 
-    /// Copies at most [`SHORT`] elements of vectors, which is quicker than planning a walk.
+    /// Copies whole vectors of at most [`SHORT`] elements, which is quicker than planning a walk.
     #[inline(never)]
-    fn gather<T: Element>(&self, range: Range<usize>, take: Take<'_, T>) {
-        let [Some(mut x), Some(mut y)] = [&self.x, &self.y].map(|x| x.elements::<T>(range.clone()))
-        else {
-            return self.walk(range, take);
+    fn gather<T: Element>(&self, take: Take<'_, T>) {
+        let [Some(mut x), Some(mut y)] = [&self.x, &self.y].map(Operand::elements::<T>) else {
+            return self.walk(0..self.len(), take);
         };
         let (mut first, mut second) = (Buffer::new(), Buffer::new());
         match (first.fill(&mut x), self.operation) {
