@@ -38,7 +38,6 @@ pub(super) fn entries<R: Wide>() -> &'static Entries<R> {
 fn round<R: Wide>(reduction: &Reduction<'_>, parallel: bool) -> R {
     let ball = enclose::<R>(reduction, parallel);
     match Sum::round(ball, Format::of::<R>()) {
-        Some(0.0) if ball.high + ball.low == 0.0 && are_minus_zeros::<R>(reduction) => -R::ZERO,
         Some(rounded) => R::narrow(rounded).canonical(),
         None => {
             let mut words = R::EMPTY;
@@ -46,17 +45,6 @@ fn round<R: Wide>(reduction: &Reduction<'_>, parallel: bool) -> R {
             digits::value(words.as_ref())
         }
     }
-}
-
-/// Whether terms whose sum is exactly zero are all −0. They are if all have the sign bit set.
-#[cold]
-fn are_minus_zeros<R: Wide>(reduction: &Reduction<'_>) -> bool {
-    let (is_dot, mut all) = (reduction.operation == Operation::Dot, true);
-    reduction.read::<R>(0..reduction.len(), &mut |x, y| {
-        let sign = |(x, y): (&R, &R)| (x.bits() ^ if is_dot { y.bits() } else { 0 }) & R::SIGN;
-        all = all && x.iter().zip(y).all(|pair| sign(pair) != 0);
-    });
-    all
 }
 
 fn enclose<R: Wide>(reduction: &Reduction<'_>, parallel: bool) -> Ball {

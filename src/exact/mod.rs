@@ -13,9 +13,8 @@
 //! assert_eq!(exact::dot(&[1e300, 2.0, 1e300], &[1e300, 3.0, -1e300]), 6.0);
 //! ```
 //!
-//! With Inf or NaN among the terms, the result is the IEEE sum of those terms alone. A [`sum`] or
-//! [`dot`] that is exactly zero is −0 if there are no terms or all are −0, and +0 otherwise. One that only
-//! rounds to zero keeps its sign.
+//! With Inf or NaN among the terms, the result is the IEEE sum of those terms alone. A true zero
+//! is +0, even with no terms. A result that only rounds to zero keeps its sign.
 //!
 //! One quick pass bounds each result, and nearly always decides how it rounds. If not, a second
 //! pass adds its terms exactly.

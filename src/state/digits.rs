@@ -22,7 +22,8 @@ impl Wide for f64 {
     const EMPTY: Self::Words = [0; _];
 }
 
-// A status is the union of its terms' flags.
+// A status is the union of its terms' flags. Those of the zeros are part of the stored format, but
+// change no value.
 const NOT_MINUS_ZERO: i64 = 1;
 const NOT_PLUS_ZERO: i64 = 2;
 pub(crate) const ORDINARY: i64 = NOT_MINUS_ZERO | NOT_PLUS_ZERO;
@@ -229,13 +230,12 @@ pub(crate) fn special(status: i64) -> f64 {
     }
 }
 
-/// The total, rounded once.
+/// The total, rounded once. A true zero is +0.
 pub(crate) fn value<R: Float>(words: &[i64]) -> R {
     match (words[0], leading(&words[1..])) {
         (ORDINARY, Some((negative, magnitude, exponent))) => {
             round_scaled(negative, magnitude, exponent + 2 * R::LEAST)
         }
-        (0 | NOT_PLUS_ZERO, _) => -R::ZERO,
         (status, _) => R::narrow(special(status)).canonical(),
     }
 }

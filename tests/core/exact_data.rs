@@ -50,18 +50,6 @@ impl<R: Word> Problem<R> {
         self.factors().map(product).sum()
     }
 
-    /// `total` rounded, with the rule for the sign of an exact zero.
-    pub fn rounded(&self, total: &BigInt) -> R {
-        let is_minus_zero = |(x, y): (R, R)| {
-            (x == R::of(0.0) || y == R::of(0.0)) && (x.raw() ^ y.raw()) >> (R::SIZE - 1) == 1
-        };
-        if self.factors().all(is_minus_zero) {
-            R::of(-0.0)
-        } else {
-            nearest(total)
-        }
-    }
-
     /// The right result for any data.
     #[allow(dead_code, reason = "for tests/adversarial")]
     pub fn result(&self) -> R {
@@ -70,7 +58,7 @@ impl<R: Word> Problem<R> {
         match exceptional.map(|(x, y)| x * y).reduce(|a, b| a + b) {
             Some(sum) if sum.is_nan() => R::from_raw(R::of(f64::INFINITY).raw() | 1 << (R::P - 2)),
             Some(sum) => R::of(sum),
-            None => self.rounded(&self.total()),
+            None => nearest(&self.total()),
         }
     }
 

@@ -84,7 +84,9 @@ fn negation_swaps_the_zeros() {
     assert_eq!((-plus, -minus), (minus, plus));
     assert_eq!(-Exact::<f64>::ZERO, Exact::ZERO);
     assert_ne!(minus, Exact::ZERO);
-    assert_eq!((-(plus + minus)).value().to_bits(), 0);
+    for zero in [plus, minus, Exact::ZERO, -(plus + minus)] {
+        assert_eq!(zero.value().to_bits(), 0);
+    }
 }
 
 #[test]
