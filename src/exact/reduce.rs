@@ -122,7 +122,8 @@ pub(crate) fn or_panic<T>(result: Result<T, String>) -> T {
 ///
 /// A result panics, with both shapes in the message, if the mask, the weights or a second operand
 /// don't broadcast to the data's shape, or if an axis is out of range or repeated. So does one
-/// that is given weights and has no use for them.
+/// that is given two masks or two sets of weights, or weights that it has no use for: those of a
+/// mean must not vary from output to output while they repeat along every axis that is reduced.
 #[derive(Clone)]
 #[must_use]
 pub struct Reduce<'a, T: Number, P = <T as Number>::Real, O = Whole> {
@@ -191,7 +192,7 @@ impl<'a, T: Number, P: Rounding, O: Outputs> Reduce<'a, T, P, O> {
     /// Keeps only the elements where `mask` is true. It broadcasts to the data's shape, as in
     /// NumPy. What lies under a false has no effect, be it NaN or Inf, and neither has its weight.
     pub fn mask(mut self, mask: &'a (impl AsNdView<Elem = bool> + ?Sized)) -> Self {
-        self.request.mask = Some(mask.as_nd_view());
+        self.request.set_mask(mask.as_nd_view());
         self
     }
 
@@ -207,7 +208,7 @@ impl<'a, T: Number, P: Rounding, O: Outputs> Reduce<'a, T, P, O> {
         mut self,
         weights: &'a (impl AsNdView<Elem = W> + ?Sized),
     ) -> Reduce<'a, T, P::With<W>, O> {
-        self.request.y = Some(weights.as_nd_view().into());
+        self.request.set_weights(weights.as_nd_view().into());
         self.with(|outputs| outputs)
     }
 

@@ -10,6 +10,8 @@ use crate::float::Format;
 use crate::view::{NdView, PerAxis};
 use crate::walk::{Operand, Operands, Stream, X, Y};
 
+const TAKES_NO_WEIGHTS: &str = "only a sum or a mean takes weights";
+
 /// A borrowed array of real or complex numbers of any format.
 #[derive(Clone, Debug)]
 pub struct Numbers<'a> {
@@ -88,8 +90,8 @@ pub struct Request<'a> {
     /// of an empty `Option` here.
     axes: PerAxis<usize>,
     reduces_all: bool,
-    /// Whether a second operand has taken the place of weights.
-    lost_weights: bool,
+    /// What is wrong, if an option has taken the place of another.
+    clash: Option<&'static str>,
 }
 
 impl<'a> Request<'a> {
@@ -106,7 +108,7 @@ impl<'a> Request<'a> {
             stop: None,
             axes: PerAxis::new(),
             reduces_all: true,
-            lost_weights: false,
+            clash: None,
         }
     }
 
@@ -115,8 +117,22 @@ impl<'a> Request<'a> {
         (self.axes, self.reduces_all) = (axes.into(), false);
     }
 
+    pub(crate) fn set_mask(&mut self, mask: NdView<'a, bool>) {
+        if self.mask.replace(mask).is_some() {
+            self.clash = Some("a mask was given twice: pass one that is true where both are");
+        }
+    }
+
+    pub(crate) fn set_weights(&mut self, weights: Numbers<'a>) {
+        if self.y.replace(weights).is_some() {
+            self.clash = Some("weights were given twice: pass their products");
+        }
+    }
+
     pub(crate) fn set_factor(&mut self, y: Numbers<'a>) {
-        self.lost_weights = self.y.replace(y).is_some();
+        if self.y.replace(y).is_some() {
+            self.clash = Some(TAKES_NO_WEIGHTS);
+        }
     }
 
     pub(crate) fn shape(&self) -> &[usize] {
@@ -152,7 +168,7 @@ impl<'a> Request<'a> {
     /// The operands, if they are equally long slices of `f64` that make one output, with no options.
     #[inline]
     pub(crate) fn plain_slices(&self) -> Option<(&[f64], Option<&[f64]>)> {
-        if self.mask.is_some() || self.skip_nan || !self.reduces_all || self.lost_weights {
+        if self.mask.is_some() || self.skip_nan || !self.reduces_all || self.clash.is_some() {
             return None;
         }
         let x = self.x.as_f64s()?;
@@ -172,6 +188,9 @@ impl<'a> Request<'a> {
     ///
     /// A message that names what is wrong.
     pub fn check(&self, statistic: Statistic) -> Result<(), String> {
+        if let Some(clash) = self.clash {
+            return Err(clash.into());
+        }
         let (shape, is_dot) = (
             self.shape(),
             matches!(statistic, Statistic::Dot | Statistic::Dotc),
@@ -216,12 +235,37 @@ impl<'a> Request<'a> {
             }
             (Statistic::Dot | Statistic::Dotc, 0) => "a dot product needs a second operand",
             (Statistic::Sum | Statistic::Mean, 2) => "weights must be real",
-            (_, 1..) if self.lost_weights || !statistic.takes_y() => {
-                "only a sum or a mean takes weights"
-            }
-            _ => return Ok(()),
+            (_, 1..) if !statistic.takes_y() => TAKES_NO_WEIGHTS,
+            _ => return self.check_weights(statistic, |axis| self.reduces(axis)),
         };
         Err(fault.into())
+    }
+
+    /// Refuses a mean whose weights differ only between outputs. They would cancel, so they must
+    /// have been meant for another axis. They must broadcast to the data's shape.
+    ///
+    /// Where the data too has a length of 1, as on a rank with one row, they are not repeated.
+    pub(crate) fn check_weights(
+        &self,
+        statistic: Statistic,
+        reduces: impl Fn(usize) -> bool,
+    ) -> Result<(), String> {
+        let (Statistic::Mean, Some(weights)) = (statistic, &self.y) else {
+            return Ok(());
+        };
+        let (own, shape) = (weights.view.shape(), self.shape());
+        let len = |axis: usize| Some(own[(axis + own.len()).checked_sub(shape.len())?]);
+        let mut reduced = (0..shape.len()).filter(|&axis| reduces(axis));
+        let varying = (0..shape.len()).find(|&axis| len(axis).is_some_and(|len| len > 1));
+        match (reduced.clone().next(), varying) {
+            (Some(axis), Some(along)) if reduced.all(|axis| len(axis) != Some(shape[axis])) => {
+                Err(format!(
+                    "the weights can have no effect on a mean over axis {axis}: their shape \
+                     {own:?} lines up with axis {along} of the data's {shape:?}"
+                ))
+            }
+            _ => Ok(()),
+        }
     }
 
     pub(crate) fn operands(&self) -> Operands<'_> {

@@ -61,6 +61,52 @@ fn weights_are_never_ignored() {
 }
 
 #[test]
+fn weights_that_would_cancel_from_a_mean_are_refused() {
+    let (square, weights) = ([[1.0, 2.0], [4.0, 8.0]], [1.0, 3.0]);
+    let by_column = Reduce::of(&square).weights(&weights);
+    let by_row = Reduce::of(&square).weights(&[[1.0], [3.0]]);
+    refused(&["no effect", "over axis 0", "with axis 1"], || {
+        by_column.clone().axes(&[0]).mean()
+    });
+    refused(&["no effect", "over axis 1", "with axis 0"], || {
+        by_row.clone().axes(&[1]).mean()
+    });
+    refused(&["no effect", "over axis 0"], || {
+        by_column.clone().groups(&[0, 0], 1).mean()
+    });
+    refused(&["no effect"], || {
+        Reduce::of(&[[1.0, 2.0]])
+            .weights(&weights)
+            .axes(&[0])
+            .mean()
+    });
+
+    assert_eq!(by_column.clone().axes(&[1]).mean(), [1.75, 7.0]);
+    assert_eq!(by_row.groups(&[0, 0], 1).mean().unwrap(), [3.25, 6.5]);
+    assert_eq!(by_column.axes(&[0]).sum(), [5.0, 30.0]);
+    // A rank may have just one row, or one weight for all that it has.
+    let row = Reduce::of(&[[1.0, 2.0]]).weights(&[[1.0, 3.0]]);
+    assert_eq!(row.axes(&[0]).mean(), [1.0, 2.0]);
+    assert_eq!(Reduce::of(&square).weights(&[2.0]).mean(), 3.75);
+}
+
+#[test]
+fn a_second_mask_or_set_of_weights_is_refused() {
+    let x = || Reduce::of(&[1.0, 10.0, 100.0]);
+    let masked = x().mask(&[true, true, false]).mask(&[false, true, true]);
+    let weighted = x().weights(&[2.0]).weights(&[3.0]);
+    for (option, terms) in [("mask", masked), ("weights", weighted)] {
+        let words = [option, "twice"];
+        refused(&words, || terms.sum());
+        refused(&words, || terms.count());
+        refused(&words, || terms.cumsum(0));
+        refused(&words, || terms.clone().groups(&[0; 3], 1).sum());
+        refused(&words, || Sums::zeros(&[]).add_terms(&terms));
+        refused(&words, || Sums::zeros(&[1]).add_at(&[0; 3], &terms));
+    }
+}
+
+#[test]
 fn totals_refuse_another_shape_and_stay_as_they_were() {
     let (mut sums, z) = (Sums::zeros(&[3]), [Complex::new(1.0, 1.0); 2]);
     sums.add_terms(&Reduce::of(&X).axes(&[0]));

@@ -104,7 +104,12 @@ impl Problem {
         let (x_format, x_parts) = (format(random), random.pick(&[1, 1, 1, 2]));
         let x = Array::random(random, &own, x_format, x_parts);
         let y = (y_parts > 0).then(|| {
-            let (own, format) = (narrowed(random, &shape), format(random));
+            let (mut own, format) = (narrowed(random, &shape), format(random));
+            // The weights of a mean may not repeat along every reduced axis.
+            if let (Statistic::Mean, Some(&axis)) = (statistic, axes.first()) {
+                own.splice(..0, vec![1; shape.len() - own.len()]);
+                own[axis] = shape[axis];
+            }
             Array::random(random, &own, format, y_parts)
         });
         let mask = (random.below(4) == 0).then(|| {

@@ -86,6 +86,7 @@ impl<'a> Rows<'a> {
         statistic: Statistic,
     ) -> Result<Self, String> {
         request.check(statistic)?;
+        request.check_weights(statistic, |axis| axis == 0)?;
         assert_eq!(request.shape()[0], keys.len());
         let (operands, (x_parts, y_parts)) = (request.operands(), request.parts());
         let axes: PerAxis<_> = operands.axes().rev().collect();
