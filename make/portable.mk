@@ -103,11 +103,16 @@ check-fuzz: need-openmpi fuzz/Cargo.lock
 	$(call mpi_env,openmpi) cargo clippy --manifest-path fuzz/Cargo.toml --no-default-features \
 		--target-dir target/fuzz -- -D warnings
 
-# Leaks are not looked for, since MPI stays initialised.
-fuzz: need-openmpi fuzz/Cargo.lock
-	@cargo +nightly fuzz --version || { echo "this needs nightly Rust and cargo-fuzz" >&2; exit 1; }
+target/fuzz-tools/bin/cargo-fuzz:
+	cargo install --locked --debug --root target/fuzz-tools cargo-fuzz
+
+# Leaks are not looked for, since MPI stays initialised. RUSTC_BOOTSTRAP lets stable Rust use its
+# AddressSanitizer.
+fuzz: need-openmpi fuzz/Cargo.lock target/fuzz-tools/bin/cargo-fuzz
+	@scripts/need-packages g++
 	for target in $(FUZZ_TARGETS); do \
-		MPICC=mpicc.openmpi ASAN_OPTIONS=detect_leaks=0:malloc_context_size=5 scripts/mpirun-local \
-			cargo +nightly fuzz run --dev --no-trace-compares --codegen-units 16 $$target -- \
+		RUSTC_BOOTSTRAP=1 RAYON_NUM_THREADS=3 MPICC=mpicc.openmpi \
+		ASAN_OPTIONS=detect_leaks=0:malloc_context_size=5 scripts/mpirun-local \
+			target/fuzz-tools/bin/cargo-fuzz run --dev --no-trace-compares --codegen-units 16 $$target -- \
 			-max_total_time=$(FUZZ_SECONDS) -max_len=1024 -len_control=0 -detect_leaks=0 || exit; \
 	done

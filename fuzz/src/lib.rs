@@ -5,9 +5,10 @@
 pub mod support;
 
 use libfuzzer_sys::arbitrary::Unstructured;
+use reproblas::__overrides::{Method, Split};
 use reproblas::raw::{self, Fold};
 use reproblas::{Scalar, Vector};
-use support::{Item, Random, Word, items};
+use support::{Item, METHODS, Random, Word, each_level, forced, items};
 
 /// The fuzzer's bytes as choices. When they run out, each choice is its least.
 pub struct Input<'a>(Unstructured<'a>);
@@ -64,6 +65,27 @@ impl<'a> Input<'a> {
         self.up_to(bound.min(longest))
     }
 
+    /// How calls share their work among threads, and compute a binned product.
+    pub fn path(&mut self) -> Path {
+        let split = self.pick(&[Split::Auto, Split::Auto, Split::Outputs, Split::Terms]);
+        Path(split, self.pick(&METHODS))
+    }
+
+    /// Now and then, `x` and `y` at one place among so many zeros that threads share them unforced.
+    pub fn padded<T: Item>(&mut self, x: &[T], y: &[T]) -> Option<[Strided<T>; 2]> {
+        if self.up_to(255) != 77 {
+            return None;
+        }
+        let len = SHARED_BYTES / size_of::<T>() + self.up_to(1000);
+        let before = self.up_to(len - x.len());
+        let before = self.pick(&[before, 0, len - x.len()]);
+        Some([x, y].map(|x| {
+            let mut all = vec![T::default(); len];
+            all[before..][..x.len()].copy_from_slice(x);
+            Strided::new(self, &all)
+        }))
+    }
+
     /// Any bits, or one of the values that have their own code.
     pub fn word<R: Word>(&mut self) -> R {
         match self.up_to(15) {
@@ -93,6 +115,25 @@ impl<'a> Input<'a> {
 
     pub fn items<T: Item>(&mut self, n: usize) -> Vec<T> {
         items(&self.words(n * T::WORDS))
+    }
+}
+
+/// The shortest vector that threads share.
+const SHARED_BYTES: usize = 1 << 22;
+
+/// A way through the code, which must not show in the results.
+#[derive(Clone, Copy)]
+pub struct Path(Split, Method);
+
+impl Path {
+    /// Whether parallel calls share work of any size.
+    pub fn is_shared(self) -> bool {
+        self.0 != Split::Auto
+    }
+
+    /// Runs `test` this way, at each instruction set.
+    pub fn each_level(self, test: impl FnMut(&'static str)) {
+        forced(self.0, self.1, || each_level(test));
     }
 }
 

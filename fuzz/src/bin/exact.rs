@@ -3,14 +3,15 @@
 #![no_main]
 
 use num_bigint::BigInt;
-use reproblas::{Exact, exact};
-use reproblas_fuzz::support::{Word, each_level, oracle};
+use reproblas::{Exact, Vector, exact};
+use reproblas_fuzz::support::{Word, oracle};
 use reproblas_fuzz::{Input, Strided, fuzz_types};
 
 fuzz_types!(check: f32, f64);
 
 fn check<R: Word>(mut input: Input) {
-    let (is_dot, n) = (input.flag(), input.length(5000));
+    let path = input.path();
+    let (is_dot, n) = (input.flag(), input.length(9000));
     let mut x = input.words::<R>(n);
     let mut y = if is_dot {
         input.words(n)
@@ -39,13 +40,31 @@ fn check<R: Word>(mut input: Input) {
         }
         total
     };
+    let on_threads = |u: Vector<R>, v: Vector<R>| {
+        let mut total = Exact::<R>::ZERO;
+        let rounded = if is_dot {
+            total.par_add_dot(&u, &v);
+            exact::par_dot(&u, &v)
+        } else {
+            total.par_add_sum(&u);
+            exact::par_sum(&u)
+        };
+        [rounded.raw(), total.value().raw()]
+    };
+    if let Some([u, v]) = input.padded(&x, &y) {
+        let expected = accumulate(&x, &y).value().raw();
+        assert_eq!(on_threads(u.view(), v.view()), [expected; 2]);
+    }
     let mut first_state = None;
-    each_level(|level| {
+    path.each_level(|level| {
         let direct = if is_dot {
             exact::dot(&u, &v)
         } else {
             exact::sum(&u)
         };
+        if path.is_shared() {
+            assert_eq!(on_threads(u, v), [direct.raw(); 2], "{level}");
+        }
         let state = accumulate(&x, &y);
         let merged = accumulate(&x[..cut], &y[..cut]) + accumulate(&x[cut..], &y[cut..]);
         assert_eq!(merged, state, "{level}");
@@ -53,13 +72,13 @@ fn check<R: Word>(mut input: Input) {
         assert_eq!(direct.raw(), state.value().raw(), "{level}");
         let direct = direct.to_f64();
         assert!(
-            direct == expected || direct.is_nan() && expected.is_nan(),
+            direct.to_bits() == expected.to_bits() || direct.is_nan() && expected.is_nan(),
             "{direct:e} is not {expected:e} at {level}"
         );
     });
 }
 
-/// The correctly rounded dot product, apart from the sign of a zero or a NaN.
+/// The correctly rounded dot product, apart from the sign of a NaN.
 fn expected<R: Word>(x: &[R], y: &[R]) -> R {
     let (mut total, mut special) = (BigInt::ZERO, 0.0);
     for (&x, &y) in x.iter().zip(y) {

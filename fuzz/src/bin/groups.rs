@@ -6,14 +6,15 @@ use reproblas::exact::__engine::Format;
 use reproblas::exact::{Key, Reduce, Sums};
 use reproblas::{Error, NdView, Vector};
 use reproblas_fuzz::support::rational::Total;
-use reproblas_fuzz::support::{Random, bits, each_level};
+use reproblas_fuzz::support::{Random, bits};
 use reproblas_fuzz::{Input, fuzz_types};
 
 fuzz_types!(check: u8, i16, u32, i32, u64, i64);
 
 fn check<K: Key + Default + TryFrom<i128> + Into<i128>>(mut input: Input) {
+    let path = input.path();
     let (width, groups) = (input.pick(&[1, 1, 0, 3, 17]), input.up_to(40));
-    let (len, mut random) = (input.length(2000 / width.max(1)), Random(input.bits()));
+    let (len, mut random) = (input.length(5000 / width.max(1)), Random(input.bits()));
     let key = |key: i128| K::try_from(key).unwrap_or_default();
     let mut keys: Box<[K]> = (0..len)
         .map(|_| key(random.below(groups.max(1)) as i128))
@@ -36,7 +37,8 @@ fn check<K: Key + Default + TryFrom<i128> + Into<i128>>(mut input: Input) {
         .map(|weights| NdView::row_major(weights, &[len, 1]));
     let terms = weights
         .as_ref()
-        .map_or(Reduce::of(&x), |weights| Reduce::of(&x).weights(weights));
+        .map_or(Reduce::of(&x), |weights| Reduce::of(&x).weights(weights))
+        .parallel(true);
 
     let bad = keys
         .iter()
@@ -51,7 +53,7 @@ fn check<K: Key + Default + TryFrom<i128> + Into<i128>>(mut input: Input) {
         }
     }
     let expected = Vec::from_iter(totals.iter().map(|total| total.round(Format::F64)));
-    each_level(|level| {
+    path.each_level(|level| {
         let mut sums = Sums::zeros(&[groups, width]);
         let added = sums.add_at(&keys, &terms).map(|()| sums.values::<f64>());
         assert_eq!(bits(&sums.values::<f64>()), expected, "{level}");

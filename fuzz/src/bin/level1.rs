@@ -3,18 +3,33 @@
 #![no_main]
 
 use reproblas::raw::{self, Fold};
-use reproblas::{Blas, Complex, SumSquares};
+use reproblas::{Blas, Complex, SumSquares, Vector};
 use reproblas_fuzz::support::{Item, Word, bits, each_level};
 use reproblas_fuzz::{Input, Strided, conj, fuzz_types, product_terms, scalar_state, words};
 
 fuzz_types!(check: f32, f64, Complex<f32>, Complex<f64>);
 
 fn check<T: Item>(mut input: Input) {
+    let path = input.path();
     let (operation, fold, n) = (input.up_to(5), input.fold::<T>(), input.length(9000));
     let (x, y) = (input.items::<T>(n), input.items::<T>(n));
     let layouts = [&x, &y].map(|x| Strided::new(&mut input, x));
     let (u, v) = (layouts[0].view(), layouts[1].view());
     let blas = Blas::<T>::with_fold(fold).unwrap();
+    let values = |blas: Blas<T>, u: Vector<T>, v: Vector<T>| match operation {
+        0 => bits(&[blas.sum(&u)]),
+        1 => bits(&[blas.dot(&u, &v)]),
+        2 => bits(&[blas.dotc(&u, &v)]),
+        3 => bits(&[blas.asum(&u)]),
+        _ => bits(&[blas.nrm2(&u)]),
+    };
+    let (alone, shared) = (values(blas, u, v), blas.parallel(true));
+    if path.is_shared() {
+        path.each_level(|level| assert_eq!(values(shared, u, v), alone, "{level}"));
+    }
+    if let Some([u, v]) = input.padded(&x, &y) {
+        assert_eq!(values(shared, u.view(), v.view()), alone);
+    }
     let products = |first: fn(T) -> T| {
         let pairs = x.iter().zip(&y);
         pairs

@@ -4,7 +4,7 @@
 
 use reproblas::raw::{self, Fold};
 use reproblas::{Blas, Complex, Matrix, MatrixMut, VectorMut};
-use reproblas_fuzz::support::{Item, Word, bits, each_level};
+use reproblas_fuzz::support::{Item, Word, bits};
 use reproblas_fuzz::{Input, Strided, conj, fuzz_types, nan, product_terms, scalar_state, words};
 
 fuzz_types!(check: f32, f64, Complex<f32>, Complex<f64>);
@@ -89,6 +89,7 @@ fn scaled<T: Item>(factor: T, x: T) -> T {
 
 fn check<T: Item>(mut input: Input) {
     use Operation::*;
+    let path = input.path();
     let operation = input.pick(&[Gemm, Gemm, Gemv, RowSums]);
     let fold = Fold::<T>::new(input.fold::<T>()).unwrap();
     let m = input.length(600);
@@ -124,9 +125,9 @@ fn check<T: Item>(mut input: Input) {
         states.extend(state);
     }
 
-    let blas = Blas::<T>::with_fold(fold.get()).unwrap();
+    let blas = Blas::<T>::with_fold(fold.get()).unwrap().parallel(true);
     let (a, b, x, [down, across]) = (a.view(), b.view(), x.view(), c.strides);
-    each_level(|level| {
+    path.each_level(|level| {
         let (mut out, mut added) = (c.data.clone(), start.clone());
         match operation {
             Gemm => {

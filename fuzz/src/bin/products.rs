@@ -4,8 +4,8 @@
 
 use reproblas::exact::{Multiply, Precision};
 use reproblas::{Error, Matrix, MatrixMut, Sparse, SparseIndex};
+use reproblas_fuzz::support::Word;
 use reproblas_fuzz::support::oracle::rounded_dot;
-use reproblas_fuzz::support::{Word, each_level};
 use reproblas_fuzz::{Input, fuzz_types};
 
 fuzz_types!(with_indices: f32, f64);
@@ -20,9 +20,13 @@ fn with_indices<R: Word + Precision>(mut input: Input) {
 }
 
 fn check<R: Word + Precision, I: SparseIndex + Into<i128>>(mut input: Input, cast: fn(u64) -> I) {
+    let path = input.path();
     let ([lines, len], n, by_rows) = (
-        [input.length(40), input.length(40)],
-        input.up_to(7),
+        {
+            let lines = input.length(600);
+            [lines, input.length(600.min(4000 / lines.max(1)))]
+        },
+        input.up_to(13),
         input.flag(),
     );
     let mut pointers = vec![input.up_to(2) as u64];
@@ -32,7 +36,7 @@ fn check<R: Word + Precision, I: SparseIndex + Into<i128>>(mut input: Input, cas
                 + if len == 0 {
                     0
                 } else {
-                    input.length(300) as u64
+                    input.length(1200.min(4000 / lines)) as u64
                 },
         );
     }
@@ -126,7 +130,8 @@ fn check<R: Word + Precision, I: SparseIndex + Into<i128>>(mut input: Input, cas
     } else {
         Multiply::new()
     };
-    each_level(|level| {
+    let multiply = multiply.parallel(true);
+    path.each_level(|level| {
         let (b, mut c) = (Matrix::row_major(&b, k, n), old.clone());
         match dense {
             Some(a) => multiply.gemm(&a, &b, &mut MatrixMut::row_major(&mut c, m, n)),
