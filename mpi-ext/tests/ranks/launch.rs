@@ -64,6 +64,9 @@ pub fn run(ranks: usize, program: impl AsRef<OsStr>, args: &[impl AsRef<OsStr>])
     static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
     let _turn = ONE_AT_A_TIME.lock().unwrap_or_else(PoisonError::into_inner);
 
+    // Open MPI's jobs share a folder, which one that ends may remove under one that is starting.
+    let own_folder = env::temp_dir().join(format!("reproblas-ompi.{}", process::id()));
+
     let start = Instant::now();
     let output = Command::new(launcher())
         .args(["-n", &ranks.to_string()])
@@ -71,6 +74,7 @@ pub fn run(ranks: usize, program: impl AsRef<OsStr>, args: &[impl AsRef<OsStr>])
         .args(args)
         .env(WORLD_SIZE, ranks.to_string())
         .env("MPIEXEC_TIMEOUT", TIME_LIMIT.as_secs().to_string())
+        .env("OMPI_MCA_orte_top_session_dir", own_folder)
         .envs([
             ("OMPI_ALLOW_RUN_AS_ROOT", "1"),
             ("OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", "1"),
