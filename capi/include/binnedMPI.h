@@ -5,8 +5,6 @@
  * Call these between MPI_Init and MPI_Finalize. Each handle is made once, and freed at
  * MPI_Finalize: don't free it yourself. Use an operation only with the datatype beside it here, at
  * the same fold. An illegal fold, or a datatype from elsewhere, ends the job with a message.
- *
- * An accumulator that has had single deposits must be renormalised before it is reduced.
  */
 #ifndef BINNEDMPI_H_
 #define BINNEDMPI_H_

@@ -1,17 +1,18 @@
-//! Merging arrays of renormalised states, with the levels of each state across the lanes.
+//! Merging arrays of states, with the levels of each state across the lanes.
 
 use super::terms::{Combine, across};
 use crate::float::{Element, Float};
 use crate::simd::{Kernel, Lanes, baseline, dispatch_narrow};
 use crate::state::{State, bins, squares, steps};
 
-/// Merges one binned state of fold `K`, inline.
+/// Merges one renormalised binned state of fold `K`, inline.
 #[inline(always)]
 pub(crate) fn merge<T: Element, const K: usize>(into: &mut [T::Part], from: &[T::Part]) {
-    baseline(MergeAll::<T, false, K>(into, from, K));
+    baseline(MergeAll::<T, false, K, false>(into, from, K));
 }
 
-/// Merges binned states or, if `SCALED`, sums of squares.
+/// Merges binned states or, if `SCALED`, sums of squares. They may have had deposits and no
+/// `renorm`, as those that C gives to an MPI operation.
 pub(super) fn merge_all<T: Element, const SCALED: bool>(
     into: &mut [T::Part],
     from: &[T::Part],
@@ -19,20 +20,20 @@ pub(super) fn merge_all<T: Element, const SCALED: bool>(
 ) {
     assert_eq!(into.len(), from.len());
     match fold {
-        3 => dispatch_narrow(MergeAll::<T, SCALED, 3>(into, from, fold)),
-        _ => dispatch_narrow(MergeAll::<T, SCALED, 0>(into, from, fold)),
+        3 => dispatch_narrow(MergeAll::<T, SCALED, 3, true>(into, from, fold)),
+        _ => dispatch_narrow(MergeAll::<T, SCALED, 0, true>(into, from, fold)),
     }
 }
 
 /// The arguments of [`merge_all`]. `FOLD` is the fold where the loop is unrolled for it, or else 0.
-struct MergeAll<'a, T: Element, const SCALED: bool, const FOLD: usize>(
+struct MergeAll<'a, T: Element, const SCALED: bool, const FOLD: usize, const DEPOSITED: bool>(
     &'a mut [T::Part],
     &'a [T::Part],
     usize,
 );
 
-impl<R: Float, T: Element<Part = R>, const SCALED: bool, const FOLD: usize> Kernel<R>
-    for MergeAll<'_, T, SCALED, FOLD>
+impl<R: Float, T: Element<Part = R>, const SCALED: bool, const FOLD: usize, const DEPOSITED: bool>
+    Kernel<R> for MergeAll<'_, T, SCALED, FOLD, DEPOSITED>
 {
     type Output = ();
 
@@ -57,9 +58,13 @@ impl<R: Float, T: Element<Part = R>, const SCALED: bool, const FOLD: usize> Kern
             let (primaries, carries) = ours[scale_words..].split_at_mut(half);
             let (their_primaries, their_carries) = theirs[scale_words..].split_at(half);
             for at in (0..half).step_by(V::LEN) {
-                let added = V::load_partial(&their_primaries[at..]);
-                let carry = V::load_partial(&carries[at..]);
+                let mut added = V::load_partial(&their_primaries[at..]);
+                let mut carry = V::load_partial(&carries[at..]);
                 let mut primary = V::load_partial(&primaries[at..]);
+                if DEPOSITED {
+                    // Otherwise the sum of the two could leave its binade.
+                    carry = carry.plus(steps::renorm(&mut primary).plus(steps::renorm(&mut added)));
+                }
                 primary = primary.plus(added.minus(steps::offset_of(added)));
                 let carry = carry.plus(steps::renorm(&mut primary));
                 let carry = carry.plus(V::load_partial(&their_carries[at..]));

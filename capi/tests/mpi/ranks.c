@@ -80,7 +80,7 @@ static void test_columns(int fold, int squares) {
   free(ours), free(right), free(got);
 }
 
-/* The inputs on which three of ReproBLAS's own operations are wrong. */
+/* The inputs on which ReproBLAS's own operations are wrong. */
 static void test_defects(void) {
   word from[12] = {0}, into[12] = {0}, got[2] = {0}, x[2] = {1, 2}, y[2] = {10, 20};
   FN(binned_, t_, b, t_, conv)(3, ARG(x), from);
@@ -88,6 +88,15 @@ static void test_defects(void) {
   MPI_Reduce_local(from, into, 1, DATATYPE(3), ADD(3));
   INTO(got, FN(binned_, t_, t_, bconv), 3, into);
   CHECK(got[0] == 11 && (PARTS == 1 || got[1] == 22));
+
+  /* One deposit can take a primary so high that two of them leave their binade. */
+  word minus_one[2] = {-1, -1}, two[2] = {2, 2};
+  FN(binned_, t_, b, t_, conv)(3, ARG(minus_one), from);
+  FN(binned_, t_, b, t_, deposit)(3, ARG(two), from);
+  memcpy(into, from, sizeof from);
+  MPI_Reduce_local(from, into, 1, DATATYPE(3), ADD(3));
+  INTO(got, FN(binned_, t_, t_, bconv), 3, into);
+  CHECK(got[0] == 2 && (PARTS == 1 || got[1] == 2));
 
   word large = 1e20, theirs[7] = {0}, ours[7] = {0};
   theirs[0] = FN(binnedBLAS_, r_, b, r_, ssq)(3, 1, &large, 1, 0, theirs + 1);
