@@ -5,6 +5,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use mpi::collective::SystemOperation;
 use mpi::traits::*;
 
+use crate::attendance::{Attendance, Manner};
 use crate::error::Error;
 use crate::handles;
 
@@ -22,13 +23,21 @@ pub(crate) fn group_size(comm: &(impl Communicator + ?Sized)) -> Result<usize, E
     Ok(comm.size() as usize)
 }
 
+/// Checks `comm`, and announces a collective on it, which must follow while the result lives.
+#[expect(unsafe_code)]
+pub(crate) fn attend(comm: &(impl Communicator + ?Sized)) -> Result<Attendance, Error> {
+    group_size(comm)?;
+    // SAFETY: it has just been found to be a valid intra-communicator.
+    Ok(unsafe { Attendance::announce(comm.as_raw(), Manner::Blocking) })
+}
+
 /// Collective. Once the arguments agree, every local check on them ends alike on every rank.
 pub(crate) fn agree(
     comm: &(impl Communicator + ?Sized),
     what: &'static str,
     arguments: impl Hash,
 ) -> Result<(), Error> {
-    group_size(comm)?;
+    let _attendance = attend(comm)?;
     let mut hasher = DefaultHasher::new();
     arguments.hash(&mut hasher);
     // Only if all hashes are equal does no rank clear a bit that another has set.
@@ -47,7 +56,8 @@ pub(crate) fn all_gather<T: Equivalence + Clone>(
     comm: &(impl Communicator + ?Sized),
     mine: &[T],
 ) -> Result<Vec<T>, Error> {
-    let len = group_size(comm)? * mine.len();
+    let _attendance = attend(comm)?;
+    let len = comm.size() as usize * mine.len();
     let mut all: Vec<T> = mine.iter().cycle().take(len).cloned().collect();
     comm.all_gather_into(mine, &mut all);
     Ok(all)

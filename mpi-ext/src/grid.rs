@@ -9,7 +9,7 @@ use mpi::traits::*;
 use mpi::{Count, Rank};
 
 use crate::blocks::Blocks;
-use crate::checks::{agree, group_size, running};
+use crate::checks::{agree, attend, group_size, running};
 use crate::dims::check_extents;
 use crate::error::{Error, in_range, product};
 
@@ -74,7 +74,7 @@ impl Grid {
     /// # Errors
     /// If `comm` has no Cartesian topology, or one without axes.
     pub fn from_communicator(comm: &(impl Communicator + ?Sized)) -> Result<Self, Error> {
-        group_size(comm)?;
+        let _attendance = attend(comm)?;
         let duplicate = comm.duplicate();
         // Asked first, because `into_topology` panics on a graph.
         let cartesian = duplicate.topology() == Topology::Cartesian;

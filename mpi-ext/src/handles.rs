@@ -231,10 +231,10 @@ impl<K: Copy + Eq + Send + Sync> Handles<K> {
     }
 }
 
-const SUCCESS: c_int = ffi::MPI_SUCCESS as c_int;
+pub(crate) const SUCCESS: c_int = ffi::MPI_SUCCESS as c_int;
 
-/// Keeps the attribute off duplicates of `MPI_COMM_WORLD`. Open MPI refuses a null callback.
-unsafe extern "C" fn never_copy(
+/// Keeps an attribute off its communicator's duplicates. Open MPI refuses a null callback.
+pub(crate) unsafe extern "C" fn never_copy(
     _: MPI_Comm,
     _: c_int,
     _: *mut c_void,

@@ -1,5 +1,7 @@
 #![doc = include_str!("../README.md")]
 
+#[doc(hidden)]
+pub mod attendance;
 mod blocks;
 mod checks;
 mod datatype;

@@ -2,6 +2,7 @@
 //! says, so ranks that call different ones still meet and are told so. Only `overlap` can't meet
 //! the others, since MPI never matches a non-blocking collective with a blocking one.
 
+use alloc::format;
 use alloc::vec::Vec;
 use std::ops::Range;
 
@@ -9,6 +10,7 @@ use mpi_ext::Blocks;
 
 use super::Error;
 use super::comm::{Comm, Pattern};
+use super::job;
 use super::merge::{count, running};
 use crate::protocol::bytes::{self, Scratch};
 use crate::protocol::{
@@ -60,7 +62,13 @@ pub(super) fn overlap(
     opening.fill(comm, &arguments, batch);
     // A larger batch hasn't left yet, and the work is to overlap with that.
     let mut early_work = opening.carries.then_some(&mut *work);
-    let meanwhile = &mut || early_work.iter_mut().for_each(|work| work());
+    let meanwhile = &mut || {
+        early_work.iter_mut().for_each(|work| work());
+        if let Some(rank) = comm.attendance.one_that_blocks() {
+            let mistake = format!("called overlap, but rank {rank} called another collective");
+            job::abort(&mistake, job::FAILED);
+        }
+    };
     match comm.ranks() {
         ..=FEW_RANKS => comm.gather_during(opening.message(), meanwhile)?,
         _ => comm.all_reduce_during(&mut [opening.message()], meanwhile)?,

@@ -10,6 +10,7 @@ use std::ffi::{c_int, c_void};
 use mpi::ffi::{self, MPI_Comm, MPI_Datatype, MPI_Request};
 use mpi::raw::AsRaw;
 use mpi::{Count, Rank};
+use mpi_ext::attendance::{Attendance, Manner};
 use mpi_ext::handles::{self, Running};
 
 use super::Error;
@@ -40,6 +41,7 @@ pub(super) enum Pattern {
 pub(super) struct Comm {
     raw: MPI_Comm,
     running: Running,
+    pub(super) attendance: Attendance,
 }
 
 impl Transport for Comm {
@@ -92,12 +94,25 @@ impl Comm {
     /// If MPI is running, `raw` stays a valid communicator for as long as the result is used.
     #[inline]
     pub(super) unsafe fn open(raw: MPI_Comm) -> Result<Self, Error> {
+        // SAFETY: the caller's promise.
+        unsafe { Self::open_for(raw, Manner::Blocking) }
+    }
+
+    /// # Safety
+    /// As for [`open`](Self::open).
+    #[inline]
+    pub(super) unsafe fn open_for(raw: MPI_Comm, manner: Manner) -> Result<Self, Error> {
         let running = handles::running_on(raw).map_err(merge::not_running)?;
         let mut inter = 0;
         // SAFETY: MPI is running.
         unsafe { checked!(MPI_Comm_test_inter(raw, &mut inter))? };
         match inter {
-            0 => Ok(Self { raw, running }),
+            0 => Ok(Self {
+                raw,
+                running,
+                // SAFETY: it is a valid intra-communicator.
+                attendance: unsafe { Attendance::announce(raw, manner) },
+            }),
             _ => Err(Error::InterCommunicator),
         }
     }

@@ -10,10 +10,14 @@ use std::{format, panic, thread};
 
 use mpi::topology::{Communicator, SimpleCommunicator};
 use mpi::{Threading, ffi};
+use mpi_ext::attendance::Register;
 use mpi_ext::handles;
 
 /// The status with which a Rust program exits on a panic.
 pub(super) const PANICKED: i32 = 101;
+
+/// The status with which one exits on an error.
+pub(super) const FAILED: i32 = 1;
 
 /// Initialises MPI, runs `program` on the world communicator, finalises MPI, and returns the result.
 ///
@@ -21,6 +25,10 @@ pub(super) const PANICKED: i32 = 101;
 /// message on standard error. Left to itself, such a rank would wait in `MPI_Finalize` for ranks
 /// that are waiting for it. The status is 1 for an `Err`, and 101 for a panic, on any thread and
 /// even one that would have been caught: see [`abort_on_panic`].
+///
+/// A rank may return `Ok` before the others. But if one of them then needs it in a collective of
+/// this library, on any communicator, the job ends in the same way. For that, **every rank of the
+/// job must call `run`**. Beside ranks in C, use `mpi::initialize` and [`abort_on_panic`].
 ///
 /// The thread level is `MPI_THREAD_FUNNELED`. The program may use threads, as
 /// `Reducer::parallel` does, but only this one may call MPI.
@@ -39,7 +47,13 @@ pub fn run<T>(program: impl FnOnce(&SimpleCommunicator) -> Result<T, Box<dyn Err
     let (universe, level) = mpi::initialize_with_threading(Threading::Funneled)
         .expect("dist::run must be the first to initialise MPI");
     assert!(level >= Threading::Funneled, "this MPI allows no threads");
-    program(&universe.world()).unwrap_or_else(|error| abort(&format!("failed: {error}"), 1))
+    let (world, register) = (universe.world(), Register::open(&universe));
+    let value = program(&world).unwrap_or_else(|error| abort(&format!("failed: {error}"), FAILED));
+    if let Err(rank) = register.close() {
+        let mistake = format!("has returned, but rank {rank} waits for it in a collective");
+        abort(&mistake, FAILED);
+    }
+    value
 }
 
 /// Makes a panic on any rank end the whole job, after the usual message. [`run`] calls it.

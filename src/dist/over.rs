@@ -85,8 +85,9 @@ where
     /// ```
     ///
     /// A result never panics. It is the same [`Error`] on every rank if they disagree on the
-    /// statistic, its precision, which operands are there or are complex, or the outputs' shape;
-    /// or if any has a bad shape, axis or key. Their layouts, masks and input precisions may differ.
+    /// statistic, its precision, whether NaNs are skipped, which operands are there or are complex,
+    /// the axes that are kept, or the outputs' shape; or if any has a bad shape, axis or key. Their
+    /// layouts, masks, input precisions and lengths along the reduced axes may differ.
     #[inline]
     pub fn over<'c, const K: usize>(
         mut self,

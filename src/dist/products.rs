@@ -38,8 +38,8 @@ impl Over<'_, Multiply> {
     ///
     /// # Errors
     /// The same on every rank, with nothing written, if any rank's shapes don't match; or if they
-    /// disagree on the output's type or shape, on whether A is sparse, or on whether a dense
-    /// product keeps the old output.
+    /// disagree on the output's type or shape, on whether A is sparse, or on what becomes of the
+    /// old output.
     pub fn gemv<T: Number>(
         self,
         a: &(impl DenseOrSparse<T> + ?Sized),

@@ -15,6 +15,7 @@
 //! # Ok::<(), reproblas::dist::Error>(())
 //! ```
 
+use alloc::string::ToString;
 use core::ffi::c_void;
 use core::slice;
 
@@ -25,7 +26,7 @@ use super::Error;
 use super::comm::Comm;
 use super::merge;
 use crate::float::Type;
-use crate::protocol::{self, AllToAll, Arguments, Method, Part, Payload};
+use crate::protocol::{self, AllToAll, Arguments, Method, Part, Payload, or_refuse};
 use crate::state::form::{self, Form};
 
 /// An accumulator, apart from its fold.
@@ -86,8 +87,8 @@ pub fn operation(kind: Kind, fold: usize) -> Result<MPI_Op, Error> {
 /// are known only at run time. Other ranks may make that call, with accumulators of this type.
 ///
 /// # Errors
-/// If the fold is illegal for the kind, at once and on this rank alone. Otherwise as for
-/// [any collective](super::Reducer#errors).
+/// As for [any collective](super::Reducer#errors), where a fold that is illegal for the kind is a
+/// bad argument.
 ///
 /// # Safety
 /// While MPI runs, `comm` is a valid communicator. `accumulators` is not null, and points to
@@ -100,12 +101,11 @@ pub unsafe fn all_reduce(
     accumulators: *mut c_void,
     count: usize,
 ) -> Result<(), Error> {
-    let payload = kind.payload(fold)?;
-    // SAFETY: the caller promises both.
-    let (comm, bytes) = unsafe {
-        let bytes = slice::from_raw_parts_mut(accumulators.cast(), count * payload.size());
-        (Comm::open(comm)?, bytes)
-    };
+    // SAFETY: the caller's promise.
+    let comm = unsafe { Comm::open(comm)? };
+    let payload = or_refuse(&comm, kind.payload(fold).map_err(|error| error.to_string()))?;
+    // SAFETY: the caller's promise.
+    let bytes = unsafe { slice::from_raw_parts_mut(accumulators.cast(), count * payload.size()) };
     let arguments = Arguments::new(Method::AllReduce);
     protocol::all_reduce(&comm, &arguments, &mut Part(payload, bytes))
 }

@@ -7,6 +7,7 @@ use mpi::Rank;
 use mpi::ffi::MPI_Comm;
 use mpi::topology::Communicator;
 use mpi_ext::Blocks;
+use mpi_ext::attendance::Manner;
 
 use super::comm::{Comm, Pattern};
 use super::{all_sum, collectives};
@@ -200,8 +201,8 @@ impl<'c, const K: usize> Reducer<'c, K> {
     /// `Moments` travel only after it.
     ///
     /// **All ranks must call `overlap` together.** MPI never matches a non-blocking collective
-    /// with a blocking one, so if some rank calls another method instead, the job hangs. It is
-    /// the one disagreement between reducers that can't be detected.
+    /// with a blocking one, so a rank that calls another method instead can't be given an error.
+    /// Under [`run`](super::run) the job ends with a message, and elsewhere it hangs.
     ///
     /// ```
     /// # let universe = mpi::initialize().unwrap();
@@ -228,8 +229,10 @@ impl<'c, const K: usize> Reducer<'c, K> {
                 output = Some(work());
             }
         };
-        let outcome =
-            (self.open()).and_then(|comm| collectives::overlap(&comm, &mut batch, &mut work_once));
+        #[expect(unsafe_code)]
+        // SAFETY: as in `open`.
+        let comm = unsafe { Comm::open_for(self.comm, Manner::Overlapping) };
+        let outcome = comm.and_then(|comm| collectives::overlap(&comm, &mut batch, &mut work_once));
         work_once();
         outcome.map(|()| output.unwrap_or_else(|| unreachable!("the work has run")))
     }

@@ -2,6 +2,7 @@
 
 use super::batch::Parts;
 use super::error::{Error, Rank};
+use super::label::Label;
 use super::payload::Payload;
 
 /// Declares the methods with their names, so that the two lists can't differ.
@@ -21,8 +22,8 @@ methods! {
     AllReduce "all_reduce"  Reduce "reduce"  Scan "scan"  ExclusiveScan "exclusive_scan"
     ReduceScatter "reduce_scatter"  Overlap "overlap"
     Exact "Reduce::over"  Groups "Reduce::over with groups"  Scatter "Reduce::scatter"
-    Product "a dense product"  Update "a dense product with the old output"
-    SparseProduct "a sparse product"  Agree "a binding's own step"
+    Product "a dense product"  SparseProduct "a sparse product"
+    Agree "a binding's own step"
 }
 
 impl Method {
@@ -87,13 +88,14 @@ impl Arguments {
 
     /// A hash of all that the ranks must agree on.
     #[inline(always)]
-    pub(super) fn hash(&self, batch: &mut impl Parts) -> u64 {
+    pub(super) fn hash(&self, call: &str, batch: &mut impl Parts) -> u64 {
         let [shared, _local] = self.encode();
         let mut hash = shared.into_iter().fold(1, mix);
         batch.each_part(&mut |payload, part| {
             hash = encode_part(payload, part.len()).into_iter().fold(hash, mix);
         });
         batch.each_label(&mut |label| label.each_word(|word| hash = mix(hash, word)));
+        Label::Call(call).each_word(|word| hash = mix(hash, word));
         hash
     }
 

@@ -43,7 +43,7 @@ pub fn reduce<T: Transport>(
 ) -> Result<(), T::Error> {
     let (signature, bytes) = (Signature::of(request, statistic, format), out.len());
     let sink = &Results::new(out, statistic, format, signature.parts);
-    let run = |shape: &[usize], source: &dyn Source| {
+    let run = |shape: &[usize], axes: &[usize], source: &dyn Source| {
         let size = request.output_size(statistic, format);
         or_refuse(transport, check_length(shape, size, bytes))?;
         let method = Method::Exact;
@@ -53,6 +53,7 @@ pub fn reduce<T: Transport>(
                 method,
                 signature,
                 shape,
+                axes,
             },
             source,
             sink,
@@ -61,11 +62,13 @@ pub fn reduce<T: Transport>(
         with_default_float_env(|| rounds.run())
     };
     if let Some(slices) = Slices::of(request, signature) {
-        return run(&[], &slices);
+        return run(&[], &[], &slices);
     }
     let job = or_refuse(transport, Job::new(request, statistic, true))?;
     let shape: PerAxis<usize> = request.output_shape().collect();
-    run(&shape, &Planned { job, signature })
+    let kept = (0..request.shape().len()).filter(|&axis| !request.reduces(axis));
+    let kept: PerAxis<usize> = kept.collect();
+    run(&shape, &kept, &Planned { job, signature })
 }
 
 /// Checks that so many bytes hold outputs of this shape and size.

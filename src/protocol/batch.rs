@@ -68,6 +68,19 @@ impl Parts for Part<'_> {
     }
 }
 
+/// Accumulators that stand for an array of this shape, on which the ranks must agree.
+pub struct Shaped<'a, A>(pub &'a [usize], pub &'a mut [A]);
+
+impl<A: Accumulator> Parts for Shaped<'_, A> {
+    fn each_part<'a>(&'a mut self, visit: &mut dyn FnMut(Payload, &'a mut [u8])) {
+        self.1.each_part(visit);
+    }
+
+    fn each_label(&self, visit: &mut dyn FnMut(Label<'_>)) {
+        visit(Label::Shape(self.0));
+    }
+}
+
 /// Makes each type a batch of what it holds. `$each` passes each of those to `$visit!`.
 macro_rules! batches {
     ($([$($generics:tt)*] $type:ty => |$this:ident, $visit:ident| $each:expr;)*) => {$(

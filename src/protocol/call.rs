@@ -10,17 +10,22 @@ use super::label::Label;
 use super::payload::{Payload, Plain};
 use super::transport::Transport;
 use super::{all_reduce, bytes};
+use crate::exact::products::output::Update;
 use crate::exact::request::Request;
 use crate::exact::statistic::{EXTRA, Statistic};
 use crate::float::Format;
 
-/// The type of a reduction's results, and of its terms as far as that decides their totals.
+/// The type of a reduction's results, and all that decides what they mean. Each rank's terms are
+/// its own affair: their number, layout, precision and mask.
 #[derive(Clone, Copy)]
 pub(super) struct Signature {
     pub(super) statistic: Statistic,
     pub(super) format: Format,
     /// Of x, and of y or 0.
     pub(super) parts: (usize, usize),
+    pub(super) skip_nan: bool,
+    /// What a product does with its old output.
+    pub(super) update: Update,
 }
 
 impl Signature {
@@ -30,6 +35,8 @@ impl Signature {
             statistic,
             format,
             parts: request.parts(),
+            skip_nan: request.skip_nan,
+            update: Update::Overwrite,
         }
     }
 
@@ -79,8 +86,9 @@ impl Signature {
             true => 0,
             false => (self.format as u64) << 16 | (y as u64) << 24,
         };
+        let options = u64::from(self.skip_nan) << 32 | (self.update as u64) << 40;
         [
-            number | (x as u64) << 8 | rest,
+            number | (x as u64) << 8 | rest | options,
             ddof.map_or(0, f64::to_bits),
         ]
     }
@@ -94,16 +102,25 @@ impl fmt::Display for Signature {
         ddof.map_or(Ok(()), |ddof| write!(f, "({ddof})"))?;
         write!(f, " of {}", field(x))?;
         match self.statistic {
-            Statistic::Count | Statistic::Digest => return f.write_str(" terms"),
+            Statistic::Count | Statistic::Digest => f.write_str(" terms")?,
             Statistic::Dot | Statistic::Dotc => write!(f, " and {} terms", field(y))?,
             _ if y > 0 => f.write_str(" terms with weights")?,
             _ => f.write_str(" terms")?,
         }
+        if self.skip_nan {
+            f.write_str(" without NaNs")?;
+        }
         f.write_str(match self.format {
+            _ if self.is_integer() => "",
             Format::F16 => " to f16",
             Format::BF16 => " to bf16",
             Format::F32 => " to f32",
             Format::F64 => " to f64",
+        })?;
+        f.write_str(match self.update {
+            Update::Overwrite => "",
+            Update::Add => " added to the old output",
+            Update::Subtract => " subtracted from the old output",
         })
     }
 }
@@ -115,6 +132,9 @@ pub(super) struct Description<'a> {
     pub(super) signature: Signature,
     /// Of the outputs.
     pub(super) shape: &'a [usize],
+    /// The axes of the data that those are, where the caller chooses them. Naming these, and not
+    /// the reduced ones, lets a reduction of everything take data of any number of axes.
+    pub(super) axes: &'a [usize],
 }
 
 /// Labels, and any words that travel with them.
@@ -142,7 +162,8 @@ impl Description<'_> {
         words: &mut [u64],
     ) -> Result<(), T::Error> {
         let signature = Label::Type(self.signature.words(), &self.signature);
-        let mut batch = Labelled([signature, Label::Shape(self.shape)], plain, words);
+        let labels = [signature, Label::Shape(self.shape), Label::Axes(self.axes)];
+        let mut batch = Labelled(labels, plain, words);
         all_reduce(transport, &Arguments::new(self.method), &mut batch)
     }
 }

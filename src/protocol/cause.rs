@@ -12,7 +12,7 @@ use core::iter::{once, zip};
 use super::arguments::{Arguments, decode_part, encode_part};
 use super::batch::Parts;
 use super::error::{Error, Rank};
-use super::label::Labels;
+use super::label::{Label, Labels};
 use super::payload::{Payload, Plain};
 use super::transport::{Transport, all_reduce_words};
 
@@ -32,6 +32,7 @@ pub(super) fn find<T: Transport>(
     let (mut parts, mut labels) = (Vec::new(), Vec::new());
     batch.each_part(&mut |payload, part| parts.push(encode_part(payload, part.len())));
     batch.each_label(&mut |label| label.encode(&mut labels));
+    Label::Call(group.call()).encode(&mut labels);
     labels.push(0);
     mine.push([parts.len() as u64, 0]);
     mine.extend(parts.iter().chain(labels.as_chunks().0));
@@ -98,13 +99,19 @@ impl Description {
         if let Some(message) = self.labels.fault.clone() {
             return Some(Error::InvalidArguments { rank, message });
         }
-        compare!(OperationMismatch, |call| [call.arguments.method.name()])
+        compare!(CallMismatch, |call| [call.labels.call.clone()])
+            .or(compare!(OperationMismatch, |call| [call.method()]))
             .or(compare!(TypeMismatch, |call| [call.type_name()]))
             .or(compare!(ShapeMismatch, |call| call.labels.shapes.clone()))
+            .or(compare!(AxesMismatch, |call| [call.labels.axes.clone()]))
             .or(compare!(FoldMismatch, |call| call.folds()))
             .or(compare!(CountMismatch, |call| call.counts()))
             .or(self.arguments.error(rank, || ranks))
             .or(compare!(RootMismatch, |call| [call.arguments.root]))
+    }
+
+    fn method(&self) -> &'static str {
+        self.arguments.method.name()
     }
 
     fn folds(&self) -> impl Iterator<Item = usize> {

@@ -43,7 +43,21 @@ pub enum Error {
         expected: Vec<usize>,
         found: Vec<usize>,
     },
-    /// `rank` passed a bad shape, axis, key or index, which `message` names.
+    /// The ranks reduce along different axes. These are the ones that they keep.
+    #[non_exhaustive]
+    AxesMismatch {
+        rank: Rank,
+        expected: Vec<usize>,
+        found: Vec<usize>,
+    },
+    /// The ranks made different calls of a binding.
+    #[doc(hidden)]
+    CallMismatch {
+        rank: Rank,
+        expected: String,
+        found: String,
+    },
+    /// `rank` passed a bad shape, axis, key, index or fold, which `message` names.
     #[non_exhaustive]
     InvalidArguments { rank: Rank, message: String },
     /// A binding told some rank to stop.
@@ -118,6 +132,10 @@ messages! {
         "ranks disagree on the type: {found} on rank {rank}, {expected} on rank 0",
     Self::ShapeMismatch { rank, expected, found } =>
         "ranks disagree on the shape: {found:?} on rank {rank}, {expected:?} on rank 0",
+    Self::AxesMismatch { rank, expected, found } =>
+        "ranks disagree on the axes that are kept: {found:?} on rank {rank}, {expected:?} on rank 0",
+    Self::CallMismatch { rank, expected, found } =>
+        "ranks disagree on the call: {found} on rank {rank}, {expected} on rank 0",
     Self::InvalidArguments { rank, message } => "on rank {rank}: {message}",
     Self::Interrupted => "a rank was interrupted",
     Self::FoldMismatch { rank, expected, found } =>

@@ -43,6 +43,7 @@ pub fn reduce_groups<T: Transport>(
         method,
         signature,
         shape,
+        axes: &[],
     }
     .open(transport, Plain::Sum, &mut [])?;
     let results = Results::new(out, statistic, format, signature.parts);

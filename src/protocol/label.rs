@@ -13,6 +13,10 @@ pub(crate) enum Label<'a> {
     Type([u64; 2], &'a dyn Display),
     /// A shape that they must agree on.
     Shape(&'a [usize]),
+    /// The axes that a reduction keeps, which they must agree on.
+    Axes(&'a [usize]),
+    /// [`Transport::call`](super::Transport::call).
+    Call(&'a str),
     /// Why this rank can't make the call.
     Fault(&'a str),
 }
@@ -22,6 +26,8 @@ pub(crate) enum Label<'a> {
 pub(super) struct Labels {
     pub(super) types: Vec<String>,
     pub(super) shapes: Vec<Vec<usize>>,
+    pub(super) axes: Vec<usize>,
+    pub(super) call: String,
     pub(super) fault: Option<String>,
 }
 
@@ -31,10 +37,11 @@ impl Label<'_> {
     pub(super) fn each_word(self, mut take: impl FnMut(u64)) {
         match self {
             Self::Type(words, _) => words.into_iter().for_each(take),
-            Self::Shape(shape) => {
-                take(shape.len() as u64);
-                shape.iter().for_each(|&len| take(len as u64));
+            Self::Shape(list) | Self::Axes(list) => {
+                take(list.len() as u64);
+                list.iter().for_each(|&n| take(n as u64));
             }
+            Self::Call(text) => text.bytes().map(u64::from).for_each(take),
             Self::Fault(_) => {}
         }
     }
@@ -42,10 +49,13 @@ impl Label<'_> {
     /// Appends a kind, a length, and that many words.
     pub(super) fn encode(self, words: &mut Vec<u64>) {
         let characters = |text: &str| text.chars().take(LONGEST).map(u64::from).collect();
+        let numbers = |list: &[usize]| list.iter().map(|&n| n as u64).collect();
         let (kind, contents): (_, Vec<_>) = match self {
             Self::Type(_, name) => (1, characters(&name.to_string())),
-            Self::Shape(shape) => (2, shape.iter().map(|&len| len as u64).collect()),
+            Self::Shape(shape) => (2, numbers(shape)),
             Self::Fault(message) => (3, characters(message)),
+            Self::Axes(axes) => (4, numbers(axes)),
+            Self::Call(text) => (5, characters(text)),
         };
         words.extend([kind, contents.len() as u64]);
         words.extend(contents);
@@ -62,10 +72,13 @@ impl Labels {
             let text = || -> Option<String> {
                 contents.iter().map(|&c| char::from_u32(c as u32)).collect()
             };
+            let numbers = || contents.iter().map(|&n| n as usize).collect();
             match kind {
                 1 => labels.types.push(text()?),
-                2 => (labels.shapes).push(contents.iter().map(|&len| len as usize).collect()),
+                2 => labels.shapes.push(numbers()),
                 3 => labels.fault = Some(text()?),
+                4 => labels.axes = numbers(),
+                5 => labels.call = text()?,
                 _ => return None,
             }
         }

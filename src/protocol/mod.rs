@@ -54,7 +54,7 @@ mod transport;
 
 pub use arguments::{Arguments, Method};
 pub use arrays::reduce;
-pub use batch::Batch;
+pub use batch::{Batch, Shaped};
 pub(crate) use batch::{Part, Parts};
 pub(crate) use call::or_refuse;
 pub use call::{agree, refuse};
@@ -192,7 +192,8 @@ impl Opening {
     ) {
         let mut failed = arguments.error(0, || transport.ranks()).is_some();
         batch.each_label(&mut |label| failed |= matches!(label, Label::Fault(_)));
-        envelope::write_header(&mut self.mine, arguments.hash(batch), failed);
+        let hash = arguments.hash(transport.call(), batch);
+        envelope::write_header(&mut self.mine, hash, failed);
         // An all-reduce gives totals, which are of no use to a scan.
         let scan = matches!(arguments.method, Method::Scan | Method::ExclusiveScan);
         self.carries = !scan && Size::of(batch).fits_opening();

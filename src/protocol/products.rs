@@ -34,12 +34,15 @@ pub fn multiply<T: Transport>(
         statistic: Statistic::Dot,
         format,
         parts: (parts, parts),
+        skip_nan: false,
+        update: request.update,
     };
     let (sink, shape) = (&out.sink(request.update), &[m, n]);
     let call = |method| Description {
         method,
         signature,
         shape,
+        axes: &[],
     };
     with_default_float_env(|| match (&request.a, request.terms()) {
         (Factor::Sparse(pattern, _), _) => sparse(
@@ -51,17 +54,12 @@ pub fn multiply<T: Transport>(
         ),
         (Factor::Dense(_), Some(terms)) => {
             let job = or_refuse(transport, Job::new(&terms, Statistic::Dot, true))?;
-            let sinks_differ = request.update != Update::Overwrite;
             let rounds = Rounds {
                 transport,
-                call: call(if sinks_differ {
-                    Method::Update
-                } else {
-                    Method::Product
-                }),
+                call: call(Method::Product),
                 source: &Planned { job, signature },
                 sink,
-                sinks_differ,
+                sinks_differ: request.update != Update::Overwrite,
             };
             rounds.run()
         }

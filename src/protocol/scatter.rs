@@ -74,6 +74,7 @@ pub fn scatter<T: AllToAll>(
         method,
         signature,
         shape,
+        axes: &[],
     }
     .open(transport, Plain::Maximum, &mut words)?;
     let [rounds, 0] = words else {

@@ -19,6 +19,13 @@ pub trait Transport {
     /// The number of ranks.
     fn ranks(&self) -> usize;
 
+    /// What a binding knows of the call in hand, and the protocol doesn't: its name, say, or
+    /// which operand is which. The ranks must agree on this text too, which costs no message.
+    #[inline(always)]
+    fn call(&self) -> &str {
+        ""
+    }
+
     /// Fills `receive` with every rank's `send`, combined by [`Item::merge`] in any order.
     ///
     /// All ranks pass the same item and length, which is a whole number of items, at least one.

@@ -5,6 +5,7 @@ use std::mem::ManuallyDrop;
 use std::ptr::null_mut;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread;
+use std::time::Duration;
 
 use libloading::os::unix::Library;
 use mpi::ffi::{self, MPI_Comm, MPI_Datatype, MPI_Group, MPI_Info, MPI_Op};
@@ -82,6 +83,74 @@ fn run_ends_the_job_on_a_panic_in_another_thread() {
             thread::park();
         }
     });
+}
+
+/// Rank 1 returns `Ok` after one `collective` on a grid, and the others make a second.
+fn assert_is_missed(collective: impl Fn(&SimpleCommunicator, &Grid)) {
+    let job = as_main(|| {
+        dist::run(|world| {
+            let grid = Grid::new(world, &[2], &[false])?.unwrap();
+            collective(world, &grid);
+            if world.rank() != 1 {
+                collective(world, &grid);
+            }
+            Ok(())
+        });
+    });
+    job.inspect(|job| {
+        assert!(!job.success && !job.stdout.contains("<done>"), "{job}");
+        let message = "rank 1 has returned, but rank 0 waits for it in a collective";
+        assert!(job.stderr.contains(message), "{job}");
+    });
+}
+
+#[test]
+fn run_ends_the_job_if_a_rank_returns_before_a_reduction() {
+    assert_is_missed(|world, _| drop(Reducer::new(world).sum(&[1.0])));
+}
+
+#[test]
+fn run_ends_the_job_if_a_rank_returns_before_an_overlap_on_a_grid() {
+    let zero = Binned::<f64>::ZERO;
+    assert_is_missed(|_, grid| drop(Reducer::new(grid.comm()).overlap(&mut [zero], || ())));
+}
+
+#[test]
+fn run_ends_the_job_if_a_rank_returns_before_a_grid_is_made() {
+    assert_is_missed(|_, grid| drop(grid.sub_grid(&[true])));
+}
+
+#[test]
+fn run_lets_a_spare_rank_return_early() {
+    let job = as_main(|| {
+        dist::run(|world| {
+            let overlapping = Reducer::new(world);
+            let inner = overlapping.overlap(&mut [Binned::<f64>::ZERO], || overlapping.sum(&[1.0]));
+            assert_eq!(inner, Ok(Ok(2.0)));
+            if let Some(grid) = Grid::new(world, &[1], &[false])? {
+                thread::sleep(Duration::from_millis(100));
+                assert_eq!(Reducer::new(grid.comm()).sum(&[1.0])?, 1.0);
+            }
+            Ok(())
+        });
+    });
+    job.inspect(assert_done);
+}
+
+#[test]
+fn run_ends_the_job_on_overlap_against_another_method() {
+    let job = as_main(|| {
+        dist::run(|world| {
+            let (reducer, total) = (Reducer::new(world), &mut [Binned::<f64>::ZERO]);
+            match world.rank() {
+                0 => reducer.all_reduce(total)?,
+                _ => reducer.overlap(total, || ())?,
+            }
+            Ok(())
+        });
+    });
+    let message = "rank 1 called overlap, but rank 0 called another collective";
+    job.inspect(|job| assert!(!job.success && job.stderr.contains(message), "{job}"));
 }
 
 type Cached = Option<(MPI_Datatype, MPI_Op)>;

@@ -9,6 +9,7 @@ mod cases;
 mod collectives;
 mod demo;
 mod disagreement;
+mod every_call;
 mod exact;
 mod handles;
 mod level1;
