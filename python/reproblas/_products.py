@@ -129,6 +129,8 @@ def _sparse(a: Any, b: Any, ranks: Ranks | None) -> Array:
     if is_sparse(b):
         if is_sparse(a):
             raise TypeError("only one operand of a product may be sparse")
+        if ranks is not None:
+            ranks.note("with a sparse second factor")
         return _sparse(b.T, a.T if hasattr(a, "T") else np.transpose(a), ranks).T
     dense, mask = _operand(b)
     if a.ndim > 2 or dense.ndim not in (1, 2) or a.shape[-1] != dense.shape[0]:
@@ -178,6 +180,8 @@ def dot(a: Any, b: Any, *, comm: Any = None) -> Any:
         return deliver(_matmul(left, right, comm))
     if x[-1] != y[-2]:
         raise _mismatch(x, y)
+    if comm is not None:
+        comm.note(f"with the outer shapes {x[:-1]} and {y[:-2] + y[-1:]}")
     # Every row of `a` meets every matrix of `b`.
     products = _stacked(_reshape(left, math.prod(x[:-1]), x[-1]), right, comm)
     return np.moveaxis(products, -2, 0).reshape(x[:-1] + y[:-2] + y[-1:])

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import functools
+import inspect
+import operator
 import sys
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar
@@ -10,6 +12,7 @@ from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar
 import numpy as np
 
 from . import _native
+from ._signals import with_handlers_held
 
 if TYPE_CHECKING:
     from ._arrays import Array
@@ -23,11 +26,14 @@ PIECE = 1 << 24
 # What a rank's own arguments can raise between two exchanges of one call.
 ARGUMENT_ERRORS = (TypeError, ValueError, OverflowError, MemoryError)
 
+# The options that the ranks must agree on and the protocol doesn't see, and what each one means.
+SHARED_OPTIONS: dict[str, Callable[[Any], object]] = {"keepdims": bool, "minlength": operator.index}
+
 
 class Ranks:
     """A communicator that has been checked."""
 
-    def __init__(self, comm: Any) -> None:
+    def __init__(self, comm: Any, call: str) -> None:
         # Importing mpi4py would start MPI. Whoever has a communicator has done both.
         self.mpi: Any = sys.modules.get("mpi4py.MPI")
         if self.mpi is None or not isinstance(comm, self.mpi.Comm):
@@ -40,6 +46,12 @@ class Ranks:
             raise ValueError("can't reduce over an inter-communicator: merge it first")
         self.comm, self.rank, self.size = comm, comm.Get_rank(), comm.Get_size()
         self.has_sent = False
+        # Every exchange checks that the ranks agree on this text.
+        self.call = call
+
+    def note(self, detail: str) -> None:
+        """Adds to what the ranks must agree on, from the next exchange on."""
+        self.call += f", {detail}"
 
     def all_reduce(self, item: _native.Item, send: bytes) -> bytearray:
         """Merges every rank's array of items. The protocol calls this."""
@@ -76,26 +88,37 @@ def collective(function: Callable[Arguments, Result]) -> Callable[Arguments, Res
     """Gives `function` its `comm` as `Ranks`, and makes one rank's exception every rank's.
 
     Each exchange opens with the same message. So a rank that fails sends that message too, with
-    its reason, and meets the others wherever they have got to.
+    its reason, and meets the others wherever they have got to. Signal handlers wait until the call
+    is over.
     """
+    name = "binned." * function.__module__.endswith(".binned") + function.__name__.lstrip("_")
+    parameters = enumerate(inspect.signature(function).parameters.values())
+    options = [(at, option) for at, option in parameters if option.name in SHARED_OPTIONS]
 
-    @functools.wraps(function)
-    def call(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
-        if kwargs.get("comm") is None:
-            return function(*args, **kwargs)
-        kwargs["comm"] = ranks = Ranks(kwargs["comm"])
+    def on_ranks(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
+        kwargs["comm"] = ranks = Ranks(kwargs["comm"], name)
         try:
+            for at, option in options:
+                given = args[at] if at < len(args) else kwargs.get(option.name, option.default)
+                if (value := SHARED_OPTIONS[option.name](given)) != option.default:
+                    ranks.note(f"{option.name}={value}")
             return function(*args, **kwargs)
         except (_native.RanksError, ZeroDivisionError, ranks.mpi.Exception):
             # Every rank raises the first two, and after the third no message is safe.
             raise
         except Exception as error:
-            # After a signal handler's error, say, the others have left the call, and a message
-            # would meet their next one.
+            # After an overflow in `out`, say, the others have left the call, and a message would
+            # meet their next one.
             if ranks.has_sent and not isinstance(error, ARGUMENT_ERRORS):
                 raise
             reason = f"{type(error).__name__}: {error}".encode(errors="backslashreplace")
             _native.refuse(reason.decode(), ranks)
+
+    @functools.wraps(function)
+    def call(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
+        if kwargs.get("comm") is None:
+            return function(*args, **kwargs)
+        return with_handlers_held(lambda: on_ranks(*args, **kwargs))
 
     return call
 

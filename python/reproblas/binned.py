@@ -34,7 +34,7 @@ from ._arrays import (
     real_type,
     unmask,
 )
-from ._ranks import Ranks, collective
+from ._ranks import Ranks, collective, required
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike, DTypeLike
@@ -266,8 +266,12 @@ class Binned:
 
     def allreduce(self, comm: Any) -> Binned:
         """Add the terms of every other rank of an mpi4py communicator, and return this object."""
-        self._form.all_reduce(None, self._state, Ranks(comm))
+        self._allreduce(comm=required(comm))
         return self
+
+    @collective
+    def _allreduce(self, *, comm: Any) -> None:
+        self._form.all_reduce(None, self._state, comm)
 
     def value(self) -> Any:
         """The sum."""

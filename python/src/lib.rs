@@ -5,6 +5,7 @@
 mod array;
 mod call;
 mod ranks;
+mod signals;
 mod threads;
 
 mod binned;
@@ -32,6 +33,7 @@ mod _native {
         products::multiply,
         ranks::{Item, RanksError, agree, refuse},
         reduce::{cumsum, reduce, reduce_groups},
+        signals::set_handler,
         simd_level,
         table::Table,
         threads::{after_fork, get_num_threads, set_num_threads},

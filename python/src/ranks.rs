@@ -20,6 +20,7 @@ pyo3::create_exception!(
 pub struct Ranks {
     rank: i32,
     size: usize,
+    call: String,
     all_reduce: Py<PyAny>,
 }
 
@@ -46,6 +47,10 @@ impl Transport for Ranks {
 
     fn ranks(&self) -> usize {
         self.size
+    }
+
+    fn call(&self) -> &str {
+        &self.call
     }
 
     fn all_reduce(&self, message: &mut Message) -> Result<(), Failure> {

@@ -1,5 +1,10 @@
 """What each rank of test_mpi.py's jobs does."""
 
+import faulthandler
+import itertools
+import signal
+import sys
+import tempfile
 from contextlib import nullcontext
 
 import numpy as np
@@ -107,6 +112,106 @@ def errors():
     assert rb.sum(x, comm=world) == 6 * world.size
 
 
+def calls():
+    """A call for each operation, option and role of an operand. Square operands hide mistakes."""
+    x, n, z = np.ones((2, 2)), np.ones((2, 2), int), np.ones(2, complex)
+    v, by, sparse, b = x[0], [0, 1], sp.csr_array(x), rb.binned
+    plain = (rb.sum, rb.nansum, rb.mean, rb.nanmean, rb.var, rb.nanvar, rb.std, rb.nanstd)
+    others = (rb.average, rb.norm, rb.digest, b.sum, b.asum, b.nrm2)
+    rows = [(function, [x], {}) for function in plain + others]
+    for options in ({"axis": 0}, {"axis": ()}, {"keepdims": True}):
+        rows += [(rb.sum, [x], options), (rb.sum, [n], options)]
+    rows += [(rb.sum, [x], {"dtype": "f4"}), (rb.sum, [n], {"dtype": "i4"})]
+    rows += [(rb.sum, [a], {}) for a in (n, z)] + [(rb.nansum, [n], {}), (rb.sum, [x, 1], {})]
+    rows += [(rb.sum, [np.ones(shape), ()], {}) for shape in [(2, 3), (3, 2)]]
+    rows += [(rb.var, [x], {"ddof": 1}), (rb.norm, [v, 1], {}), (b.sum, [x], {"fold": 4})]
+    rows += [(rb.average, [x], {it: True}) for it in ("returned", "skipna", "keepdims")]
+    rows += [(rb.average, [x, axis, x], {}) for axis in (None, 0, 1)]
+    rows += [(function, [z, z], {}) for function in (rb.dot, rb.vdot, b.dot, b.dotc)]
+    rows += [(function, [z], {}) for function in (b.asum, b.nrm2)]
+    factors = [(x, x), (x, v), (v, x), (sparse, x), (x, sparse), (sparse, v), (v, sparse)]
+    rows += [(rb.matmul, pair, {}) for pair in factors]
+    rows += [(rb.dot, pair, {}) for pair in [(sparse, x), (x, sparse), (2.0, x)]]
+    rows += [(rb.dot, [np.ones((*outer, 2)), [x]], {}) for outer in [(2, 3), (3, 2)]]
+    rows += [(rb.matmul, [np.ones((*stack, 2, 2)), x], {}) for stack in [(2, 3), (3, 2)]]
+    rows += [(b.gemv, [x, v], {}), (b.gemm, [x, x[:, :1]], {}), (b.gemm, [x[:1], x], {})]
+    rows += [(function, [v, by], {}) for function in (rb.group_sum, rb.group_mean, rb.group_var)]
+    rows += [(rb.group_var, [v, by], it) for it in ({"size": 2}, {"skipna": True}, {"ddof": 1})]
+    rows += [(rb.bincount, [by, *rest], {}) for rest in [(), (v,), (None, 5), (v, 5)]]
+    totals = [rb.Sums((2, 3)), rb.Sums((3, 2)), rb.Moments((2, 3)), b.Binned(), b.Binned(fold=4)]
+    return rows + [(it.allreduce, [], {}) for it in [*totals, b.Binned("f4")]]
+
+
+def make(row):
+    function, operands, options = row
+    return function(*operands, **options, comm=world)
+
+
+def any_two_calls():
+    rows, errors = calls(), []
+    for row in rows:
+        make(row)
+    for pair in itertools.combinations(rows, 2):
+        try:
+            make(pair[is_last])
+        except ValueError as error:
+            errors.append(str(error))
+            assert "disagree" in errors[-1], pair
+        else:
+            pytest.fail(f"these passed for one call: {pair}")
+    assert world.allgather(errors) == [errors] * world.size
+
+
+def own_affairs():
+    """What may differ between ranks."""
+    x = np.ma.array(np.ones((2, 3)), mask=[[0, 0, 0], [0, 0, 1]]) if is_last else np.ones((1, 3))
+    out, rows = np.empty(3) if is_last else None, world.size + 1
+    assert list(rb.sum(x, -2 if is_last else 0, out=out, comm=world)) == [rows, rows, rows - 1]
+    assert rb.sum(x if is_last else [], where=True if is_last else [], comm=world) == 5
+    layout = sp.csc_array if is_last else sp.csr_array
+    assert list(rb.matmul(layout(np.eye(2)), [1.0, 2.0], comm=world)) == [
+        world.size,
+        2 * world.size,
+    ]
+
+
+class Raised(Exception):
+    pass
+
+
+def signals():
+    """One rank gets a signal as each function of the transport starts: in and between messages."""
+
+    def handler(*_):
+        raise Raised
+
+    def tracer(frame, _event, _argument):
+        if frame.f_code.co_name in ("all_reduce", "merge"):
+            signal.raise_signal(signal.SIGUSR1)
+
+    signal.signal(signal.SIGUSR1, handler)
+    # Every rank merges in some of MPI's algorithms, and only one in others.
+    for victim in (0, world.size - 1):
+        for row in [*calls()[::4], *calls()[-6:], (rb.sum, [TIE[mine]], {})]:
+            with pytest.raises(Raised) if world.rank == victim else nullcontext():
+                sys.settrace(tracer if world.rank == victim else None)
+                try:
+                    make(row)
+                finally:
+                    sys.settrace(None)
+            assert rb.sum(1.0, comm=world) == world.size
+    assert signal.signal(signal.SIGUSR1, signal.SIG_DFL) is handler
+
+    # A native handler that has displaced Python's stays in place. This one writes a traceback.
+    signal.signal(signal.SIGUSR2, handler)
+    with tempfile.TemporaryFile() as log:
+        faulthandler.register(signal.SIGUSR2, log)
+        rb.sum(1.0, comm=world)
+        signal.raise_signal(signal.SIGUSR2)
+        faulthandler.unregister(signal.SIGUSR2)
+        assert log.tell() > 0
+
+
 def communicators():
     assert rb.sum(TIE, comm=MPI.COMM_SELF) == 2.0**53 + 2
     own = world.Split(is_last)
@@ -119,6 +224,7 @@ def communicators():
     own.Free()
 
 
-for check in (reductions, products, groups, totals, binned, errors, communicators):
+RESULTS = (reductions, products, groups, totals, binned, own_affairs)
+for check in (*RESULTS, errors, any_two_calls, signals, communicators):
     check()
 print(f"<{world.size} ranks of {MPI.get_vendor()[0]}>", flush=True)
