@@ -20,7 +20,7 @@ test-capi: need-$(CAPI_MPI)
 
 lint-capi:
 	@scripts/need-packages gfortran shellcheck
-	shellcheck capi/install capi/tests/run capi/tests/exact/steps.sh capi/fortran/build capi/tests/fortran/exact.sh
+	shellcheck capi/install capi/tests/run capi/tests/*/steps.sh capi/fortran/build capi/tests/fortran/exact.sh
 	mkdir -p target/fortran
 	capi/fortran/build "$$PWD/target/fortran"
 	gfortran -std=f2018 -Wall -Wextra -Werror -fopenmp -fsyntax-only -J target/fortran \

@@ -1,4 +1,4 @@
-# Usage: awk [-v assumed_rank=yes] -f expand.awk TEMPLATE >SOURCE
+# Usage: awk -f expand.awk TEMPLATE >SOURCE
 #
 # Fortran has no generics, so this repeats the lines between `#for LIST...` and `#end` for each
 # combination of the lists' entries, and fills in the @names@ that those define. Loops may nest.
@@ -29,15 +29,14 @@ BEGIN {
     add("sum_or_mean", "operation=mean")
 
     for (r = 0; r <= MAX_RANK; r++) {
-        lists = "each_rank" (assumed_rank ? "" : " rank")
+        lists = "rank"
         if (r <= COMMON_RANK) lists = lists " ranks_0_7" (r ? " ranks_1_7" : "")
         add(lists, "rank=" r "|shape=" subscripts(r, ":") "|index=" subscripts(r, "i(#)") \
             "|less_shape=" subscripts(r - 1, ":") "|less_index=" subscripts(r - 1, "i(#)"))
-        for (s = 0; s <= MAX_RANK && !assumed_rank; s++)
+        for (s = 0; s <= MAX_RANK; s++)
             if (r == s || (r <= COMMON_RANK && s <= COMMON_RANK))
                 add("ranks", "ranks=" r "_" s "|shape=" subscripts(r, ":") "|other_shape=" subscripts(s, ":"))
     }
-    if (assumed_rank) add("rank ranks if_assumed_rank", "rank=|ranks=|shape=(..)|other_shape=(..)")
 }
 
 function add(lists, entry,    list, n) {

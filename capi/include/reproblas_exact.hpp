@@ -32,8 +32,8 @@ struct span {
 
 template <class Range>
 auto data(Range &x) -> decltype(x.data()) { return x.data(); }
-template <class T, size_t N>
-T *data(T (&x)[N]) { return x; }
+template <class T, size_t Length>
+T *data(T (&x)[Length]) { return x; }
 template <class Range>
 size_t size(const Range &x) {
   const auto n = x.size();
@@ -44,8 +44,8 @@ size_t size(const Range &x) {
   }
   return static_cast<size_t>(n);
 }
-template <class T, size_t N>
-size_t size(const T (&)[N]) { return N; }
+template <class T, size_t Length>
+size_t size(const T (&)[Length]) { return Length; }
 
 template <class Range>
 using element = typename std::decay<decltype(*detail::data(std::declval<const Range &>()))>::type;
@@ -87,9 +87,9 @@ T result(void (*function)(Parameters...), Arguments... arguments) {
 }
 
 // Indices as the C functions take them. An unsigned one that turns negative is refused there.
-template <class I>
-using index = typename std::enable_if<std::is_integral<I>::value && (sizeof(I) == 4 || sizeof(I) == 8),
-                                      typename std::conditional<sizeof(I) == 4, int32_t, int64_t>::type>::type;
+template <class Index>
+using index = typename std::enable_if<std::is_integral<Index>::value && (sizeof(Index) == 4 || sizeof(Index) == 8),
+                                      typename std::conditional<sizeof(Index) == 4, int32_t, int64_t>::type>::type;
 template <class Narrow, class Wide>
 Narrow by_width(int32_t, Narrow narrow, Wide) { return narrow; }
 template <class Narrow, class Wide>
@@ -102,15 +102,23 @@ std::vector<unsigned char> to_bytes(size_t (*write)(const Handle *, void *, size
   return bytes;
 }
 
-inline void check_read(const char *reason) {
-  if (!reason) return;
+// What becomes of bytes that are no checkpoint. A program may link objects built with and without
+// exceptions, and the linker keeps one function of each name. So the choice is a template argument
+// of whatever depends on it, and thus part of its name.
 #if defined __cpp_exceptions || defined __EXCEPTIONS
-  throw std::runtime_error(reason);
+struct throwing {
+  static void refuse(const char *reason) { throw std::runtime_error(reason); }
+};
+using on_bad_bytes = throwing;
 #else
-  std::fprintf(stderr, "reproblas::exact::from_bytes: %s\n", reason);
-  std::abort();
+struct aborting {
+  static void refuse(const char *reason) {
+    std::fprintf(stderr, "reproblas::exact::from_bytes: %s\n", reason);
+    std::abort();
+  }
+};
+using on_bad_bytes = aborting;
 #endif
-}
 
 }  // namespace detail
 
@@ -203,16 +211,19 @@ class accumulator {
 
   // Multiplies by 2^power.
   void scale(int power) { reproblas_exact_scale(&s_, power); }
+  template <class T, class = typename std::enable_if<std::is_floating_point<T>::value>::type>
+  void scale(T) = delete;  // It takes the exponent, and not the factor.
 
   // The sum, rounded once to double or float.
   template <class T = double>
   T value() const { return detail::letter<T>::of(reproblas_exact_dvalue, reproblas_exact_svalue)(&s_); }
 
-  // A checkpoint. Reading bytes that are none throws std::runtime_error.
+  // A checkpoint. Reading bytes that are none throws std::runtime_error, or without exceptions aborts.
   std::vector<unsigned char> to_bytes() const { return detail::to_bytes(reproblas_exact_to_bytes, &s_); }
+  template <class OnBadBytes = detail::on_bad_bytes>
   static accumulator from_bytes(const void *bytes, size_t size) {
     accumulator read;
-    detail::check_read(reproblas_exact_from_bytes(&read.s_, bytes, size));
+    if (const char *reason = reproblas_exact_from_bytes(&read.s_, bytes, size)) OnBadBytes::refuse(reason);
     return read;
   }
 
@@ -273,16 +284,16 @@ class sums {
   }
 
   // Adds x[i] to total indices[i]. The indices are integers of 32 or 64 bits.
-  template <class Indices, class X, class I = detail::index<detail::element<Indices>>, class T = detail::element<X>>
+  template <class Indices, class X, class Index = detail::index<detail::element<Indices>>, class T = detail::element<X>>
   void add_at(const Indices &indices, const X &x) {
-    detail::by_width(I(), detail::letter<T>::of(reproblas_exact_sums_dadd_at, reproblas_exact_sums_sadd_at),
+    detail::by_width(Index(), detail::letter<T>::of(reproblas_exact_sums_dadd_at, reproblas_exact_sums_sadd_at),
                      detail::letter<T>::of(reproblas_exact_sums_dadd_at_64, reproblas_exact_sums_sadd_at_64))(
-        sums_, detail::size("sums::add_at", indices, x), reinterpret_cast<const I *>(detail::data(indices)), detail::data(x));
+        sums_, detail::size("sums::add_at", indices, x), reinterpret_cast<const Index *>(detail::data(indices)), detail::data(x));
   }
 
   // Adds one term to one total.
-  template <class I, class T, class = typename std::enable_if<std::is_integral<I>::value && std::is_floating_point<T>::value>::type>
-  void add_at(I index, T x) {
+  template <class Index, class T, class = typename std::enable_if<std::is_integral<Index>::value && std::is_floating_point<T>::value>::type>
+  void add_at(Index index, T x) {
     const int64_t wide = static_cast<int64_t>(index);
     add_at(view(&wide, 1), view(&x, 1));
   }
@@ -297,11 +308,12 @@ class sums {
     return all;
   }
 
-  // A checkpoint. Reading bytes that are none throws std::runtime_error.
+  // A checkpoint, as for an accumulator.
   std::vector<unsigned char> to_bytes() const { return detail::to_bytes(reproblas_exact_sums_to_bytes, get()); }
+  template <class OnBadBytes = detail::on_bad_bytes>
   static sums from_bytes(const void *bytes, size_t size) {
     sums read;
-    detail::check_read(reproblas_exact_sums_from_bytes(read.sums_, bytes, size));
+    if (const char *reason = reproblas_exact_sums_from_bytes(read.sums_, bytes, size)) OnBadBytes::refuse(reason);
     return read;
   }
 

@@ -29,13 +29,13 @@ program interiors
       z(0::n + 1, :, :) = 1e18
       do fold = 2, 5
         associate (a => x(1:n, 1:, :), b => y(1:n, m:1:-1, :), c => z(1:n, 1:, :), d => w(1:n, 1:, :))
-          call check(reproblas_sum(a, fold) == reproblas_sum([a], fold))
-          call check(reproblas_dot(a, b, fold) == reproblas_dot([a], [b], fold))
-          call check(reproblas_nrm2(a, fold) == reproblas_nrm2([a], fold))
-          call check(reproblas_sum(c, fold) == reproblas_sum([c], fold))
-          call check(reproblas_dot(c, d, fold) == reproblas_dot([c], [d], fold))
-          call check(reproblas_dotc(c, d, fold) == reproblas_dotc([c], [d], fold))
-          call check(reproblas_nrm2(c, fold) == reproblas_nrm2([c], fold))
+          call check(reproblas_sum(a, fold=fold) == reproblas_sum([a], fold=fold))
+          call check(reproblas_dot(a, b, fold=fold) == reproblas_dot([a], [b], fold=fold))
+          call check(reproblas_nrm2(a, fold=fold) == reproblas_nrm2([a], fold=fold))
+          call check(reproblas_sum(c, fold=fold) == reproblas_sum([c], fold=fold))
+          call check(reproblas_dot(c, d, fold=fold) == reproblas_dot([c], [d], fold=fold))
+          call check(reproblas_dotc(c, d, fold=fold) == reproblas_dotc([c], [d], fold=fold))
+          call check(reproblas_nrm2(c, fold=fold) == reproblas_nrm2([c], fold=fold))
         end associate
       end do
     end do

@@ -6,7 +6,7 @@ use std::{ptr, slice};
 use mpi::ffi::{self, MPI_Comm};
 use reproblas::dist::{self, raw};
 use reproblas::exact::__engine::{Format, Numbers, Request, Statistic, Table, words};
-use reproblas::protocol::{self, Arguments, Batch, Method, Transport};
+use reproblas::protocol::{self, Arguments, Batch, Method, Shaped, Transport};
 use reproblas::raw::with_default_float_env;
 use reproblas::{Complex, Exact, NdView, Scalar};
 
@@ -144,12 +144,13 @@ reductions! {
     reproblas_exact_global_cdigest: Digest of Complex<f32> => u64;
 }
 
-/// `s` must point to `n` accumulators, and `comm` is as for [`open`].
+/// `s` must point to an array of this shape, and `comm` is as for [`open`].
 pub(crate) unsafe fn all_reduce_accumulators(
-    n: usize,
+    shape: &[usize],
     s: *mut Accumulator,
     comm: MPI_Comm,
 ) -> Result<()> {
+    let n = shape.iter().product();
     check("s", n, s, 1)?;
     // SAFETY: the caller's promise.
     let each = || (0..n).map(|i| unsafe { &mut *s.add(i) });
@@ -163,7 +164,7 @@ pub(crate) unsafe fn all_reduce_accumulators(
         sums.push(sum);
     }
     // SAFETY: as above.
-    unsafe { all_reduce(comm, &mut sums)? };
+    unsafe { all_reduce(comm, &mut Shaped(shape, &mut sums))? };
     each()
         .zip(sums)
         .for_each(|(s, sum)| (s.pending, s.sum) = (0, sum));
@@ -174,7 +175,7 @@ pub(crate) unsafe fn all_reduce_accumulators(
 unsafe extern "C" fn reproblas_exact_allreduce(n: usize, s: *mut Accumulator, comm: MPI_Comm) {
     // SAFETY: the header asks for so many accumulators, and a communicator.
     collective("reproblas_exact_allreduce", || unsafe {
-        all_reduce_accumulators(n, s, comm)
+        all_reduce_accumulators(&[n], s, comm)
     });
 }
 

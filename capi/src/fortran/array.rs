@@ -20,17 +20,6 @@ pub(super) struct Array {
 }
 
 impl Array {
-    /// `len` adjacent elements of `size` bytes.
-    pub(super) fn contiguous(first: *const u8, len: usize, size: usize) -> Self {
-        Self {
-            element: 0,
-            rank: 1,
-            shape: [len; MAX_RANK],
-            first,
-            next: [first.wrapping_add(size); MAX_RANK],
-        }
-    }
-
     pub(super) fn is_present(&self) -> bool {
         self.element != b' '
     }

@@ -12,8 +12,9 @@ use crate::call::Call;
 use crate::element::{C32, C64, Element};
 use array::Array;
 
-/// Replaces the words of an accumulator by the merge of all ranks' words.
-type AllReduce = unsafe extern "C" fn(*const c_char, c_char, c_int, *mut c_void, c_int);
+/// Replaces the words of an accumulator by the merge of all ranks' words. Its other arguments are
+/// the fields of the request.
+type AllReduce = unsafe extern "C" fn(*const c_char, u8, u8, c_int, *mut c_void, c_int);
 
 /// `request` in `fortran/reproblas_binding.f90.in`.
 #[repr(C)]
@@ -46,30 +47,6 @@ unsafe extern "C" fn reproblas_fortran_reduce_arrays(
     with_default_float_env(|| unsafe { reduce(request, x, y.unwrap_or(x), result) });
 }
 
-/// What programs pass that were linked with the modules of version 0.1.0: after the request, two
-/// contiguous arrays and their lengths, which are negative for an assumed-size array.
-#[repr(C)]
-struct ContiguousRequest(Request, [*const u8; 2], [isize; 2]);
-
-#[unsafe(no_mangle)]
-unsafe extern "C" fn reproblas_fortran_reduce(call: &ContiguousRequest, result: *mut c_void) {
-    let ContiguousRequest(request, firsts, lengths) = call;
-    let size = match request.element {
-        b's' => 4,
-        b'z' => 16,
-        _ => 8,
-    };
-    let [x, y] = [0, 1].map(|i| match usize::try_from(lengths[i]) {
-        Ok(len) => Array::contiguous(firsts[i], len, size),
-        Err(_) => request.call().refuse(format_args!(
-            "{} has no known size: pass a section, such as x(1:n)",
-            ["x", "y"][i]
-        )),
-    });
-    // SAFETY: the same promise.
-    unsafe { reproblas_fortran_reduce_arrays(request, &x, Some(&y), result) }
-}
-
 impl Request {
     fn call(&self) -> Call<'_> {
         let routine = CStr::from_bytes_until_nul(&self.routine).unwrap_or_default();
@@ -83,12 +60,11 @@ unsafe fn reduce<T: Element>(request: &Request, x: &Array, y: &Array, result: *m
         call.refuse(format_args!("x has {len} elements, but y has {}", y.len()));
     }
     let (fold, real_fold): (Fold<T>, _) = (call.fold(request.fold), call.fold(request.fold));
-    let (operation, kind, size) = match (request.operation, request.element) {
-        (b's', kind) => (Operation::Sum, kind, fold.words()),
-        (b'd', kind) => (Operation::Dot, kind, fold.words()),
-        (b'c', kind) => (Operation::Dotc, kind, fold.words()),
-        (_, b's' | b'c') => (Operation::Squares, b'S', 1 + 2 * fold.get()),
-        _ => (Operation::Squares, b'D', 1 + 2 * fold.get()),
+    let (operation, size) = match request.operation {
+        b's' => (Operation::Sum, fold.words()),
+        b'd' => (Operation::Dot, fold.words()),
+        b'c' => (Operation::Dotc, fold.words()),
+        _ => (Operation::Squares, 1 + 2 * fold.get()),
     };
     let words = &mut vec![T::Real::default(); size];
     // SAFETY: the arrays hold `T`s, and the words are an accumulator of that kind and fold. A norm
@@ -109,7 +85,14 @@ unsafe fn reduce<T: Element>(request: &Request, x: &Array, y: &Array, result: *m
         }
         if let Some(all_reduce) = request.all_reduce {
             let (name, words) = (request.routine.as_ptr().cast(), words.as_mut_ptr().cast());
-            all_reduce(name, kind as c_char, request.fold, words, request.comm);
+            let Request {
+                operation,
+                element,
+                fold,
+                comm,
+                ..
+            } = *request;
+            all_reduce(name, operation, element, fold, words, comm);
         }
         match operation {
             Operation::Squares => result.cast::<T::Real>().write(raw::norm(real_fold, words)),

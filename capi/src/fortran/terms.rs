@@ -71,6 +71,15 @@ impl<'a> Terms<'a> {
             Some(dim) if !(1..=rank as i64).contains(&dim) => {
                 return Err(format!("dim is {dim}, but must be from 1 to {rank}"));
             }
+            // A scalar is no such mistake: it sets the result's precision.
+            Some(dim)
+                if statistic == Statistic::Mean && (1..dim as usize).contains(&y.shape().len()) =>
+            {
+                return Err(format!(
+                    "weight can have no effect on a mean along dim {dim}, since its shape {:?} lacks that axis",
+                    y.shape()
+                ));
+            }
             Some(dim) => request.set_axes(&[rank - dim as usize]),
             None if operation == "sums" => request.set_axes(&Vec::from_iter(1..rank)),
             None => {}

@@ -25,7 +25,12 @@ template <class I, class = void>
 struct is_index : std::false_type {};
 template <class I>
 struct is_index<I, decltype(std::declval<exact::sums &>().add_at(I(), 1.0))> : std::true_type {};
+template <class Power, class = void>
+struct is_power : std::false_type {};
+template <class Power>
+struct is_power<Power, decltype(std::declval<accumulator &>().scale(Power()))> : std::true_type {};
 
+static_assert(is_power<int>::value && !is_power<double>::value, "a factor would be taken for an exponent");
 static_assert(multiplies<float, float>::value && !multiplies<int, float>::value && !multiplies<int64_t, double>::value, "a factor would be rounded");
 static_assert(is_index<short>::value && is_index<size_t>::value && !is_index<double>::value, "that would be truncated");
 static_assert(can_add<accumulator, accumulator>::value && !can_add<accumulator, double>::value, "std::plus would round");
@@ -40,7 +45,10 @@ static void ranges() {
   CHECK(exact::sum(array) == T(8) && exact::mean(exact::view(array, 4)) == T(2) && exact::nrm2(sides) == 5);
   CHECK(exact::dot(array, ones) == T(8) && exact::dotc(ones, array) == T(8));
   CHECK(exact::digest(array) == exact::digest(exact::view(array, 1)) + exact::digest(exact::view(array + 1, 3)));
-  CHECK(exact::sum(std::vector<T>()) == T(0));
+  const T zeros[] = {exact::sum(std::vector<T>()), exact::sum(std::vector<T>(2, -T())),
+                     exact::dot(std::vector<T>(1), std::vector<T>(1, -1))};
+  const unsigned char plus_zeros[sizeof zeros] = {};
+  CHECK(!memcmp(zeros, plus_zeros, sizeof zeros));
 }
 
 template <class T>

@@ -69,11 +69,7 @@ static void totals() {
 
 static void make_mistake(const std::string &mistake) {
   double x[] = {1};
-  std::vector<exact::accumulator> some(1 + rank);
-  exact::sums totals(1 + rank);
   if (mistake == "call") rank ? exact::global_sum(x, MPI_COMM_WORLD) : exact::global_mean(x, MPI_COMM_WORLD);
-  if (mistake == "count") exact::allreduce(some, MPI_COMM_WORLD);
-  if (mistake == "totals") exact::allreduce(totals, MPI_COMM_WORLD);
   if (mistake == "length") reproblas_exact_global_dsum(rank - 1, x, 1, MPI_COMM_WORLD);
   if (mistake == "comm") exact::global_sum(x, MPI_COMM_NULL);
 }

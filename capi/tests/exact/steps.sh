@@ -22,6 +22,17 @@ with_package reproblas g++ -std=c++17 -pedantic -Ofast "${warnings[@]}" -fopenmp
 HOSTILE=1 ./exact_header
 refused "reproblas::exact::dot: one range has 4 elements, but the other has 3" ./exact_header sizes
 refused "are not adjacent" ./exact_header gaps
+# In the GNU dialects, <complex.h> defines I.
+"mpicxx.$mpi" -std=gnu++11 -DOMPI_SKIP_MPICXX -DMPICH_SKIP_MPICXX -include complex.h -include mpi.h -fsyntax-only -xc++ "$prefix"/include/*.h*
+for exceptions in exceptions no-exceptions; do
+    g++ -O0 "-f$exceptions" "${warnings[@]}" -c "$tests/exact/mixed.cpp" "${paths[0]}" -o "$exceptions.o"
+done
+for order in 'exceptions.o no-exceptions.o' 'no-exceptions.o exceptions.o'; do
+    # shellcheck disable=SC2086 # a list of objects
+    with_package reproblas g++ $order -o exact_mixed
+    ./exact_mixed
+    for type in accumulator sums; do refused "reproblas::exact::from_bytes: " ./exact_mixed $type; done
+done
 
 step "correctly rounded functions, under $mpi"
 "mpicxx.$mpi" -std=c++11 -DOMPI_SKIP_MPICXX -DMPICH_SKIP_MPICXX "${warnings[@]}" -c "$tests/exact/ranks.cpp" "${paths[0]}" -o exact_ranks.o
@@ -29,8 +40,6 @@ step "correctly rounded functions, under $mpi"
 with_package reproblas-mpi "mpicxx.$mpi" -ffast-math exact_ranks.o -o exact_ranks
 HOSTILE=1 launch -n 3 ./exact_ranks
 refused "ranks disagree" launch -n 2 ./exact_ranks call
-refused "reproblas_exact_allreduce: ranks disagree" launch -n 2 ./exact_ranks count
-refused "reproblas_exact_sums_allreduce: ranks disagree" launch -n 2 ./exact_ranks totals
 refused "reproblas_exact_global_dsum: n is -1" launch -n 2 ./exact_ranks length
 refused "comm is MPI_COMM_NULL" launch -n 1 ./exact_ranks comm
 

@@ -50,6 +50,12 @@ static void any_split(void) {
 
 static void steps(void) {
   accumulator s = REPROBLAS_EXACT_ZERO, empty = REPROBLAS_EXACT_ZERO;
+  /* A zero is +0, whatever its terms. */
+  const double zero = 0, minus_one = -1;
+  reproblas_exact_dadd_product(&s, zero, minus_one);
+  reproblas_exact_negate(&s);
+  CHECK(same(reproblas_exact_dvalue(&s), 0) && same(reproblas_exact_dvalue(&empty), 0));
+  CHECK(same(reproblas_exact_dsum(0, NULL, 1), 0) && same(reproblas_exact_ddot(1, &zero, 1, &minus_one, 1), 0));
   /* Rounding through a double would lose the last term, and then round down. */
   reproblas_exact_sadd(&s, 1);
   reproblas_exact_dadd(&s, 0x1p-24);

@@ -26,6 +26,7 @@ gfortran -Ofast -DEXACT -ffree-line-length-none "$tests/sections.F90" "${modules
 (ulimit -s 8192 && ./sections)
 refused "exact_sum: x has the shape [6, 5, 4], but mask has the shape [6, 4]" ./reductions mask
 refused "exact_mean: x has the shape [6, 5, 4], but weight has the shape [6, 5, 1]" ./reductions weight
+refused "exact_mean: weight can have no effect on a mean along dim 2, since its shape [6] lacks that axis" ./reductions idle_weight
 refused "exact_dot: x has the shape [6, 5], but y has the shape [5, 6]" ./reductions y
 refused "exact_sum: dim is 4, but must be from 1 to 3" ./reductions dim
 refused "3.0 is not a power of two" ./accumulators factor
@@ -41,8 +42,6 @@ launch -n 3 ./exact_ranks
 "mpifort.$mpi" -Ofast "$tests"/fortran/{checks.f90,ranks.F90} "${modules[@]}" -o exact_ranks
 launch -n 3 ./exact_ranks
 refused "exact_global_sums: ranks disagree" launch -n 3 ./exact_ranks fields
-refused "ranks disagree" launch -n 3 ./exact_ranks routine
-refused "exact_allreduce: ranks disagree" launch -n 3 ./exact_ranks accumulators
 refused "but mask has the shape [11, 5]" launch -n 3 ./exact_ranks mask
 refused "comm must be an integer handle" launch -n 3 ./exact_ranks comm
 refused "comm is MPI_COMM_NULL" launch -n 3 ./exact_ranks null

@@ -17,6 +17,8 @@ program reductions
     print *, exact_sum(f, mask=wet(:, 1, :))
   case ('weight')
     print *, exact_mean(f, weight=w(:, :, :1))
+  case ('idle_weight')
+    print *, exact_mean(f(:, :, 1), dim=2, weight=area(:, 1))
   case ('y')
     print *, exact_dot(area, transpose(area))
   case ('dim')
@@ -67,6 +69,9 @@ contains
       call check(all(exact_sum(deep, dim, deep > 0) == sum(deep, dim, deep > 0)), 'rank 7')
     end do
     call check(all(exact_mean(f, 3) == sum(f, 3) / 4), 'a mean along an axis')
+    call check(all(exact_mean(f, 3, weight=2.0_dp) == sum(f, 3) / 4), 'a scalar weight, which may set the precision')
+    call check(all(exact_mean(f, 2, weight=area) == sum(f * spread(area, 3, 4), 2) / spread(sum(area, 2), 2, 4)), &
+      'a weighted mean along an axis')
     call check(same(exact_sum(f(:, 1, 1), 1), sum(f(:, 1, 1))), 'dim of a vector')
     do concurrent (k = 1:4)
       levels(k) = exact_sum(f(:, :, k), ocean)
@@ -166,6 +171,8 @@ contains
     call check(same(exact_sum([huge(big), huge(big)]), infinity()), 'an overflow')
     call check(same(exact_sum([nan(), 1.0_dp], [.false., .true.], [infinity(), 2.0_dp]), 2.0_dp), 'NaN under a mask')
     call check(same(exact_dot([0.0_dp], [infinity()]), nan()), 'an invalid product')
+    call check(same(exact_sum(double([ibset(0_int64, 63)])), 0.0_dp), 'a sum of -0')
+    call check(same(exact_dot([0.0_dp], [-1.0_dp]), 0.0_dp), 'a product that is -0')
     call check(same(exact_mean(f, .false.), nan()), 'the mean of nothing')
   end subroutine
 

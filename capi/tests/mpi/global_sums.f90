@@ -1,7 +1,7 @@
-! Usage: global_sums RANKS [fold | type]
+! Usage: global_sums RANKS [fold]
 !
-! The global routines give the bits of the serial ones. A second argument names something for the
-! ranks to disagree on, which must end the job.
+! The global routines give the bits of the serial ones. With a second argument the ranks disagree
+! on the fold, which must end the job.
 program global_sums
   use, intrinsic :: iso_fortran_env, only: sp => real32, dp => real64
   use mpi_f08
@@ -36,34 +36,32 @@ program global_sums
 
   call get_command_argument(2, argument)
   if (argument == 'fold') print *, reproblas_global_sum(x, world, fold=3 + rank)
-  if (argument == 'type' .and. rank == 0) print *, reproblas_global_sum(x, world)
-  if (argument == 'type' .and. rank > 0) print *, reproblas_global_sum(y, world)
 
   ! The first rank has nothing.
   a = max(rank - 1, 0) * n / (ranks - 1) + 1
   b = rank * n / (ranks - 1)
   do fold = 3, 4
     associate (xs => x(a:b), ys => y(a:b), zs => z(a:b), cs => c(a:b))
-      call check(reproblas_global_sum(xs, world, fold) == reproblas_sum(x, fold), 'd sum')
-      call check(reproblas_global_sum(ys, world, fold) == reproblas_sum(y, fold), 's sum')
-      call check(reproblas_global_sum(zs, world, fold) == reproblas_sum(z, fold), 'z sum')
-      call check(reproblas_global_sum(cs, world, fold) == reproblas_sum(c, fold), 'c sum')
-      call check(reproblas_global_dot(xs, -xs, world, fold) == reproblas_dot(x, -x, fold), 'd dot')
-      call check(reproblas_global_dot(ys, -ys, world, fold) == reproblas_dot(y, -y, fold), 's dot')
-      call check(reproblas_global_dot(zs, -zs, world, fold) == reproblas_dot(z, -z, fold), 'z dot')
-      call check(reproblas_global_dot(cs, -cs, world, fold) == reproblas_dot(c, -c, fold), 'c dot')
-      call check(reproblas_global_dotc(zs, zs + 1, world, fold) == reproblas_dotc(z, z + 1, fold), 'z dotc')
-      call check(reproblas_global_dotc(cs, cs + 1, world, fold) == reproblas_dotc(c, c + 1, fold), 'c dotc')
-      call check(reproblas_global_nrm2(xs, world, fold) == reproblas_nrm2(x, fold), 'd nrm2')
-      call check(reproblas_global_nrm2(ys, world, fold) == reproblas_nrm2(y, fold), 's nrm2')
-      call check(reproblas_global_nrm2(zs, world, fold) == reproblas_nrm2(z, fold), 'z nrm2')
-      call check(reproblas_global_nrm2(cs, world, fold) == reproblas_nrm2(c, fold), 'c nrm2')
+      call check(reproblas_global_sum(xs, world, fold=fold) == reproblas_sum(x, fold=fold), 'd sum')
+      call check(reproblas_global_sum(ys, world, fold=fold) == reproblas_sum(y, fold=fold), 's sum')
+      call check(reproblas_global_sum(zs, world, fold=fold) == reproblas_sum(z, fold=fold), 'z sum')
+      call check(reproblas_global_sum(cs, world, fold=fold) == reproblas_sum(c, fold=fold), 'c sum')
+      call check(reproblas_global_dot(xs, -xs, world, fold=fold) == reproblas_dot(x, -x, fold=fold), 'd dot')
+      call check(reproblas_global_dot(ys, -ys, world, fold=fold) == reproblas_dot(y, -y, fold=fold), 's dot')
+      call check(reproblas_global_dot(zs, -zs, world, fold=fold) == reproblas_dot(z, -z, fold=fold), 'z dot')
+      call check(reproblas_global_dot(cs, -cs, world, fold=fold) == reproblas_dot(c, -c, fold=fold), 'c dot')
+      call check(reproblas_global_dotc(zs, zs + 1, world, fold=fold) == reproblas_dotc(z, z + 1, fold=fold), 'z dotc')
+      call check(reproblas_global_dotc(cs, cs + 1, world, fold=fold) == reproblas_dotc(c, c + 1, fold=fold), 'c dotc')
+      call check(reproblas_global_nrm2(xs, world, fold=fold) == reproblas_nrm2(x, fold=fold), 'd nrm2')
+      call check(reproblas_global_nrm2(ys, world, fold=fold) == reproblas_nrm2(y, fold=fold), 's nrm2')
+      call check(reproblas_global_nrm2(zs, world, fold=fold) == reproblas_nrm2(z, fold=fold), 'z nrm2')
+      call check(reproblas_global_nrm2(cs, world, fold=fold) == reproblas_nrm2(c, fold=fold), 'c nrm2')
     end associate
   end do
 
   do fold = 2, 13
     i = collectives()
-    call check(reproblas_global_sum(x(a:b), world, fold) == reproblas_sum(x, fold), 'each fold')
+    call check(reproblas_global_sum(x(a:b), world, fold=fold) == reproblas_sum(x, fold=fold), 'each fold')
     call check(collectives() - i == merge(1, 2, fold <= 12), 'the number of collectives')
   end do
 

@@ -1,6 +1,7 @@
 //! The collectives behind the module `reproblas_exact_mpi`, which has their interfaces.
 
 use std::ffi::{c_char, c_int};
+use std::slice;
 
 use reproblas::protocol;
 
@@ -39,13 +40,14 @@ unsafe extern "C" fn reproblas_fortran_exact_global_reduce(
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn reproblas_fortran_exact_all_reduce(
-    n: usize,
+unsafe extern "C" fn reproblas_fortran_exact_all_reduce_array(
+    axes: usize,
+    extents: *const usize,
     s: *mut Accumulator,
     comm: c_int,
 ) {
-    // SAFETY: the module passes so many accumulators, and its user's communicator.
+    // SAFETY: the module passes a shape, an array of it, and its user's communicator.
     collective("exact_allreduce", || unsafe {
-        all_reduce_accumulators(n, s, communicator(comm)?)
+        all_reduce_accumulators(slice::from_raw_parts(extents, axes), s, communicator(comm)?)
     });
 }
