@@ -9,8 +9,13 @@ from typing import TYPE_CHECKING, Any, SupportsIndex
 import numpy as np
 
 from . import _native
-from ._arrays import F64, Array, floats, keys_of, real_type, unmask
+from ._arrays import F64, U64, Array, DType, float_type, real_type
+from ._integers import exactly
+from ._labels import check_labels
+from ._operands import Operand, operand
 from ._ranks import Ranks, collective
+from ._results import with_mask
+from ._roles import keys_of
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
@@ -40,17 +45,38 @@ def _count(name: str, value: SupportsIndex) -> int:
     return count
 
 
-def _rows(a: ArrayLike, by: ArrayLike) -> tuple[Array, Array | None, Array]:
-    """The data, its mask and the keys, without the rows whose keys are masked."""
-    (data, mask), (keys, known) = unmask(a), keys_of(by)
-    if keys.ndim != 1 or keys.shape != data.shape[:1]:
+def _rows(a: ArrayLike, by: ArrayLike) -> tuple[Operand, Array]:
+    """The data and the keys, without the rows whose keys are masked or null."""
+    x, keys = operand(a), keys_of(by)
+    if keys.data.ndim != 1 or keys.data.shape != x.data.shape[:1]:
         raise ValueError(
             "there must be one integer for each row, but the integers have the shape"
-            f" {keys.shape}, and the data {data.shape}"
+            f" {keys.data.shape}, and the data {x.data.shape}"
         )
-    if known is None:
-        return data, mask, keys
-    return data[known], None if mask is None else mask[known], keys[known]
+    check_labels(x.labels, keys.labels)
+    return (x, keys.data) if keys.kept is None else (x.at(keys.kept), keys.data[keys.kept])
+
+
+def _evaluate(
+    statistic: str,
+    terms: _native._Terms,
+    keys: Array,
+    size: int,
+    dtype: DType,
+    ranks: Ranks | None,
+    ddof: float = 0,
+) -> Array:
+    result = np.empty((size, *terms[0].shape[1:]), dtype)
+    _native.reduce_groups(statistic, ddof, terms, keys, result, ranks)
+    return result
+
+
+def _with_mask(result: Array, x: Operand, keys: Array, ranks: Ranks | None) -> Array:
+    def counts() -> Array:
+        terms = (np.broadcast_to(0.0, x.data.shape), None, x.kept, False, None)
+        return _evaluate("count", terms, keys, len(result), U64, ranks)
+
+    return with_mask(result, x.is_masked, ranks, counts)
 
 
 def _by_groups(
@@ -62,14 +88,17 @@ def _by_groups(
     ranks: Ranks | None,
     ddof: float = 0,
 ) -> Array:
-    data, mask, keys = _rows(a, by)
-    data = floats(data)
-    dtype = real_type(data.dtype) if statistic == "var" else data.dtype
+    x, keys = _rows(a, by)
+    dtype = float_type(x.data.dtype)
+    dtype = real_type(dtype) if statistic == "var" else dtype
 
     def run(size: int) -> Array:
-        result, terms = np.empty((size, *data.shape[1:]), dtype), (data, None, mask, skip_nan, None)
-        _native.reduce_groups(statistic, ddof, terms, keys, result, ranks)
-        return result
+        def compute(data: Array) -> Array:
+            terms = (data, None, x.kept, skip_nan, None)
+            return _evaluate(statistic, terms, keys, size, dtype, ranks, ddof)
+
+        result = exactly(compute, ranks, x) if statistic == "sum" else compute(x.floats())
+        return _with_mask(result, x, keys, ranks)
 
     if size is not None:
         return run(_count("size", size))
@@ -89,7 +118,7 @@ def group_sum(
     skipna: bool = False,
     comm: Any = None,
 ) -> Array:
-    """The sum of each group of the rows of `a`, correctly rounded.
+    """The sum of each group of the rows of `a`, correctly rounded, or for integers exact.
 
     `by` gives each row the number of its group, and a negative number leaves the row out. The
     result has a row for each group below `size`, which by default is enough for them all. With
@@ -151,7 +180,8 @@ def bincount(
     >>> rb.bincount([0, 1, 0, 0], weights=[0.1, 5.0, 0.2, 0.3])
     array([0.6, 5. ])
     """
-    data, mask, keys = _rows(x if weights is None else weights, x)
+    given, keys = _rows(x if weights is None else weights, x)
+    data = given.data
     if data.ndim != 1:
         raise ValueError(f"the weights must be a vector, but have the shape {data.shape}")
     if data.dtype.kind == "c":
@@ -161,9 +191,8 @@ def bincount(
     unsigned, most = keys.view(f"u{keys.itemsize}"), np.iinfo(keys.dtype).max + 1
 
     def run(size: int) -> Array:
-        result, terms = np.empty(size, F64), (floats(data), None, mask, False, None)
-        _native.reduce_groups("sum", 0, terms, unsigned, result, comm)
-        return result
+        terms = (given.floats(), None, given.kept, False, None)
+        return _with_mask(_evaluate("sum", terms, unsigned, size, F64, comm), given, unsigned, comm)
 
     guess = _likely_size(unsigned) if weights is not None and comm is None else None
     if guess is not None and max(guess, least) <= most:

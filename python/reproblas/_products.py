@@ -8,41 +8,33 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from . import _native
-from ._arrays import (
-    Array,
-    both,
-    common_type,
-    deliver,
-    evaluate,
-    floats,
-    is_plain,
-    is_sparse,
-    unmask,
-)
+from ._arrays import F32, HALVES, Array, both, common_type, is_plain
+from ._floats import pairs, side_by_side
+from ._integers import exactly
+from ._labels import check_labels
+from ._operands import Operand, is_sparse, operand
 from ._ranks import Ranks, collective
+from ._results import as_matrix, count, deliver, evaluate, filled, with_mask
 
 if TYPE_CHECKING:
+    from collections.abc import Callable
+
     from numpy.typing import ArrayLike
 
     # An array of floats, and unless all count, those that do.
-    Operand = tuple[Array, Array | None]
+    Factor = tuple[Array, Array | None]
 
 # A stack of products with fewer outputs each is one reduction, rather than a call for each.
 FEW_OUTPUTS = 256
 
 
-def _operand(a: ArrayLike) -> Operand:
-    data, mask = unmask(a)
-    return floats(data), mask
-
-
-def _index(operand: Operand, index: Any) -> Operand:
-    data, mask = operand
+def _index(factor: Factor, index: Any) -> Factor:
+    data, mask = factor
     return data[index], None if mask is None else mask[index]
 
 
-def _reshape(operand: Operand, *shape: int) -> Operand:
-    data, mask = operand
+def _reshape(factor: Factor, *shape: int) -> Factor:
+    data, mask = factor
     return data.reshape(shape), None if mask is None else mask.reshape(shape)
 
 
@@ -51,7 +43,7 @@ def _mismatch(a: tuple[int, ...], b: tuple[int, ...]) -> ValueError:
 
 
 def _sum_products(
-    statistic: str, a: Operand, b: Operand, axes: tuple[int, ...] | None, ranks: Ranks | None
+    statistic: str, a: Factor, b: Factor, axes: tuple[int, ...] | None, ranks: Ranks | None
 ) -> Array:
     """The sums over `axes` of the products of operands that broadcast."""
     x, y = a[0], b[0]
@@ -61,14 +53,10 @@ def _sum_products(
     return evaluate(statistic, terms, common_type(x.dtype, y.dtype), ranks)
 
 
-def _filled(operand: Operand) -> Array:
-    data, mask = operand
-    return data if mask is None else np.where(mask, data, np.zeros((), data.dtype))
-
-
 def _multiply(x: Array, y: Array, stack: tuple[int, ...], ranks: Ranks | None) -> Array:
     """The products of stacks of matrices, with a call for each."""
     result = np.empty((*stack, x.shape[-2], y.shape[-1]), common_type(x.dtype, y.dtype))
+    x, y = side_by_side(x, y, -1, -2)
     if stack:
         x, y = (np.broadcast_to(z, stack + z.shape[-2:]) for z in (x, y))
         if ranks is not None:
@@ -79,14 +67,14 @@ def _multiply(x: Array, y: Array, stack: tuple[int, ...], ranks: Ranks | None) -
     return result
 
 
-def _stacked(a: Operand, b: Operand, ranks: Ranks | None) -> Array:
+def _stacked(a: Factor, b: Factor, ranks: Ranks | None) -> Array:
     """The products of stacks of matrices whose inner lengths agree."""
     (x, x_mask), (y, y_mask) = a, b
     stack = np.broadcast_shapes(x.shape[:-2], y.shape[:-2]) if x.ndim + y.ndim > 4 else ()
     if not stack or (x.shape[-2] * y.shape[-1] >= FEW_OUTPUTS and 0 not in stack):
         # A zero can stand for a masked element, unless it meets an infinity or a NaN and so makes
         # a NaN. The ranks have different operands but one result, so that must decide.
-        result = _multiply(_filled(a), _filled(b), stack, ranks)
+        result = _multiply(filled(*a), filled(*b), stack, ranks)
         is_masked = x_mask is not None or y_mask is not None
         if (ranks is None and not is_masked) or not np.isnan(result).any():
             return result
@@ -96,7 +84,7 @@ def _stacked(a: Operand, b: Operand, ranks: Ranks | None) -> Array:
     return _sum_products("dot", rows, columns, (len(stack) + 1,), ranks)
 
 
-def _matmul(a: Operand, b: Operand, ranks: Ranks | None) -> Array:
+def _matmul(a: Factor, b: Factor, ranks: Ranks | None) -> Array:
     x, y = a[0], b[0]
     if not (x.ndim and y.ndim) or x.shape[-1] != y.shape[max(y.ndim - 2, 0)]:
         raise _mismatch(x.shape, y.shape)
@@ -109,40 +97,117 @@ def _matmul(a: Operand, b: Operand, ranks: Ranks | None) -> Array:
     return _stacked(a, b, ranks)
 
 
+def _dot(a: Factor, b: Factor, ranks: Ranks | None) -> Array:
+    x, y = a[0].shape, b[0].shape
+    if not (x and y):
+        return _sum_products("dot", a, b, (), ranks)
+    if len(x) == 1 or len(y) <= 2:
+        return _matmul(a, b, ranks)
+    if x[-1] != y[-2]:
+        raise _mismatch(x, y)
+    # Every row of `a` meets every matrix of `b`.
+    products = _stacked(_reshape(a, math.prod(x[:-1]), x[-1]), b, ranks)
+    return np.moveaxis(products, -2, 0).reshape(x[:-1] + y[:-2] + y[-1:])
+
+
+def _vdot(a: Factor, b: Factor, ranks: Ranks | None) -> Array:
+    if a[0].size != b[0].size:
+        raise _mismatch(a[0].shape, b[0].shape)
+    return _sum_products("dotc", a, _reshape(b, *a[0].shape), None, ranks)
+
+
+def _dense(
+    product: Callable[[Factor, Factor, Ranks | None], Array],
+    a: Operand,
+    b: Operand,
+    ranks: Ranks | None,
+) -> Any:
+    def ones(x: Operand) -> Factor:
+        kept = np.ones((), F32) if x.kept is None else x.kept.astype(F32)
+        return np.broadcast_to(kept, x.data.shape), None
+
+    result = exactly(lambda x, y: product((x, a.kept), (y, b.kept), ranks), ranks, a, b)
+    result = as_matrix(result) if a.is_matrix or b.is_matrix else result
+    is_masked = a.is_masked or b.is_masked
+    return deliver(with_mask(result, is_masked, ranks, lambda: product(ones(a), ones(b), ranks)))
+
+
+def _check_inner_labels(a: Operand, b: Operand) -> None:
+    check_labels(a.labels[-1:], b.labels[-2:])
+
+
+def _by_rows(
+    rows: Array, columns: Array, values: Array, shape: tuple[int, int]
+) -> tuple[Array, _native._Compressed]:
+    # SciPy's own conversion would add repeated entries together, with rounding.
+    order = np.argsort(rows, kind="stable")
+    pointers = np.searchsorted(rows[order], np.arange(shape[0] + 1))
+    return values[order], (shape, True, pointers, columns[order])
+
+
 def _compress(a: Any) -> tuple[Array, _native._Compressed]:
     """The values and the pattern of a SciPy matrix."""
     if a.format in ("csr", "csc"):
-        values, pointers, indices = a.data, a.indptr, a.indices
-    else:
-        # SciPy's own conversion would add repeated entries together, with rounding.
-        entries = a.tocoo()
-        order = np.argsort(entries.row, kind="stable")
-        values, indices = entries.data[order], entries.col[order]
-        pointers = np.searchsorted(entries.row[order], np.arange(a.shape[0] + 1))
+        return a.data, (a.shape, a.format == "csr", a.indptr, a.indices)
+    entries = a.tocoo()
+    return _by_rows(entries.row, entries.col, entries.data, a.shape)
+
+
+def _multiply_sparse(
+    values: Array, pattern: _native._Compressed, dense: Array, ranks: Ranks | None
+) -> Array:
+    (height, width), is_by_rows, pointers, indices = pattern
+    result = np.empty((height, *dense.shape[1:]), common_type(values.dtype, dense.dtype))
+    if HALVES in (values.dtype, dense.dtype):
+        # As in `side_by_side`, each pair of plain factors gets a stretch of the inner axis.
+        lines = np.repeat(np.arange(len(pointers) - 1), np.diff(pointers))
+        used = slice(pointers[0], pointers[-1])
+        rows, columns = (lines, indices[used]) if is_by_rows else (indices[used], lines)
+        if rows.size and not (
+            0 <= min(rows.min(), columns.min()) <= columns.max() < width and rows.max() < height
+        ):
+            raise ValueError("an index of the sparse matrix is out of range")
+        xs, ys = zip(*pairs(values[used], dense), strict=True)
+        columns = np.concatenate([columns.astype(np.int64) + i * width for i in range(len(xs))])
+        shape, dense = (height, len(xs) * width), np.concatenate(ys)
+        values, pattern = _by_rows(np.tile(rows, len(xs)), columns, np.concatenate(xs), shape)
+        return _multiply_sparse(values, pattern, dense, ranks).astype(result.dtype, copy=False)
     dtype = np.int32 if pointers.dtype == indices.dtype == np.int32 else np.int64
     pointers, indices = (np.require(ints, dtype, ["C", "A"]) for ints in (pointers, indices))
-    return floats(values), (a.shape, a.format != "csc", pointers, indices)
+    _native.multiply(values, ((height, width), is_by_rows, pointers, indices), dense, result, ranks)
+    return result
 
 
 def _sparse(a: Any, b: Any, ranks: Ranks | None) -> Array:
     """A product of which an operand is sparse."""
-    if is_sparse(b):
-        if is_sparse(a):
-            raise TypeError("only one operand of a product may be sparse")
-        if ranks is not None:
-            ranks.note("with a sparse second factor")
-        return _sparse(b.T, a.T if hasattr(a, "T") else np.transpose(a), ranks).T
-    dense, mask = _operand(b)
-    if a.ndim > 2 or dense.ndim not in (1, 2) or a.shape[-1] != dense.shape[0]:
-        raise _mismatch(a.shape, dense.shape)
-    values, pattern = _compress(a if a.ndim == 2 else a.tocoo().reshape(1, a.shape[0]))
-    if mask is not None:
-        if not np.isfinite(values).all():
-            raise ValueError("a sparse matrix must be finite to multiply a masked array")
-        dense = _filled((dense, mask))
-    result = np.empty((pattern[0][0], *dense.shape[1:]), common_type(values.dtype, dense.dtype))
-    _native.multiply(values, pattern, dense, result, ranks)
-    return result.reshape(a.shape[:-1] + dense.shape[1:])
+    if is_sparse(a) and is_sparse(b):
+        raise TypeError("only one operand of a product may be sparse")
+    is_second = is_sparse(b)
+    if is_second and ranks is not None:
+        ranks.note("with a sparse second factor")
+    sparse, dense = (b.T, operand(a)) if is_second else (a, operand(b))
+
+    def turned(x: Array) -> Array:
+        return x.T if is_second else x
+
+    shape, kept = turned(dense.data).shape, None if dense.kept is None else turned(dense.kept)
+    if sparse.ndim > 2 or len(shape) not in (1, 2) or sparse.shape[-1] != shape[0]:
+        raise _mismatch(*[dense.data.shape, b.shape] if is_second else [a.shape, shape])
+    values, pattern = _compress(sparse if sparse.ndim == 2 else sparse.tocoo().reshape(1, shape[0]))
+    if kept is not None and not np.isfinite(values).all():
+        raise ValueError("a sparse matrix must be finite to multiply a masked array")
+    outputs = sparse.shape[:-1] + shape[1:]
+
+    def compute(values: Array, numbers: Array) -> Array:
+        product = _multiply_sparse(values, pattern, filled(turned(numbers), kept), ranks)
+        return turned(product.reshape(outputs))
+
+    def counts() -> Array:
+        return turned(np.broadcast_to(count(shape, kept, (0,), ranks), outputs))
+
+    result = exactly(compute, ranks, Operand(values), dense)
+    result = as_matrix(result) if dense.is_matrix else result
+    return with_mask(result, dense.is_masked, ranks, counts)
 
 
 @collective
@@ -150,14 +215,18 @@ def matmul(a: Any, b: Any, *, comm: Any = None) -> Any:
     """The matrix product ``a @ b``, with each element correctly rounded.
 
     Shapes and stacks are as in `numpy.matmul`. Either operand may be a SciPy sparse matrix, if the
-    other is a dense vector or matrix. With `comm`, each rank passes its part of the inner axis.
+    other is a dense vector or matrix. Integers give exact integers of 64 bits, or an OverflowError.
+    With `comm`, each rank passes its part of the inner axis.
 
     >>> rb.matmul([[1e16, 1.0, -1e16], [0.1, 0.2, 0.3]], np.ones(3))
     array([1. , 0.6])
     """
     if is_sparse(a) or is_sparse(b):
         return deliver(_sparse(a, b, comm))
-    return deliver(_matmul(_operand(a), _operand(b), comm))
+    left, right = operand(a), operand(b)
+    _check_inner_labels(left, right)
+    check_labels(left.labels[-3::-1], right.labels[-3::-1])
+    return _dense(_matmul, left, right, comm)
 
 
 @collective
@@ -167,24 +236,17 @@ def dot(a: Any, b: Any, *, comm: Any = None) -> Any:
     >>> print(rb.dot([1e300, 2.0, 1e300], [1e300, 3.0, -1e300]))
     6.0
     """
-    if is_plain(a) and is_plain(b) and a.ndim == 1 and a.shape == b.shape:
+    if comm is None and is_plain(a) and is_plain(b) and a.ndim == 1 and a.shape == b.shape:
         terms = (a, b, None, False, None)
-        return deliver(evaluate("dot", terms, common_type(a.dtype, b.dtype), comm))
+        return deliver(evaluate("dot", terms, common_type(a.dtype, b.dtype)))
     if is_sparse(a) or is_sparse(b):
         return deliver(_sparse(a, b, comm))
-    left, right = _operand(a), _operand(b)
-    x, y = left[0].shape, right[0].shape
-    if not (x and y):
-        return deliver(_sum_products("dot", left, right, (), comm))
-    if len(x) == 1 or len(y) <= 2:
-        return deliver(_matmul(left, right, comm))
-    if x[-1] != y[-2]:
-        raise _mismatch(x, y)
-    if comm is not None:
+    left, right = operand(a), operand(b)
+    _check_inner_labels(left, right)
+    x, y = left.data.shape, right.data.shape
+    if comm is not None and len(x) > 1 and len(y) > 2:
         comm.note(f"with the outer shapes {x[:-1]} and {y[:-2] + y[-1:]}")
-    # Every row of `a` meets every matrix of `b`.
-    products = _stacked(_reshape(left, math.prod(x[:-1]), x[-1]), right, comm)
-    return np.moveaxis(products, -2, 0).reshape(x[:-1] + y[:-2] + y[-1:])
+    return _dense(_dot, left, right, comm)
 
 
 @collective
@@ -194,7 +256,6 @@ def vdot(a: ArrayLike, b: ArrayLike, *, comm: Any = None) -> Any:
     >>> print(rb.vdot([1j, 2], [1j, 3]))
     (7+0j)
     """
-    left, right = _operand(a), _operand(b)
-    if left[0].size != right[0].size:
-        raise _mismatch(left[0].shape, right[0].shape)
-    return deliver(_sum_products("dotc", left, _reshape(right, *left[0].shape), None, comm))
+    left, right = operand(a), operand(b)
+    check_labels(left.labels, right.labels)
+    return _dense(_vdot, left, right, comm)

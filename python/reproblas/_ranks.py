@@ -7,15 +7,13 @@ import inspect
 import operator
 import sys
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar
+from typing import Any, ParamSpec, TypeVar
 
 import numpy as np
 
 from . import _native
+from ._arrays import Array, ResultOverflowError
 from ._signals import with_handlers_held
-
-if TYPE_CHECKING:
-    from ._arrays import Array
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
@@ -103,11 +101,11 @@ def collective(function: Callable[Arguments, Result]) -> Callable[Arguments, Res
                 if (value := SHARED_OPTIONS[option.name](given)) != option.default:
                     ranks.note(f"{option.name}={value}")
             return function(*args, **kwargs)
-        except (_native.RanksError, ZeroDivisionError, ranks.mpi.Exception):
-            # Every rank raises the first two, and after the third no message is safe.
+        except (_native.RanksError, ZeroDivisionError, ResultOverflowError, ranks.mpi.Exception):
+            # Every rank raises the first three, and after the last no message is safe.
             raise
         except Exception as error:
-            # After an overflow in `out`, say, the others have left the call, and a message would
+            # After a fault in `out`, say, the others have left the call, and a message would
             # meet their next one.
             if ranks.has_sent and not isinstance(error, ARGUMENT_ERRORS):
                 raise

@@ -6,40 +6,52 @@ from typing import TYPE_CHECKING, Any, Literal, SupportsIndex
 
 import numpy as np
 
-from . import _dask, _native
+from . import _dask, _integers, _native
 from ._arrays import (
     F64,
+    HALVES,
     U64,
     Array,
     Axis,
+    DType,
     axes_of,
     both,
-    check_out,
     common_type,
-    deliver,
-    evaluate,
-    floats,
+    float_type,
     is_integer,
-    is_lazy,
     is_plain,
-    masked,
     one_axis,
     real_type,
     reduced_shape,
     result_types,
-    unmask,
-    weight_terms,
-    weights_for,
 )
+from ._floats import floats, parts
+from ._labels import check_labels
+from ._operands import is_lazy, operand
 from ._ranks import Ranks, collective, required
+from ._results import (
+    as_matrix,
+    check_out,
+    count,
+    deliver,
+    evaluate,
+    filled,
+    weight_terms,
+    with_mask,
+)
+from ._roles import chosen, placed, weight_axes
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike, DTypeLike
 
 
-def _is_integer_sum(data: Array, dtype: DTypeLike | None, out: Array | None) -> bool:
-    asked = dtype if dtype is not None or out is None else out.dtype
-    return is_integer(data.dtype) and (asked is None or is_integer(np.dtype(asked)))
+def _float_types(
+    natural: DType, terms: DType, dtype: DTypeLike | None, out: Array | None
+) -> tuple[DType, DType]:
+    """As `result_types`. Integers may be summed as such, and then rounded to `out`."""
+    if out is not None and dtype is not None and is_integer(terms) and is_integer(np.dtype(dtype)):
+        dtype = None
+    return result_types(natural, dtype, out)
 
 
 def _reduce(
@@ -58,26 +70,34 @@ def _reduce(
     if where is True and dtype is None and out is None and is_plain(a) and a.ndim:
         terms: _native._Terms = (a, None, None, skip_nan, axes_of(axis, a.ndim))
         natural = real_type(a.dtype) if is_spread else a.dtype
-        return deliver(evaluate(statistic, terms, natural, ranks, keepdims, ddof))
+        plain = evaluate(statistic, terms, natural, ranks, keepdims, ddof)
+        if ranks is None:
+            return deliver(plain)
+        return deliver(
+            with_mask(plain, False, ranks, lambda: count(a.shape, None, terms[4], ranks))
+        )
     if is_lazy(a) or is_lazy(where):
         _dask.refuse(out=out, comm=ranks)
         return _dask.reduce(statistic, skip_nan, a, axis, dtype, keepdims, where, ddof)
-    data, mask = masked(a, where)
+    x = chosen(a, where)
+    data = x.data
     if data.ndim == 0 and statistic == "sum" and axis in (0, -1):
         axis = None  # NumPy's sum allows these.
     axes = axes_of(axis, data.ndim)
+    shape = reduced_shape(data.shape, axes, keepdims or (x.is_matrix and axes is not None))
     if out is not None:
-        check_out(out, reduced_shape(data.shape, axes, keepdims))
-    if statistic == "sum" and _is_integer_sum(data, dtype, out):
-        kept = True if mask is None else mask
-        total = np.asarray(np.sum(data, axes, dtype, keepdims=keepdims, where=kept))
-        return deliver(total if ranks is None else ranks.sum_integers("sum", total), out)
-    data = floats(data)
-    terms = (data, None, mask, skip_nan, axes)
-    natural = real_type(data.dtype) if is_spread else data.dtype
-    rounded, final = result_types(natural, dtype, None if out is None else out.dtype)
-    result = evaluate(statistic, terms, rounded, ranks, keepdims, ddof)
-    return deliver(result.astype(final, copy=False), out)
+        check_out(out, shape)
+    result = None
+    if statistic == "sum" and (integer := _integers.sum_type(data.dtype, dtype, out)) is not None:
+        result = _integers.sum(x, skip_nan, axes, integer, ranks)
+    if result is None:
+        natural = real_type(float_type(data.dtype)) if is_spread else float_type(data.dtype)
+        rounded, final = _float_types(natural, data.dtype, dtype, out)
+        terms = (x.floats(), None, x.kept, skip_nan, axes)
+        result = evaluate(statistic, terms, rounded, ranks, False, ddof).astype(final, copy=False)
+    result = as_matrix(result.reshape(shape)) if x.is_matrix else result.reshape(shape)
+    result = with_mask(result, x.is_masked, ranks, lambda: count(data.shape, x.kept, axes, ranks))
+    return deliver(result, out)
 
 
 @collective
@@ -93,9 +113,10 @@ def sum(
 ) -> Any:
     """The sum over the axes, correctly rounded.
 
-    The arguments are those of `numpy.sum`, but `dtype` sets only the result's type. A masked
-    array's mask is honoured, and a dask array gives a lazy result. With `comm`, the sum is over
-    every rank's `a`, whose lengths may differ along the axes that are summed.
+    The arguments are those of `numpy.sum`, but `dtype` sets only the result's type. An integer
+    result is exact, or an OverflowError. A masked array gives a masked result, and a dask array a
+    lazy one. With `comm`, the sum is over every rank's `a`, whose lengths may differ along the axes
+    that are summed.
 
     >>> rb.sum([[0.1, 0.2, 0.3], [1e16, 1.0, -1e16]], axis=1)
     array([0.6, 1. ])
@@ -256,9 +277,9 @@ def average(
 ) -> Any:
     """The weighted mean Σwx / Σw, correctly rounded. With `returned`, also Σw.
 
-    The weights have the shape of `a`, or its lengths along `axis`. Failing that, weights that have
-    two or more axes of their own may just broadcast to `a`. An element that `where`, a mask or
-    `skipna` leaves out takes its weight with it.
+    Weights with as many axes as `axis` names have the lengths of `a` along those. Others need two
+    axes or more, and broadcast to `a`. Weights that could have no effect are a ValueError. An
+    element that `where`, a mask or `skipna` leaves out takes its weight with it.
 
     If an output's weights sum to zero, that is a ZeroDivisionError, as in NumPy. But the output is
     NaN if some of its elements were left out, or if it is lazy.
@@ -269,26 +290,34 @@ def average(
     if is_lazy(a) or is_lazy(weights) or is_lazy(where):
         _dask.refuse(comm=comm)
         return _dask.average(a, axis, weights, returned, keepdims, where, skipna)
-    data, mask = masked(a, where)
-    data, axes = floats(data), axes_of(axis, data.ndim)
-    dtype, factor = data.dtype, None
+    x = chosen(a, where)
+    data, mask, axes = x.floats(), x.kept, axes_of(axis, x.data.ndim)
+    dtype, factor, is_masked = float_type(data.dtype), None, x.is_masked
     if weights is not None:
-        factor, kept = unmask(weights)
-        factor = floats(weights_for(factor, data.shape, axes))
-        mask = both(mask, None if kept is None else weights_for(kept, data.shape, axes))
-        dtype = common_type(dtype, factor.dtype)
+        w = operand(weights)
+        along = weight_axes(w.data.shape, data.shape, axes, comm is not None)
+        check_labels(x.labels and [x.labels[i] for i in along], w.labels)
+        factor = placed(w.floats(), along, data.ndim)
+        mask = both(mask, None if w.kept is None else placed(w.kept, along, data.ndim))
+        dtype, is_masked = common_type(dtype, factor.dtype), is_masked or w.is_masked
     terms = (data, factor, mask, skipna, axes)
     if returned and comm is not None:
         # This takes a second exchange, which a rank that returns only the mean would not join.
-        _native.agree("an average that returns its weights", comm)
-    result = evaluate("mean", terms, dtype, comm, keepdims)
+        comm.note("returned=True")
+
+    def finished(statistic: str, terms: _native._Terms, rounded: DType) -> Array:
+        has_axes = keepdims or (x.is_matrix and axes is not None)
+        result = evaluate(statistic, terms, rounded, comm, has_axes).astype(dtype, copy=False)
+        result = as_matrix(result) if x.is_matrix else result
+        return with_mask(result, is_masked, comm, lambda: count(data.shape, mask, axes, comm))
+
+    result = finished("mean", terms, dtype)
     # Every rank has the same result, so all take the same branches.
-    if factor is not None and np.isnan(result).any():
+    if factor is not None and np.isnan(np.asarray(result)).any():
         _check_weights(terms, comm)
     if not returned:
         return deliver(result)
-    total = evaluate("sum", weight_terms(terms), real_type(dtype), comm, keepdims)
-    return deliver(result), deliver(total.astype(dtype, copy=False))
+    return deliver(result), deliver(finished("sum", weight_terms(terms), real_type(dtype)))
 
 
 def _check_weights(terms: _native._Terms, ranks: Ranks | None) -> None:
@@ -296,8 +325,7 @@ def _check_weights(terms: _native._Terms, ranks: Ranks | None) -> None:
     if is_zero.any():
         data, _, _, _, axes = terms
         kept = evaluate("count", terms, U64, ranks)
-        there = evaluate("count", (data, None, None, False, axes), U64, ranks)
-        if (is_zero & (kept == there)).any():
+        if (is_zero & (kept == count(data.shape, None, axes, ranks))).any():
             raise ZeroDivisionError("the weights sum to zero, so they can't be normalised")
 
 
@@ -317,8 +345,8 @@ def norm(
     >>> print(rb.norm([3e-200, 4e-200]), rb.norm([0.1, -0.2, 0.3], 1))
     5e-200 0.6
     """
-    data, mask = unmask(x)
-    data, axes = floats(data), axes_of(axis, data.ndim)
+    given = operand(x)
+    data, mask, axes = given.floats(), given.kept, axes_of(axis, given.data.ndim)
     statistic = "norm"
     if ord is not None or axes is not None:
         ndim = data.ndim if axes is None else len(axes)
@@ -332,7 +360,10 @@ def norm(
             if data.dtype.kind == "c":
                 raise TypeError("the 1-norm takes only real numbers, since moduli are rounded")
     terms = (data, None, mask, False, axes)
-    return deliver(evaluate(statistic, terms, real_type(data.dtype), comm, keepdims))
+    result = evaluate(statistic, terms, real_type(float_type(data.dtype)), comm, keepdims)
+    return deliver(
+        with_mask(result, given.is_masked, comm, lambda: count(data.shape, mask, axes, comm))
+    )
 
 
 def cumsum(
@@ -343,26 +374,39 @@ def cumsum(
 ) -> Any:
     """The sum of each prefix along an axis, correctly rounded.
 
-    The arguments are those of `numpy.cumsum`. A masked element adds nothing.
+    The arguments are those of `numpy.cumsum`. A masked element adds nothing, and stays masked.
 
     >>> rb.cumsum([1e16, 1.0, -1e16])
     array([1.e+16, 1.e+16, 1.e+00])
     """
-    data, mask = unmask(a)
-    if mask is not None:
-        data = np.where(mask, data, np.zeros((), data.dtype))
+    x = operand(a)
+    has_nulls = x.nulls is not None
+    data = filled(x.floats() if has_nulls else x.data, x.kept)
     if axis is None or data.ndim == 0:
         data = data.reshape(-1)
     along = 0 if axis is None else one_axis(axis, data.ndim)
     if out is not None:
-        check_out(out, data.shape)
-    if _is_integer_sum(data, dtype, out):
-        return deliver(np.cumsum(data, along, dtype), out)
-    data = floats(data)
-    rounded, final = result_types(data.dtype, dtype, None if out is None else out.dtype)
-    result = np.empty(data.shape, rounded)
-    _native.cumsum((data, None, None, False, None), along, result)
-    return deliver(result.astype(final, copy=False), out)
+        check_out(out, (1, data.size) if x.is_matrix and axis is None else data.shape)
+    if (integer := _integers.sum_type(data.dtype, dtype, out)) is not None:
+        result = _integers.cumsum(data, along, integer)
+    else:
+        rounded, final = _float_types(float_type(data.dtype), data.dtype, dtype, out)
+        result = _float_cumsum(floats(data), along, rounded).astype(final, copy=False)
+    result = as_matrix(result) if x.is_matrix else result
+    if x.is_masked:
+        result = np.ma.MaskedArray(result, x.kept is not None and ~x.kept.reshape(result.shape))
+    return deliver(result, out)
+
+
+def _float_cumsum(data: Array, axis: int, dtype: DType) -> Array:
+    if data.dtype == HALVES:
+        # With each number's parts as two terms, every second prefix is one of ours.
+        shape = (*data.shape[:axis], 2 * data.shape[axis], *data.shape[axis + 1 :])
+        prefixes = _float_cumsum(np.stack(parts(data), axis + 1).reshape(shape), axis, dtype)
+        return prefixes[(slice(None),) * axis + (slice(1, None, 2),)].copy()
+    result = np.empty(data.shape, dtype)
+    _native.cumsum((data, None, None, False, None), axis, result)
+    return result
 
 
 def allreduce(a: ArrayLike, comm: Any) -> Any:
@@ -382,5 +426,5 @@ def digest(a: ArrayLike, *, comm: Any = None) -> int:
     >>> rb.digest([1.0, 2.0]) == rb.digest([2.0, 1.0]) != rb.digest([1.0, 2.0 + 2**-51])
     True
     """
-    data, mask = unmask(a)
-    return int(evaluate("digest", (floats(data), None, mask, False, None), U64, comm))
+    x = operand(a)
+    return int(evaluate("digest", (x.floats(), None, x.kept, False, None), U64, comm))

@@ -8,20 +8,12 @@ from typing import TYPE_CHECKING, Any, ClassVar, SupportsIndex, TypeVar
 import numpy as np
 
 from . import _native
-from ._arrays import (
-    C128,
-    F64,
-    U64,
-    Axis,
-    axes_of,
-    both,
-    deliver,
-    floats,
-    keys_of,
-    result_types,
-    unmask,
-)
+from ._arrays import C128, F64, U64, Axis, axes_of, both, result_types
+from ._labels import check_labels
+from ._operands import operand
 from ._ranks import collective, required
+from ._results import deliver
+from ._roles import keys_of
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
@@ -61,10 +53,11 @@ class Totals:
         With no `axis`, they lie along the leading axes that `a` has and the totals lack. So totals
         of the shape ``()`` take all of `a`, and those of its own shape take an element each.
         """
-        data, mask = unmask(a)
+        x = operand(a)
+        data, mask = x.floats(), x.kept
         if axis is None:
             axis = tuple(range(data.ndim - len(self.shape)))
-        self._table.add((floats(data), None, mask, False, axes_of(axis, data.ndim)))
+        self._table.add((data, None, mask, False, axes_of(axis, data.ndim)))
         return self
 
     def add_at(self: Self, index: ArrayLike, a: ArrayLike) -> Self:
@@ -75,9 +68,11 @@ class Totals:
         """
         if not self.shape:
             raise ValueError("totals of the shape () have no axis to index")
-        if unmask(index)[0].dtype.kind == "b":
+        if operand(index).data.dtype.kind == "b":
             raise TypeError("the index must hold integers, not booleans")
-        (keys, known), (data, mask), row = keys_of(index), unmask(a), self.shape[1:]
+        at, x, row = keys_of(index), operand(a), self.shape[1:]
+        check_labels(at.labels[::-1], x.labels[::-1][len(row) :])
+        keys, known, data, mask = at.data, at.kept, x.floats(), x.kept
         if known is not None:
             keys = np.where(known, keys, 0)
             mask = both(mask, known.reshape(keys.shape + (1,) * len(row)))
@@ -85,7 +80,7 @@ class Totals:
         def rows(array: Any) -> Any:
             return np.broadcast_to(array, keys.shape + row).reshape(keys.size, *row)
 
-        terms = (rows(floats(data)), None, None if mask is None else rows(mask), False, None)
+        terms = (rows(data), None, None if mask is None else rows(mask), False, None)
         self._table.add_at(terms, keys.reshape(-1))
         return self
 

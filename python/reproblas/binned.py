@@ -8,7 +8,8 @@ They don't depend on the order of the terms either, but are not correctly rounde
 0.0 1.0
 
 Operands are float32, float64, complex64 or complex128, and the fold is from 2 to 21 in single
-precision and to 52 in double. Integers count as float64, and half precision as float32.
+precision and to 52 in double. Half precision counts as float32, and integers as float64: one that
+a float64 doesn't hold is two terms.
 """
 
 from __future__ import annotations
@@ -20,21 +21,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from . import _native
-from ._arrays import (
-    C64,
-    C128,
-    F32,
-    F64,
-    Array,
-    DType,
-    both,
-    common_type,
-    evaluate,
-    floats,
-    real_type,
-    unmask,
-)
+from ._arrays import C64, C128, F32, F64, HALVES, Array, DType, both, common_type, real_type
+from ._floats import pairs, parts, side_by_side
+from ._labels import check_labels
+from ._operands import Operand, operand
 from ._ranks import Ranks, collective, required
+from ._results import as_matrix, count, deliver, evaluate, with_mask
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike, DTypeLike
@@ -67,13 +59,29 @@ def _widen(x: Array, dtype: DType) -> Array:
     return evaluate("sum", (x, None, None, False, ()), wide).astype(dtype, copy=False)
 
 
-def _operands(operands: tuple[ArrayLike, ...], dtype: DType = F32) -> tuple[Array, ...]:
+def _kept(operands: list[Operand]) -> Array | None:
+    """Checks that the operands pair up, and gives the pairs that count, unless all do."""
+    x, y = operands[0], operands[-1]
+    if x.data.shape != y.data.shape:
+        raise ValueError(
+            f"the operands have the different shapes {x.data.shape} and {y.data.shape}"
+        )
+    check_labels(x.labels, y.labels)
+    return both(x.kept, y.kept)
+
+
+def _operands(name: str, operands: list[Operand], dtype: DType = F32) -> tuple[Array, ...]:
     """Arrays of one shape and one type, at least `dtype`, without their masked elements."""
-    (x, x_mask), (y, y_mask) = unmask(operands[0]), unmask(operands[-1])
-    if x.shape != y.shape:
-        raise ValueError(f"the operands have the different shapes {x.shape} and {y.shape}")
-    mask = both(x_mask, y_mask)
-    arrays = [floats(z if mask is None else z[mask]) for z in (x, y)[: len(operands)]]
+    kept = _kept(operands)
+    arrays = [(x if kept is None else x.at(kept)).floats() for x in operands]
+    if any(array.dtype == HALVES for array in arrays):
+        if len(arrays) == 2:
+            arrays = [np.stack(side) for side in zip(*pairs(*arrays), strict=True)]
+        elif name == "nrm2":
+            # It rounds each square, and squares don't cancel.
+            arrays = [np.asarray(np.add(*parts(arrays[0])))]
+        else:
+            arrays = [np.stack(parts(arrays[0]))]
     dtype = common_type(dtype, common_type(arrays[0].dtype, arrays[-1].dtype))
     return tuple(_widen(array, dtype) for array in arrays)
 
@@ -93,7 +101,8 @@ def _add(form: _native.Form, name: str, state: Array, arrays: tuple[Array, ...])
 
 
 def _reduce(name: str, fold: int, ranks: Ranks | None, *operands: ArrayLike) -> Any:
-    arrays = _operands(operands)
+    given = list(map(operand, operands))
+    arrays = _operands(name, given)
     form = _form(arrays[0].dtype, fold)
     result = np.empty(
         (), real_type(arrays[0].dtype) if name in ("asum", "nrm2") else arrays[0].dtype
@@ -107,7 +116,10 @@ def _reduce(name: str, fold: int, ranks: Ranks | None, *operands: ArrayLike) -> 
         form.norm(state, result)
     else:
         _form(result.dtype, fold).convert(state, result)
-    return result[()]
+    is_masked, shape = any(x.is_masked for x in given), given[0].data.shape
+    return deliver(
+        with_mask(result, is_masked, ranks, lambda: count(shape, _kept(given), None, ranks))
+    )
 
 
 @collective
@@ -168,13 +180,15 @@ def _matrix(a: Array, dtype: DType) -> Array:
 
 
 def _product(a: ArrayLike, b: ArrayLike, b_ndim: int, fold: int, ranks: Ranks | None) -> Array:
-    (x, x_mask), (y, y_mask) = unmask(a), unmask(b)
-    if x_mask is not None or y_mask is not None:
+    left, right = operand(a), operand(b)
+    x, y = left.floats(), right.floats()
+    if left.kept is not None or right.kept is not None:
         raise TypeError("binned matrix products take no masked elements: use reproblas.matmul")
     if x.ndim != 2 or y.ndim != b_ndim or x.shape[1] != y.shape[0]:
         wanted = "matrix" if b_ndim == 2 else "vector"
         raise ValueError(f"the shapes {x.shape} and {y.shape} are no matrix and {wanted} that fit")
-    x, y, shape = floats(x), floats(y), x.shape[:1] + y.shape[1:]
+    check_labels(left.labels[1:], right.labels)
+    (x, y), shape = side_by_side(x, y, 1, 0), x.shape[:1] + y.shape[1:]
     dtype = common_type(F32, common_type(x.dtype, y.dtype))
     form = _form(dtype, fold)
     x, y = _matrix(x, dtype), _matrix(y if b_ndim == 2 else y[:, None], dtype)
@@ -189,7 +203,8 @@ def _product(a: ArrayLike, b: ArrayLike, b_ndim: int, fold: int, ranks: Ranks | 
     if ranks is not None:
         form.all_reduce(None, out, ranks)
         form.convert(out, result)
-    return result.reshape(shape)
+    result = result.reshape(shape)
+    return as_matrix(result) if left.is_matrix or right.is_matrix else result
 
 
 @collective
@@ -243,7 +258,7 @@ class Binned:
         return self._fold
 
     def _add(self, name: str, *operands: ArrayLike) -> Binned:
-        arrays = _operands(operands, self._dtype)
+        arrays = _operands(name, list(map(operand, operands)), self._dtype)
         if arrays[0].dtype != self._dtype:
             raise TypeError(f"a Binned of {self._dtype} can't hold terms of {arrays[0].dtype}")
         # Only the merge, which keeps the GIL, changes the state: threads and Ctrl-C lose nothing.

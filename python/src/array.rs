@@ -30,6 +30,9 @@ const ALIGNED: c_int = 0x100;
 const NATIVE_ORDER: c_int = 0x200;
 const WRITABLE: c_int = 0x400;
 
+/// The kind and size of the package's records of two `f64`. It lets no other records through.
+const HALVES: (u8, usize) = (b'V', 16);
+
 /// A type whose size and NumPy kind identify it, and for which any bits are valid.
 pub trait Element: Copy {
     const KIND: u8;
@@ -72,7 +75,10 @@ impl<'py> FromPyObject<'_, 'py> for Array {
             interface: capsule.pointer_checked(None)?.as_ptr().cast(),
             _capsule: capsule.unbind(),
         };
-        array.require(NATIVE_ORDER, "in native byte order")?;
+        // NumPy sets no flags for records.
+        if array.element() != HALVES {
+            array.require(NATIVE_ORDER, "in native byte order")?;
+        }
         Ok(array)
     }
 }
@@ -95,6 +101,12 @@ impl Array {
         self.per_axis(self.interface().shape)
     }
 
+    /// The address of its first element, and the bytes between neighbours along each axis.
+    pub fn layout(&self) -> (*mut u8, &[isize]) {
+        let Interface { data, strides, .. } = *self.interface();
+        (data, self.per_axis(strides))
+    }
+
     pub fn len(&self) -> usize {
         self.shape().iter().product()
     }
@@ -108,6 +120,10 @@ impl Array {
         self.element() == (T::KIND, size_of::<T>())
     }
 
+    pub fn require_writable(&self) -> PyResult<()> {
+        self.require(WRITABLE, "writable")
+    }
+
     fn require(&self, flags: c_int, what: &str) -> PyResult<()> {
         match self.interface().flags & flags == flags {
             true => Ok(()),
@@ -115,7 +131,7 @@ impl Array {
         }
     }
 
-    fn wrong_type(&self) -> PyErr {
+    pub fn wrong_type(&self) -> PyErr {
         let (kind, size) = self.element();
         let kind = char::from(kind);
         PyTypeError::new_err(format!("the type '{kind}{size}' can't be used here"))
@@ -154,6 +170,15 @@ impl Array {
         // SAFETY: the type is checked, and the engine reads a mask as bytes.
         let view = (self.element() == (b'b', 1)).then(|| unsafe { self.cast() });
         view.ok_or_else(|| self.wrong_type())
+    }
+
+    /// As [`numbers`](Self::numbers), or [`HALVES`], which only a reduction can read.
+    pub fn terms(&self) -> PyResult<Numbers<'_>> {
+        match self.element() {
+            // SAFETY: any 16 bytes are two `f64`.
+            HALVES => Ok(unsafe { Numbers::halves(self.cast::<u8>()) }),
+            _ => self.numbers(),
+        }
     }
 
     pub fn numbers(&self) -> PyResult<Numbers<'_>> {

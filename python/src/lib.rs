@@ -9,6 +9,7 @@ mod signals;
 mod threads;
 
 mod binned;
+mod integers;
 mod reduce;
 
 mod products;
@@ -30,6 +31,7 @@ mod _native {
     #[pymodule_export]
     use crate::{
         binned::Form,
+        integers::{accumulate_integers, add_integers, convert_integers},
         products::multiply,
         ranks::{Item, RanksError, agree, refuse},
         reduce::{cumsum, reduce, reduce_groups},

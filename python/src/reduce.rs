@@ -27,8 +27,8 @@ impl Terms {
     /// Only a call that is long enough to be stopped is worth threads.
     pub fn request<'a>(&'a self, stop: Option<Stop<'a>>) -> PyResult<Request<'a>> {
         let Self(x, y, mask, skip_nan, axes) = self;
-        let mut request = Request::new(x.numbers()?);
-        request.y = y.as_ref().map(Array::numbers).transpose()?;
+        let mut request = Request::new(x.terms()?);
+        request.y = y.as_ref().map(Array::terms).transpose()?;
         request.mask = mask.as_ref().map(Array::mask).transpose()?;
         (request.skip_nan, request.parallel, request.stop) = (*skip_nan, stop.is_some(), stop);
         if let Some(axes) = axes {

@@ -107,8 +107,9 @@ def errors():
     fails(lambda by: rb.bincount(by, comm=world), [0], [-1], "negative")
     fails(lambda fold: rb.binned.sum(x, fold=fold, comm=world), 3, 99, "99")
     # An error after the last exchange is that rank's alone.
-    with np.errstate(over="raise"), pytest.raises(FloatingPointError) if is_last else nullcontext():
-        rb.sum(1e9, dtype="f8", out=np.zeros((), "f2" if is_last else "f8"), comm=world)
+    faulty = type("Faulty", (np.ndarray,), {"__array_function__": lambda *_: {}["key"]})
+    with pytest.raises(KeyError) if is_last else nullcontext():
+        rb.sum(1e9, out=np.zeros(()).view(faulty if is_last else np.ndarray), comm=world)
     assert rb.sum(x, comm=world) == 6 * world.size
 
 

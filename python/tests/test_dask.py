@@ -8,7 +8,7 @@ import pytest
 import reproblas as rb
 import xarray as xr
 from distributed import Client, LocalCluster
-from support import assert_same, wide
+from support import assert_same, run_python, wide
 
 NAMES = ["sum", "mean", "var", "std", "nansum", "nanmean", "nanvar", "nanstd"]
 CHUNKS = [-1, (5, 4, 3), ((1, 0, 11), (9,), (2, 3))]
@@ -128,3 +128,40 @@ def test_pandas():
 def test_a_dask_array_anywhere_in_a_list_is_refused():
     with pytest.raises(TypeError, match="dask"):
         rb.mean([np.ones(3), da.ones(3)], axis=0)
+
+
+@pytest.mark.parametrize("dtype", ["f8", "i8"])
+@pytest.mark.parametrize("chunks", [(0, 1), (1, 0), (0, 0), (0, 1, 0), (0, 2), (1, 0, 1)])
+def test_empty_chunks(chunks, dtype):
+    a = np.arange(3, 3 + 3 * sum(chunks), dtype=dtype).reshape(-1, 3)
+    x = da.from_array(a, (chunks, 2))
+    for axis in None, 0, 1:
+        check(rb.sum(x, axis), rb.sum(a, axis))
+        check(rb.var(x, axis, where=da.from_array(a > 3, x.chunks)), rb.var(a, axis, where=a > 3))
+        check(rb.sum(x, axis, where=a[:, :1] > 0), rb.sum(a, axis))
+        if a.size:
+            check(rb.average(x, axis, x, True)[1], rb.average(a, axis, a, True)[1])
+
+
+def test_a_selection_of_one_element():
+    x = da.from_array(np.array([-1.0, 2.0]), 1)
+    check(rb.sum(x[x > 0].compute_chunk_sizes()), np.float64(2))
+
+
+def test_query_planning():
+    code = """
+import dask.array as da
+assert da.array_expr_enabled()
+a = np.arange(24).reshape(6, 4)
+x = da.from_array(a, (4, 3))
+for axis in None, 0, (0, 1):
+    for f in rb.sum, rb.mean, rb.nanstd:
+        assert np.array_equal(f(x, axis).compute(), f(a, axis))
+        lazy = f(x, axis, where=a[0] > 1)
+        assert np.array_equal(lazy.compute(), f(a, axis, where=a[0] > 1), equal_nan=True)
+    assert np.array_equal(rb.average(x, axis, x + 1).compute(), rb.average(a, axis, a + 1))
+assert np.array_equal(rb.average(x, 0, a[:, 0]).compute(), rb.average(a, 0, a[:, 0]))
+assert np.array_equal(rb.sum(x, 1, keepdims=True).compute(), a.sum(1, keepdims=True))
+print(rb.sum(da.from_array(np.array([2.0]), ((0, 1),))).compute())
+"""
+    assert run_python(code, DASK_ARRAY__QUERY_PLANNING="True") == "2.0"

@@ -155,19 +155,6 @@ def test_out(name, dtype):
             getattr(rb, name)(a, 0, out=bad)
 
 
-def test_integer_sums_are_numpys():
-    a = np.array([2**62, 2**62, 1])
-    agree(rb.sum, np.sum, a)
-    agree(rb.sum, np.sum, a, dtype="i1")
-    assert_same(rb.sum([2**53, 1, 1], dtype=float), 2.0**53 + 2)
-
-
-def test_integers_elsewhere_count_as_float64():
-    assert_same(rb.dot([1, 2], [3, 4]), 11.0)
-    assert_same(rb.dot(np.ones(2, "f4"), np.ones(2, "i1")), 2.0)
-    assert_same(rb.group_sum([1, 2], [0, 0]), [3.0])
-
-
 def test_dtype_never_rounds_an_input():
     a = np.array([1 + 2.0**-30, -1])
     assert_same(rb.sum(a, dtype="f4"), np.float32(2.0**-30))

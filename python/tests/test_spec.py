@@ -52,9 +52,9 @@ def test_correctly_rounded_results(op):
         expected = numbers(case["value"], real, is_complex)
         function = getattr(rb, ("nan" if case.get("skip_nan") else "") + op)
         options = {"ddof": case["ddof"]} if "ddof" in case else {}
-        assert_same(
-            np.ravel(function(operand(case, "x"), dtype=expected.dtype, **options)), expected
-        )
+        # A plain `out` shows the value of an output that has no terms, and so is masked.
+        out = np.empty(expected.shape if op == "cumsum" else (), expected.dtype)
+        assert_same(np.ravel(function(operand(case, "x"), out=out, **options)), expected)
         checked += 1
     assert checked >= 10
 

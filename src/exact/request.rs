@@ -5,7 +5,7 @@ use alloc::string::String;
 
 use smallvec::SmallVec;
 
-use super::statistic::{MAX_SUMMANDS, Statistic};
+use super::statistic::{MAX_STREAMS, MAX_SUMMANDS, Statistic, Summand};
 use crate::float::Format;
 use crate::view::{NdView, PerAxis};
 use crate::walk::{Operand, Operands, Stream, X, Y};
@@ -19,6 +19,8 @@ pub struct Numbers<'a> {
     pub(super) view: NdView<'a, u8>,
     pub(super) format: Format,
     pub(super) parts: usize,
+    /// Whether a second `f64` follows each, and is to be added to it.
+    pub(super) is_halved: bool,
 }
 
 #[expect(unsafe_code)]
@@ -35,6 +37,25 @@ impl<'a> Numbers<'a> {
             view,
             format,
             parts: 1 + usize::from(complex),
+            is_halved: false,
+        }
+    }
+
+    /// Real numbers that are each the sum of two `f64`, as a 64-bit integer is. The halves must have
+    /// one sign, and be zero only together, so that their products with an infinity agree. The
+    /// first must not be the smaller.
+    ///
+    /// Only a [`Request`] reads the second halves, and not for a cumulative sum or digests by group.
+    ///
+    /// # Safety
+    ///
+    /// At the place of each element of `view` there must be two `f64`, borrowed as the view is.
+    #[inline]
+    pub unsafe fn halves<T>(view: NdView<'a, T>) -> Self {
+        Self {
+            is_halved: true,
+            // SAFETY: the caller's promise.
+            ..unsafe { Self::new(view, Format::F64, false) }
         }
     }
 
@@ -52,7 +73,7 @@ impl<'a> Numbers<'a> {
         let first = self.view.first.cast::<f64>();
         let is_f64 = self.format == Format::F64 && self.parts == 1 && first.is_aligned();
         match (self.view.shape(), self.view.byte_strides()) {
-            (&[len], [8]) if is_f64 && len > 0 => {
+            (&[len], [8]) if is_f64 && !self.is_halved && len > 0 => {
                 // SAFETY: `new` was promised these numbers, and they are aligned.
                 Some(unsafe { core::slice::from_raw_parts(first, len) })
             }
@@ -280,8 +301,44 @@ impl<'a> Request<'a> {
         }
     }
 
-    /// The parts of x and then those of y, as [`Statistic::recipe`] numbers them.
-    pub(crate) fn streams(&self, statistic: Statistic) -> SmallVec<[Stream; MAX_SUMMANDS]> {
+    /// Whether x is in halves, and whether y is.
+    fn halved(&self) -> [bool; 2] {
+        [
+            self.x.is_halved,
+            self.y.as_ref().is_some_and(|y| y.is_halved),
+        ]
+    }
+
+    /// [`Statistic::recipe`], multiplied out where a factor is the sum of two halves.
+    pub(crate) fn recipe(&self, statistic: Statistic) -> SmallVec<[Summand; MAX_SUMMANDS]> {
+        let (x_parts, y_parts) = self.parts();
+        let (whole, halved) = (statistic.recipe(x_parts, y_parts), self.halved());
+        if halved == [false; 2] {
+            return whole;
+        }
+        let halves = |stream: usize| {
+            let is_y = stream >= x_parts;
+            let second = x_parts + y_parts + usize::from(is_y && halved[0]);
+            core::iter::once(stream).chain(halved[usize::from(is_y)].then_some(second))
+        };
+        let mut terms = SmallVec::new();
+        for term in whole {
+            for a in halves(term.factors.0) {
+                let with = |b| Summand {
+                    factors: (a, b),
+                    ..term
+                };
+                match term.factors.1 {
+                    None => terms.push(with(None)),
+                    Some(b) => terms.extend(halves(b).map(Some).map(with)),
+                }
+            }
+        }
+        terms
+    }
+
+    /// The parts of x, those of y, and any second halves, as [`recipe`](Self::recipe) numbers them.
+    pub(crate) fn streams(&self, statistic: Statistic) -> SmallVec<[Stream; MAX_STREAMS]> {
         let (operands, (x_parts, y_parts)) = (self.operands(), self.parts());
         let is_dot = matches!(statistic, Statistic::Dot | Statistic::Dotc);
         let y_parts = if matches!(statistic, Statistic::Count | Statistic::Digest) {
@@ -304,6 +361,14 @@ impl<'a> Request<'a> {
                 } else {
                     stream
                 });
+            }
+        }
+        for (first, parts, is_halved) in [
+            (0, x_parts, self.halved()[0]),
+            (x_parts, y_parts, self.halved()[1]),
+        ] {
+            if is_halved && parts > 0 {
+                streams.push(Stream::second_halves(streams[first]));
             }
         }
         streams

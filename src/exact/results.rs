@@ -175,14 +175,26 @@ pub(super) fn digest_of(re: f64, im: Option<f64>) -> u64 {
     im.map_or(real, |im| mix(real ^ im.canonical().bits()))
 }
 
+/// The same for the sum of two halves. One that an `f64` holds counts as that.
+fn digest_of_halves(first: f64, second: f64) -> u64 {
+    let nearest = first + second;
+    // Dekker's Fast2Sum. It gives NaN unless the number is finite.
+    let rest = second - (nearest - first);
+    digest_of(nearest, (rest.abs() > 0.0).then_some(rest))
+}
+
 impl Job<'_> {
     /// The digest of each of these outputs' terms, as `spec/arrays.md` defines it.
     pub(crate) fn digests(&self, outputs: &[Offsets], parallel: bool) -> SmallVec<[u64; 1]> {
         let add = |digests: &mut SmallVec<[u64; 1]>, terms| {
             self.read::<f64>(outputs, terms, |i, block| {
                 let [re, im, ..] = block.streams;
+                let is_halved = self.request.x.is_halved;
                 for (k, re) in re.iter().enumerate() {
-                    let mixed = digest_of(*re, im.get(k).copied());
+                    let mixed = match im.get(k) {
+                        Some(&second) if is_halved => digest_of_halves(*re, second),
+                        im => digest_of(*re, im.copied()),
+                    };
                     let kept = block.kept.map_or(1, |kept| kept[k]);
                     digests[i] = digests[i].wrapping_add(mixed * u64::from(kept));
                 }

@@ -50,8 +50,11 @@ pub(crate) struct Summand {
     pub(crate) factors: (usize, Option<usize>),
 }
 
-/// The most terms in a recipe, and the most streams.
-pub(crate) const MAX_SUMMANDS: usize = 4;
+/// The most terms in a recipe: those of a weighted mean of numbers that are in halves.
+pub(crate) const MAX_SUMMANDS: usize = 6;
+
+/// The most streams that a recipe reads.
+pub(crate) const MAX_STREAMS: usize = 4;
 
 /// The totals of one output, and how many elements they have.
 #[derive(Clone, Copy, Default)]

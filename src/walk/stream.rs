@@ -69,6 +69,12 @@ impl Stream {
         }
     }
 
+    /// The number that follows each of a real stream's.
+    pub(crate) fn second_halves(self) -> Self {
+        let first = self.first.wrapping_add(self.format.size());
+        Self { first, ..self }
+    }
+
     /// The magnitudes of a real stream.
     pub(crate) fn magnitudes(self) -> Self {
         Self {

@@ -13,14 +13,14 @@ use smallvec::SmallVec;
 
 use super::keys::{Found, Keys};
 use crate::exact::request::Request;
-use crate::exact::statistic::{MAX_SUMMANDS, Statistic, Summand};
+use crate::exact::statistic::{MAX_STREAMS, MAX_SUMMANDS, Statistic, Summand};
 use crate::simd::prefetch;
 use crate::threads::pieces;
 use crate::view::{PerAxis, element_count};
 use crate::walk::{Block, Nest, Offsets, Operands, Reader, Stream, X};
 
 /// The most terms in a block. A reader gives so few in one piece, and so in order.
-const BLOCK: usize = Reader::<f64, MAX_SUMMANDS>::CAPACITY / 2;
+const BLOCK: usize = Reader::<f64, MAX_STREAMS>::CAPACITY / 2;
 
 /// Rows of fewer elements than this are read a column at a time.
 pub(super) const SHORT_ROW: usize = 16;
@@ -32,7 +32,7 @@ const BETWEEN_STOPS: usize = 1 << 20;
 pub(super) struct Terms<'a> {
     pub(super) offset: usize,
     pub(super) indices: &'a [usize],
-    pub(super) block: Block<'a, &'a [f64], MAX_SUMMANDS>,
+    pub(super) block: Block<'a, &'a [f64], MAX_STREAMS>,
 }
 
 /// A request by groups, of which all but the keys' values have been checked.
@@ -44,7 +44,7 @@ pub(super) struct Rows<'a> {
     /// The elements in a row.
     pub(super) width: usize,
     operands: Operands<'a>,
-    streams: SmallVec<[Stream; MAX_SUMMANDS]>,
+    streams: SmallVec<[Stream; MAX_STREAMS]>,
     /// The loops over the rows, over one row, and over both, all in row-major order.
     down: Nest,
     across: Nest,
@@ -88,7 +88,7 @@ impl<'a> Rows<'a> {
         request.check(statistic)?;
         request.check_weights(statistic, |axis| axis == 0)?;
         assert_eq!(request.shape()[0], keys.len());
-        let (operands, (x_parts, y_parts)) = (request.operands(), request.parts());
+        let operands = request.operands();
         let axes: PerAxis<_> = operands.axes().rev().collect();
         let (row, first) = axes.split_at(axes.len() - 1);
         let [down, across, all] =
@@ -99,7 +99,7 @@ impl<'a> Rows<'a> {
             request,
             keys,
             statistic,
-            recipe: statistic.recipe(x_parts, y_parts),
+            recipe: request.recipe(statistic),
             width: across.len(),
             streams: request.streams(statistic),
             by_columns: across.len() == 1
@@ -182,7 +182,7 @@ impl<'a> Rows<'a> {
             }
             if self.by_columns {
                 for (offset, origin) in self.across.each(0..self.width).enumerate() {
-                    let mut take = |block: Block<'_, &[f64], MAX_SUMMANDS>| {
+                    let mut take = |block: Block<'_, &[f64], MAX_STREAMS>| {
                         take(Terms {
                             offset,
                             indices: starts,
@@ -262,11 +262,11 @@ fn zeros<T: Copy + Default>(buffer: &mut [MaybeUninit<T>; BLOCK], len: usize) ->
 #[inline(always)]
 #[expect(unsafe_code)]
 fn read(
-    reader: &mut Reader<'_, f64, MAX_SUMMANDS>,
+    reader: &mut Reader<'_, f64, MAX_STREAMS>,
     origin: Offsets,
     nest: &Nest,
     range: Range<usize>,
-    take: &mut dyn FnMut(Block<'_, &[f64], MAX_SUMMANDS>),
+    take: &mut dyn FnMut(Block<'_, &[f64], MAX_STREAMS>),
 ) {
     let len = range.len();
     // SAFETY: the nests are over the axes of operands whose shapes have been checked, and each
@@ -301,9 +301,9 @@ fn choose(keys: &[u64], groups: &Range<usize>, found: &mut [usize], places: &mut
 
 /// Gives `take` the elements of a block that are at these places.
 fn gather(
-    block: &Block<'_, &[f64], MAX_SUMMANDS>,
+    block: &Block<'_, &[f64], MAX_STREAMS>,
     places: &[u16],
-    take: &mut dyn FnMut(Block<'_, &[f64], MAX_SUMMANDS>),
+    take: &mut dyn FnMut(Block<'_, &[f64], MAX_STREAMS>),
 ) {
     #[inline(always)]
     fn pick<'a, T: Copy + Default>(
@@ -319,7 +319,7 @@ fn gather(
         picked
     }
 
-    let mut buffers = [[MaybeUninit::uninit(); BLOCK]; MAX_SUMMANDS];
+    let mut buffers = [[MaybeUninit::uninit(); BLOCK]; MAX_STREAMS];
     let (mut flags, mut streams) = ([MaybeUninit::uninit(); BLOCK], block.streams);
     for (stream, buffer) in streams.iter_mut().zip(&mut buffers) {
         *stream = pick(stream, places, buffer);

@@ -9,7 +9,7 @@ use super::{DEPTH, Job};
 use crate::exact::ball::Ball;
 use crate::exact::columns::Balls;
 use crate::exact::panel::Accumulation;
-use crate::exact::statistic::{MAX_SUMMANDS, Statistic, Summand, Totals};
+use crate::exact::statistic::{MAX_STREAMS, MAX_SUMMANDS, Statistic, Summand, Totals};
 use crate::float::{Float, Format};
 use crate::simd::{Isa, Kernel, Lanes};
 use crate::view::Matrix;
@@ -173,6 +173,8 @@ impl Job<'_> {
     ) -> Option<Vec<f64>> {
         let isa = Isa::current();
         match (statistic, format) {
+            // The kernels read one sum, and numbers in halves make two.
+            _ if self.recipe.len() > 1 => None,
             (Statistic::Sum, Format::F64) => isa.try_run(Round::<f64, false>(tile, PhantomData)),
             (Statistic::Sum, Format::F32) => isa.try_run(Round::<f32, false>(tile, PhantomData)),
             (Statistic::Mean, Format::F64) => isa.try_run(Round::<f64, true>(tile, PhantomData)),
@@ -212,11 +214,11 @@ impl Job<'_> {
         &self,
         outputs: Range<usize>,
         terms: Range<usize>,
-        mut take: impl FnMut(Range<usize>, Offsets, &Block<'_, Matrix<'_, R>, MAX_SUMMANDS>),
+        mut take: impl FnMut(Range<usize>, Offsets, &Block<'_, Matrix<'_, R>, MAX_STREAMS>),
     ) {
-        let mut reader = Reader::<R, MAX_SUMMANDS>::new(&self.operands, &self.streams);
+        let mut reader = Reader::<R, MAX_STREAMS>::new(&self.operands, &self.streams);
         let (down, across) = (self.outputs.axis(0), self.terms.axis(0));
-        let capacity = Reader::<R, MAX_SUMMANDS>::CAPACITY;
+        let capacity = Reader::<R, MAX_STREAMS>::CAPACITY;
         let depth = (capacity / down.len.min(outputs.len())).max(DEPTH);
         let height = match reader.is_in_place(down.strides) {
             true => outputs.len(),

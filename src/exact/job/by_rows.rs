@@ -7,7 +7,7 @@ use smallvec::{SmallVec, smallvec};
 use super::Job;
 use crate::exact::ball::Ball;
 use crate::exact::certificate;
-use crate::exact::statistic::{MAX_SUMMANDS, Totals};
+use crate::exact::statistic::{MAX_STREAMS, Totals};
 use crate::exact::total::Total;
 use crate::float::Float;
 use crate::simd::STREAMED_BYTES;
@@ -28,7 +28,7 @@ impl Job<'_> {
         &self,
         outputs: &[Offsets],
         terms: Range<usize>,
-        mut take: impl FnMut(usize, &Block<'_, &[R], MAX_SUMMANDS>),
+        mut take: impl FnMut(usize, &Block<'_, &[R], MAX_STREAMS>),
     ) {
         let mut reader = Reader::new(&self.operands, &self.streams);
         let run = self.terms.axis(0);
@@ -83,8 +83,7 @@ impl Job<'_> {
         let rows_follow = run.len == self.terms.len() && down.strides[X] as usize == bytes;
         bytes.saturating_mul(if rows_follow { down.len } else { 1 }) >= STREAMED_BYTES
             && (self.streams.len() == 1 || is_shared || self.recipe.len() > 1)
-            && Reader::<R, MAX_SUMMANDS>::new(&self.operands, &self.streams)
-                .is_in_place(run.strides)
+            && Reader::<R, MAX_STREAMS>::new(&self.operands, &self.streams).is_in_place(run.strides)
     }
 
     fn add_rows<R: Float>(

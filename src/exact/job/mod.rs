@@ -32,7 +32,7 @@ use super::ball::Ball;
 use super::columns::PIECE;
 use super::panel::Accumulation;
 use super::request::Request;
-use super::statistic::{MAX_SUMMANDS, Statistic, Summand, Totals};
+use super::statistic::{MAX_STREAMS, MAX_SUMMANDS, Statistic, Summand, Totals};
 use super::total::Total;
 use crate::float::{Format, with_default_float_env};
 use crate::threads::{self, Claims, Plan, pieces};
@@ -53,9 +53,9 @@ const BETWEEN_STOPS: usize = 1 << 20;
 
 /// A request that has been checked and planned.
 pub(crate) struct Job<'a> {
-    request: &'a Request<'a>,
+    pub(super) request: &'a Request<'a>,
     operands: Operands<'a>,
-    streams: SmallVec<[Stream; MAX_SUMMANDS]>,
+    streams: SmallVec<[Stream; MAX_STREAMS]>,
     pub(crate) recipe: SmallVec<[Summand; MAX_SUMMANDS]>,
     /// The loops over the outputs, whose offset `OUT` is their row-major index.
     pub(crate) outputs: Nest,
@@ -121,7 +121,7 @@ impl<'a> Job<'a> {
         outputs: Nest,
         terms: Nest,
     ) -> Self {
-        let (operands, (x_parts, y_parts)) = (request.operands(), request.parts());
+        let operands = request.operands();
         let (down, across) = (outputs.axis(0), terms.axis(0));
         let distance = |axis: Axis| (axis.strides[X].unsigned_abs()).wrapping_sub(1);
         let is_interleaved = down.len > 1 && distance(down) < distance(across);
@@ -129,7 +129,7 @@ impl<'a> Job<'a> {
             request,
             operands,
             streams: request.streams(statistic),
-            recipe: statistic.recipe(x_parts, y_parts),
+            recipe: request.recipe(statistic),
             is_single: operands.x.format != Format::F64 && operands.y.format != Format::F64,
             is_interleaved,
             by_columns: (is_interleaved && down.len >= DEPTH)

@@ -1,0 +1,35 @@
+"""The labels of pandas, polars and xarray, which must match: elements are paired by position."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any, NamedTuple, TypeAlias
+
+
+class Label(NamedTuple):
+    """What an axis is called, and what its positions are. Either may be unknown."""
+
+    name: Any = None
+    positions: Any = None
+
+
+# One for each axis, or none at all.
+Labels: TypeAlias = "tuple[Label, ...]"
+
+
+def _are_equal(a: Any, b: Any) -> bool:
+    if hasattr(a, "equals") and hasattr(b, "equals"):
+        return bool(a.equals(b))
+    return list(a) == list(b)
+
+
+def check_labels(ours: Iterable[Label], theirs: Iterable[Label]) -> None:
+    """Refuses axes that are about to be paired, in this order, if their labels say otherwise."""
+    for a, b in zip(ours, theirs, strict=False):
+        if a.name is not None and b.name is not None and a.name != b.name:
+            fault = f"the dimension {a.name!r} would be paired with {b.name!r}"
+        elif a.positions is None or b.positions is None or _are_equal(a.positions, b.positions):
+            continue
+        else:
+            fault = "the operands' labels differ, or are in different orders"
+        raise ValueError(f"{fault}: align them first, or pass plain arrays to pair by position")
