@@ -89,7 +89,8 @@ def sum(x: Operand, skip_nan: bool, axes: Axes, dtype: DType, ranks: Ranks | Non
     nulls = None if skip_nan or x.nulls is None else both(x.nulls, x.kept)
     may_wrap, has_nulls = not is_small, nulls is not None and nulls.any()
     if ranks is not None:
-        ranks.note(f"to {dtype} with the shape {total.shape}")
+        left = [] if axes is None else [axis for axis in range(x.data.ndim) if axis not in axes]
+        ranks.note(f"to {dtype} with the shape {total.shape}, keeping the axes {left}")
         # The flags travel with the sums, so all the ranks go on in the same way.
         sent = np.append(total, np.array([may_wrap, has_nulls], total.dtype))
         sums = ranks.sum_integers("sum", sent)

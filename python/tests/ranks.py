@@ -120,10 +120,10 @@ def calls():
     plain = (rb.sum, rb.nansum, rb.mean, rb.nanmean, rb.var, rb.nanvar, rb.std, rb.nanstd)
     others = (rb.average, rb.norm, rb.digest, b.sum, b.asum, b.nrm2)
     rows = [(function, [x], {}) for function in plain + others]
-    for options in ({"axis": 0}, {"axis": ()}, {"keepdims": True}):
+    for options in ({"axis": 0}, {"axis": 1}, {"axis": ()}, {"keepdims": True}):
         rows += [(rb.sum, [x], options), (rb.sum, [n], options)]
     rows += [(rb.sum, [x], {"dtype": "f4"}), (rb.sum, [n], {"dtype": "i4"})]
-    rows += [(rb.sum, [a], {}) for a in (n, z)] + [(rb.nansum, [n], {}), (rb.sum, [x, 1], {})]
+    rows += [(rb.sum, [a], {}) for a in (n, z)] + [(rb.nansum, [n], {})]
     rows += [(rb.sum, [np.ones(shape), ()], {}) for shape in [(2, 3), (3, 2)]]
     rows += [(rb.var, [x], {"ddof": 1}), (rb.norm, [v, 1], {}), (b.sum, [x], {"fold": 4})]
     rows += [(rb.average, [x], {it: True}) for it in ("returned", "skipna", "keepdims")]
