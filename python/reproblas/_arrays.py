@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import operator
 from typing import TYPE_CHECKING, Any, SupportsIndex, TypeAlias, TypeGuard
 
@@ -41,6 +42,7 @@ def is_integer(dtype: DType) -> bool:
     return dtype.kind in "biu"
 
 
+@functools.lru_cache(256)
 def float_type(dtype: DType) -> DType:
     """The floating type of a result, for elements of `dtype`."""
     if dtype in FLOATS:
@@ -59,6 +61,7 @@ def real_type(dtype: DType) -> DType:
     return PART_TYPES.get(dtype, dtype)
 
 
+@functools.lru_cache(256)
 def common_type(a: DType, b: DType) -> DType:
     """The narrowest of the engine's types that holds the `float_type` of each."""
     a, b = float_type(a), float_type(b)
@@ -111,12 +114,14 @@ def result_types(
     They differ when a real result is wanted as a complex one. `dtype` gives way to an `out` that
     would round its numbers again.
     """
+    if dtype is None and out is None:
+        return natural, natural
     asked = [
         np.dtype(each) for each in (dtype, None if out is None else out.dtype) if each is not None
     ]
     for each in asked:
         if is_integer(each) or (natural.kind == "c" and each.kind != "c"):
             raise TypeError(f"a result of type {natural} can't be rounded to {each}")
-    types = [float_type(each) for each in asked] or [natural]
+    types = [float_type(each) for each in asked]
     chosen = types[0] if common_type(types[0], types[-1]) == types[-1] else types[-1]
     return chosen if natural.kind == "c" else real_type(chosen), chosen

@@ -11,15 +11,15 @@ from typing import Any
 import numpy as np
 
 from . import _native
-from ._arrays import F32, F64, HALVES, U64, Array, float_type, is_integer
+from ._arrays import F32, F64, FLOATS, HALVES, U64, Array, float_type, is_integer
 
 FIRST, SECOND = "first half", "second half"
+READ_IN_PLACE = FLOATS | {HALVES}
 
 
 def floats(a: Array) -> Array:
     """The array itself if the engine can read it, and otherwise a copy that it can."""
-    dtype = float_type(a.dtype)
-    if dtype == a.dtype or a.dtype == HALVES:
+    if a.dtype in READ_IN_PLACE or (dtype := float_type(a.dtype)) == a.dtype:
         return a
     if 0 in a.strides and a.size > 1:
         # A broadcast array may be far larger than its memory.

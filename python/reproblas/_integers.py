@@ -6,6 +6,7 @@ which tells whether it wrapped. Small terms can't wrap, so they need no float.
 
 from __future__ import annotations
 
+import functools
 import math
 from collections.abc import Callable
 from typing import TYPE_CHECKING
@@ -34,6 +35,7 @@ if TYPE_CHECKING:
     from numpy.typing import DTypeLike
 
 
+@functools.lru_cache(256)
 def integer_type(*types: DType) -> DType | None:
     """The type of sums and products of these, if it is an integer one."""
     if not all(map(is_integer, types)):

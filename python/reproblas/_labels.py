@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 
@@ -23,8 +23,10 @@ def _are_equal(a: Any, b: Any) -> bool:
     return list(a) == list(b)
 
 
-def check_labels(ours: Iterable[Label], theirs: Iterable[Label]) -> None:
+def check_labels(ours: Sequence[Label], theirs: Sequence[Label]) -> None:
     """Refuses axes that are about to be paired, in this order, if their labels say otherwise."""
+    if not (ours and theirs):
+        return
     for a, b in zip(ours, theirs, strict=False):
         if a.name is not None and b.name is not None and a.name != b.name:
             fault = f"the dimension {a.name!r} would be paired with {b.name!r}"

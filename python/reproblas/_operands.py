@@ -5,6 +5,7 @@
 
 from __future__ import annotations
 
+import functools
 import sys
 from array import array
 from collections.abc import Sequence
@@ -21,6 +22,7 @@ from ._labels import Label, Labels, check_labels
 MOST_AXES = 64
 
 INTEGERS = (int, np.integer)
+SCALARS = (int, float, complex, np.generic)
 
 
 class Operand(NamedTuple):
@@ -54,10 +56,15 @@ class Operand(NamedTuple):
         return self.kept if self.nulls is None else both(self.kept, np.asarray(~self.nulls))
 
 
-def _is(a: object, module: str, *names: str) -> bool:
-    # Whoever has one of a module's objects has imported it.
-    found = sys.modules.get(module)
-    return found is not None and any(isinstance(a, getattr(found, name, ())) for name in names)
+def _is(a: object, package: str, *names: str) -> bool:
+    # By name, so that nothing is imported.
+    return not _class_names(type(a), package).isdisjoint(names)
+
+
+@functools.lru_cache(256)
+def _class_names(kind: type, package: str) -> frozenset[str]:
+    """The names of a class and its bases, if they are of this package."""
+    return frozenset(x.__name__ for x in kind.__mro__ if x.__module__.partition(".")[0] == package)
 
 
 def is_lazy(a: object) -> bool:
@@ -87,7 +94,7 @@ def operand(a: Any) -> Operand:
     """Reads any argument that holds numbers."""
     if type(a) is np.ndarray:
         return Operand(a)
-    if isinstance(a, int | float | complex | np.generic):
+    if isinstance(a, SCALARS):
         return Operand(np.asarray(a))
     if _is_list(type(a)):
         return _list(a)
@@ -113,7 +120,7 @@ def _container(a: Any) -> Operand:
             return _stack([_container(column) for _, column in a.items()], 1)
     elif _is(a, "pandas", "Series", "Index"):
         return Operand(np.asarray(a)) if isinstance(a.dtype, np.dtype) else _pandas(a.array)
-    elif _is(a, "pandas.api.extensions", "ExtensionArray"):
+    elif _is(a, "pandas", "ExtensionArray"):
         return _pandas(a)
     elif _is(a, "polars", "DataFrame") and a.width:
         return _stack([_polars(column) for column in a], 1)
@@ -125,7 +132,7 @@ def _container(a: Any) -> Operand:
         return _arrow(a)
     # This gives netCDF4's variables as masked arrays.
     a = np.asanyarray(a)
-    if _is(a, "astropy.utils.masked", "Masked"):
+    if _is(a, "astropy", "Masked"):
         a = np.ma.MaskedArray(np.asarray(a.unmasked), a.mask)
     if not isinstance(a, np.ma.MaskedArray):
         return Operand(np.asarray(a), is_matrix=isinstance(a, np.matrix))
@@ -166,10 +173,9 @@ def _arrow(a: Any) -> Operand:
     return Operand(np.asarray(a))
 
 
+@functools.lru_cache(256)
 def _is_list(kind: type) -> bool:
     """Whether NumPy would read one item by item."""
-    if kind is list or kind is tuple:
-        return True
     is_buffer = issubclass(kind, str | bytes | bytearray | memoryview | array)
     return issubclass(kind, Sequence) and not is_buffer and not hasattr(kind, "__array__")
 
@@ -185,7 +191,7 @@ def _list(a: Sequence[Any]) -> Operand:
         raise ValueError(f"the lists are nested more than {MOST_AXES} deep")
     if kinds == {np.ndarray} and len({leaf.dtype for leaf in leaves}) == 1:
         return Operand(np.asarray(a))
-    if not all(issubclass(kind, int | float | complex | np.generic) for kind in kinds):
+    if not all(issubclass(kind, SCALARS) for kind in kinds):
         return _stack([operand(item) for item in a], 0)
     data = np.asarray(a)
     if data.dtype in (F64, C128) and any(issubclass(kind, INTEGERS) for kind in kinds):

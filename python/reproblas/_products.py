@@ -116,20 +116,22 @@ def _vdot(a: Factor, b: Factor, ranks: Ranks | None) -> Array:
     return _sum_products("dotc", a, _reshape(b, *a[0].shape), None, ranks)
 
 
+def _ones(x: Operand) -> Factor:
+    """Ones in place of the elements that count, and zeros for the others."""
+    kept = np.ones((), F32) if x.kept is None else x.kept.astype(F32)
+    return np.broadcast_to(kept, x.data.shape), None
+
+
 def _dense(
     product: Callable[[Factor, Factor, Ranks | None], Array],
     a: Operand,
     b: Operand,
     ranks: Ranks | None,
 ) -> Any:
-    def ones(x: Operand) -> Factor:
-        kept = np.ones((), F32) if x.kept is None else x.kept.astype(F32)
-        return np.broadcast_to(kept, x.data.shape), None
-
     result = exactly(lambda x, y: product((x, a.kept), (y, b.kept), ranks), ranks, a, b)
     result = as_matrix(result) if a.is_matrix or b.is_matrix else result
     is_masked = a.is_masked or b.is_masked
-    return deliver(with_mask(result, is_masked, ranks, lambda: product(ones(a), ones(b), ranks)))
+    return deliver(with_mask(result, is_masked, ranks, lambda: product(_ones(a), _ones(b), ranks)))
 
 
 def _check_inner_labels(a: Operand, b: Operand) -> None:
@@ -221,6 +223,8 @@ def matmul(a: Any, b: Any, *, comm: Any = None) -> Any:
     >>> rb.matmul([[1e16, 1.0, -1e16], [0.1, 0.2, 0.3]], np.ones(3))
     array([1. , 0.6])
     """
+    if comm is None and is_plain(a) and is_plain(b):
+        return deliver(_matmul((a, None), (b, None), None))
     if is_sparse(a) or is_sparse(b):
         return deliver(_sparse(a, b, comm))
     left, right = operand(a), operand(b)
@@ -236,7 +240,9 @@ def dot(a: Any, b: Any, *, comm: Any = None) -> Any:
     >>> print(rb.dot([1e300, 2.0, 1e300], [1e300, 3.0, -1e300]))
     6.0
     """
-    if comm is None and is_plain(a) and is_plain(b) and a.ndim == 1 and a.shape == b.shape:
+    if comm is None and is_plain(a) and is_plain(b):
+        if a.ndim != 1 or a.shape != b.shape:
+            return deliver(_dot((a, None), (b, None), None))
         terms = (a, b, None, False, None)
         return deliver(evaluate("dot", terms, common_type(a.dtype, b.dtype)))
     if is_sparse(a) or is_sparse(b):

@@ -52,6 +52,8 @@ def weight_axes(
     If the data `is_split` over ranks, its lengths are this rank's, and must not decide that.
     """
     last = tuple(range(len(shape) - len(own), len(shape)))
+    if own == shape and not is_split:
+        return last
     shapes = f"the weights have the shape {own}, and the data {shape}"
     if axes is not None and len(own) == len(axes) and axes != last:
         if is_split and len(own) > 1:
@@ -59,8 +61,6 @@ def weight_axes(
                 f"with `comm`, these weights could lie along the axes {axes} or along {last}: give"
                 " them as many axes as the data, and name the axes in rising order"
             )
-        if own == shape:
-            return last
         if own == tuple(shape[axis] for axis in axes):
             return axes
         fits = len(own) == len(shape) and broadcasts(own, shape)

@@ -69,7 +69,7 @@ fn axes(x: &Array, out: &Array) -> PyResult<Vec<Axis>> {
 }
 
 /// Gives `work` the runs of the loops, in the order of memory and with no axis reversed. Returns the
-/// OR of what it returns.
+/// OR of what it returns. It must be inlined, to be compiled for each instruction set.
 fn walk(x: &Array, out: &Array, mut axes: Vec<Axis>, work: impl Fn(Run) -> u64) -> u64 {
     fn nest(run: Run, outer: &[Axis], work: &impl Fn(Run) -> u64) -> u64 {
         let Some((axis, outer)) = outer.split_last() else {
@@ -103,6 +103,19 @@ fn walk(x: &Array, out: &Array, mut axes: Vec<Axis>, work: impl Fn(Run) -> u64) 
         from: 0,
         to: 0,
     };
+    #[cfg(target_arch = "x86_64")]
+    let work = {
+        #[target_feature(enable = "avx2")]
+        fn widely(work: &impl Fn(Run) -> u64, run: Run) -> u64 {
+            work(run)
+        }
+        let has_avx2 = reproblas::simd_level().starts_with("avx");
+        move |run| match has_avx2 {
+            // SAFETY: the CPU has AVX2.
+            true => unsafe { widely(&work, run) },
+            false => work(run),
+        }
+    };
     let (&axis, outer) = axes.split_first().unwrap_or((&one, &[]));
     nest(Run { from, to, axis }, outer, &work)
 }
@@ -126,15 +139,21 @@ pub fn convert_integers(py: Python<'_>, x: Array, out: Array) -> PyResult<bool> 
     let (axes, bias) = (axes(&x, &out)?, bias(&x, BITS)?);
     // From 2^52 on a float's last bits count ones. Vectors have no instruction that converts.
     let zero = ((1_u64 << BITS) + bias) as f64;
-    // SAFETY: the runs are of the arrays' own elements, whose types have been checked.
-    let convert = |run: Run| unsafe {
-        run.each(bias, |x, to| {
-            let float = f64::from_bits(zero.to_bits().wrapping_add(x)) - zero;
-            to.write_unaligned(float.to_bits());
-        })
-    };
     run(py, x.len(), |_| {
-        Ok(walk(&x, &out, axes, convert) >> BITS == 0)
+        let seen = walk(
+            &x,
+            &out,
+            axes,
+            #[inline(always)]
+            // SAFETY: the runs are of the arrays' own elements, whose types have been checked.
+            |run: Run| unsafe {
+                run.each(bias, |x, to| {
+                    let float = f64::from_bits(zero.to_bits().wrapping_add(x)) - zero;
+                    to.write_unaligned(float.to_bits());
+                })
+            },
+        );
+        Ok(seen >> BITS == 0)
     })
 }
 
@@ -143,18 +162,27 @@ pub fn convert_integers(py: Python<'_>, x: Array, out: Array) -> PyResult<bool> 
 pub fn add_integers(py: Python<'_>, x: Array, out: Array, bits: u32) -> PyResult<bool> {
     out.view::<u64>()?;
     let (axes, bias) = (axes(&x, &out)?, bias(&x, bits)?);
-    // SAFETY: as in `convert_integers`.
-    let add = |run: Run| unsafe {
-        let add = |x: u64, to: *mut u64| to.write_unaligned(to.read_unaligned().wrapping_add(x));
-        if run.axis.to != 0 {
-            return run.each(bias, add);
-        }
-        let mut sum = 0_u64;
-        let seen = run.each(bias, |x, _| sum = sum.wrapping_add(x));
-        add(sum, run.to);
-        seen
-    };
-    run(py, x.len(), |_| Ok(walk(&x, &out, axes, add) >> bits == 0))
+    run(py, x.len(), |_| {
+        let seen = walk(
+            &x,
+            &out,
+            axes,
+            #[inline(always)]
+            // SAFETY: as in `convert_integers`.
+            |run: Run| unsafe {
+                let add =
+                    |x: u64, to: *mut u64| to.write_unaligned(to.read_unaligned().wrapping_add(x));
+                if run.axis.to != 0 {
+                    return run.each(bias, add);
+                }
+                let mut sum = 0_u64;
+                let seen = run.each(bias, |x, _| sum = sum.wrapping_add(x));
+                add(sum, run.to);
+                seen
+            },
+        );
+        Ok(seen >> bits == 0)
+    })
 }
 
 /// Writes the sum of each prefix along an axis, modulo 2^64, and says whether all were small.
@@ -174,31 +202,37 @@ pub fn accumulate_integers(
     let line = axes.remove(axis);
     let is_inner = |other: &Axis| other.len > 1 && other.from.abs() < line.from.abs();
     let by_rows = axes.iter().any(is_inner);
-    // SAFETY: as in `convert_integers`. Each element of a run begins a line of the arrays' own.
-    let accumulate = |run: Run| unsafe {
-        let moved = |along: Axis, i: usize, axis: Axis| Run {
-            from: run.from.wrapping_byte_offset(i as isize * along.from),
-            to: run.to.wrapping_byte_offset(i as isize * along.to),
-            axis,
-        };
-        if by_rows {
-            let first = run.each(bias, |x, to| to.write_unaligned(x));
-            return (1..line.len).fold(first, |seen, i| {
-                seen | moved(line, i, run.axis).each(bias, |x, to| {
-                    let before = to.wrapping_byte_offset(-line.to).read_unaligned();
-                    to.write_unaligned(before.wrapping_add(x));
-                })
-            });
-        }
-        (0..run.axis.len).fold(0, |seen, i| {
-            let mut sum = 0_u64;
-            seen | moved(run.axis, i, line).each(bias, |x, to| {
-                sum = sum.wrapping_add(x);
-                to.write_unaligned(sum);
-            })
-        })
-    };
     run(py, x.len(), |_| {
-        Ok(walk(&x, &out, axes, accumulate) >> bits == 0)
+        let seen = walk(
+            &x,
+            &out,
+            axes,
+            #[inline(always)]
+            // SAFETY: as in `convert_integers`. Each element of a run begins a line of the arrays' own.
+            |run: Run| unsafe {
+                let moved = |along: Axis, i: usize, axis: Axis| Run {
+                    from: run.from.wrapping_byte_offset(i as isize * along.from),
+                    to: run.to.wrapping_byte_offset(i as isize * along.to),
+                    axis,
+                };
+                if by_rows {
+                    let first = run.each(bias, |x, to| to.write_unaligned(x));
+                    return (1..line.len).fold(first, |seen, i| {
+                        seen | moved(line, i, run.axis).each(bias, |x, to| {
+                            let before = to.wrapping_byte_offset(-line.to).read_unaligned();
+                            to.write_unaligned(before.wrapping_add(x));
+                        })
+                    });
+                }
+                (0..run.axis.len).fold(0, |seen, i| {
+                    let mut sum = 0_u64;
+                    seen | moved(run.axis, i, line).each(bias, |x, to| {
+                        sum = sum.wrapping_add(x);
+                        to.write_unaligned(sum);
+                    })
+                })
+            },
+        );
+        Ok(seen >> bits == 0)
     })
 }
