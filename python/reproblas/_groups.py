@@ -11,7 +11,7 @@ import numpy as np
 from . import _native
 from ._arrays import F64, U64, Array, DType, float_type, real_type
 from ._integers import exactly
-from ._labels import check_labels
+from ._labels import check_labels, share_labels
 from ._operands import Operand, operand
 from ._ranks import Ranks, collective
 from ._results import with_mask
@@ -45,7 +45,7 @@ def _count(name: str, value: SupportsIndex) -> int:
     return count
 
 
-def _rows(a: ArrayLike, by: ArrayLike) -> tuple[Operand, Array]:
+def _rows(a: ArrayLike, by: ArrayLike, ranks: Ranks | None = None) -> tuple[Operand, Array]:
     """The data and the keys, without the rows whose keys are masked or null."""
     x, keys = operand(a), keys_of(by)
     if keys.data.ndim != 1 or keys.data.shape != x.data.shape[:1]:
@@ -54,6 +54,7 @@ def _rows(a: ArrayLike, by: ArrayLike) -> tuple[Operand, Array]:
             f" {keys.data.shape}, and the data {x.data.shape}"
         )
     check_labels(x.labels, keys.labels)
+    share_labels(x.labels, [0], ranks)
     return (x, keys.data) if keys.kept is None else (x.at(keys.kept), keys.data[keys.kept])
 
 
@@ -88,7 +89,7 @@ def _by_groups(
     ranks: Ranks | None,
     ddof: float = 0,
 ) -> Array:
-    x, keys = _rows(a, by)
+    x, keys = _rows(a, by, ranks)
     dtype = float_type(x.data.dtype)
     dtype = real_type(dtype) if statistic == "var" else dtype
 

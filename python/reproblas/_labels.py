@@ -2,8 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import hashlib
+from collections.abc import Container, Sequence
 from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from ._arrays import Array
+from ._ranks import Ranks
 
 
 class Label(NamedTuple):
@@ -35,3 +41,19 @@ def check_labels(ours: Sequence[Label], theirs: Sequence[Label]) -> None:
         else:
             fault = "the operands' labels differ, or are in different orders"
         raise ValueError(f"{fault}: align them first, or pass plain arrays to pair by position")
+
+
+def share_labels(labels: Labels, reduced: Container[int] | None, ranks: Ranks | None) -> None:
+    """Makes the ranks agree on the labels of the axes that remain, along which they are paired."""
+    if ranks is None or reduced is None:
+        return
+    for name, positions in (label for axis, label in enumerate(labels) if axis not in reduced):
+        if name is not None:
+            ranks.note(f"by {name!r}")
+        if positions is not None:
+            ranks.note(f"with labels whose hash is {_hash(np.asarray(positions))}")
+
+
+def _hash(values: Array) -> str:
+    data = values.tobytes() if values.dtype.kind in "iufmM" else repr(values.tolist()).encode()
+    return hashlib.blake2b(data, digest_size=8).hexdigest()

@@ -58,7 +58,8 @@ class Operand(NamedTuple):
 
 def _is(a: object, package: str, *names: str) -> bool:
     # By name, so that nothing is imported.
-    return not _class_names(type(a), package).isdisjoint(names)
+    kind: type = type(a)
+    return not _class_names(kind, package).isdisjoint(names)
 
 
 @functools.lru_cache(256)
@@ -92,11 +93,12 @@ def labels_of(a: Any) -> Labels:
 
 def operand(a: Any) -> Operand:
     """Reads any argument that holds numbers."""
-    if type(a) is np.ndarray:
+    kind: type = type(a)
+    if kind is np.ndarray:
         return Operand(a)
     if isinstance(a, SCALARS):
         return Operand(np.asarray(a))
-    if _is_list(type(a)):
+    if _is_list(kind):
         return _list(a)
     if is_lazy(a):
         raise TypeError(
@@ -114,7 +116,7 @@ def operand(a: Any) -> Operand:
 def _container(a: Any) -> Operand:
     if _is(a, "xarray", "DataArray", "Variable"):
         return operand(a.data)
-    if _is(a, "pandas", "DataFrame") and a.size:
+    if _is(a, "pandas", "DataFrame") and a.shape[1]:
         types = set(a.dtypes)
         if len(types) > 1 or not isinstance(types.pop(), np.dtype):
             return _stack([_container(column) for _, column in a.items()], 1)
@@ -158,6 +160,8 @@ def _polars(a: Any) -> Operand:
         shape = (len(a), *a.dtype.shape)
         data, _, nulls, *_ = _polars(a.reshape((-1,)))
         return Operand(data.reshape(shape), nulls=None if nulls is None else nulls.reshape(shape))
+    if _is(a.dtype, "polars", "Struct"):
+        return _container(a.struct.unnest())
     if _is(a.dtype, "polars", "Int128", "UInt128"):
         raise TypeError(f"reproblas takes integers of up to 64 bits, but not {a.dtype}")
     if a.null_count() and (a.dtype.is_integer() or _is(a.dtype, "polars", "Boolean")):

@@ -11,7 +11,7 @@ from . import _native
 from ._arrays import F32, HALVES, Array, both, common_type, is_plain
 from ._floats import pairs, side_by_side
 from ._integers import exactly
-from ._labels import check_labels
+from ._labels import check_labels, share_labels
 from ._operands import Operand, is_sparse, operand
 from ._ranks import Ranks, collective
 from ._results import as_matrix, count, deliver, evaluate, filled, with_mask
@@ -134,8 +134,10 @@ def _dense(
     return deliver(with_mask(result, is_masked, ranks, lambda: product(_ones(a), _ones(b), ranks)))
 
 
-def _check_inner_labels(a: Operand, b: Operand) -> None:
+def _check_product_labels(a: Operand, b: Operand, ranks: Ranks | None) -> None:
     check_labels(a.labels[-1:], b.labels[-2:])
+    share_labels(a.labels, [a.data.ndim - 1], ranks)
+    share_labels(b.labels, [max(b.data.ndim - 2, 0)], ranks)
 
 
 def _by_rows(
@@ -188,6 +190,7 @@ def _sparse(a: Any, b: Any, ranks: Ranks | None) -> Array:
     if is_second and ranks is not None:
         ranks.note("with a sparse second factor")
     sparse, dense = (b.T, operand(a)) if is_second else (a, operand(b))
+    share_labels(dense.labels, [dense.data.ndim - 1 if is_second else 0], ranks)
 
     def turned(x: Array) -> Array:
         return x.T if is_second else x
@@ -228,7 +231,7 @@ def matmul(a: Any, b: Any, *, comm: Any = None) -> Any:
     if is_sparse(a) or is_sparse(b):
         return deliver(_sparse(a, b, comm))
     left, right = operand(a), operand(b)
-    _check_inner_labels(left, right)
+    _check_product_labels(left, right, comm)
     check_labels(left.labels[-3::-1], right.labels[-3::-1])
     return _dense(_matmul, left, right, comm)
 
@@ -248,7 +251,7 @@ def dot(a: Any, b: Any, *, comm: Any = None) -> Any:
     if is_sparse(a) or is_sparse(b):
         return deliver(_sparse(a, b, comm))
     left, right = operand(a), operand(b)
-    _check_inner_labels(left, right)
+    _check_product_labels(left, right, comm)
     x, y = left.data.shape, right.data.shape
     if comm is not None and len(x) > 1 and len(y) > 2:
         comm.note(f"with the outer shapes {x[:-1]} and {y[:-2] + y[-1:]}")

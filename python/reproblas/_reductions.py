@@ -26,7 +26,7 @@ from ._arrays import (
     result_types,
 )
 from ._floats import floats, parts
-from ._labels import check_labels
+from ._labels import check_labels, share_labels
 from ._operands import is_lazy, operand
 from ._ranks import Ranks, collective, required
 from ._results import (
@@ -84,6 +84,7 @@ def _reduce(
     if data.ndim == 0 and statistic == "sum" and axis in (0, -1):
         axis = None  # NumPy's sum allows these.
     axes = axes_of(axis, data.ndim)
+    share_labels(x.labels, axes, ranks)
     shape = reduced_shape(data.shape, axes, keepdims or (x.is_matrix and axes is not None))
     if out is not None:
         check_out(out, shape)
@@ -292,6 +293,7 @@ def average(
         return _dask.average(a, axis, weights, returned, keepdims, where, skipna)
     x = chosen(a, where)
     data, mask, axes = x.floats(), x.kept, axes_of(axis, x.data.ndim)
+    share_labels(x.labels, axes, comm)
     dtype, factor, is_masked = float_type(data.dtype), None, x.is_masked
     if weights is not None:
         w = operand(weights)
@@ -347,6 +349,7 @@ def norm(
     """
     given = operand(x)
     data, mask, axes = given.floats(), given.kept, axes_of(axis, given.data.ndim)
+    share_labels(given.labels, axes, comm)
     statistic = "norm"
     if ord is not None or axes is not None:
         ndim = data.ndim if axes is None else len(axes)

@@ -23,7 +23,7 @@ import numpy as np
 from . import _native
 from ._arrays import C64, C128, F32, F64, HALVES, Array, DType, both, common_type, real_type
 from ._floats import pairs, parts, side_by_side
-from ._labels import check_labels
+from ._labels import check_labels, share_labels
 from ._operands import Operand, operand
 from ._ranks import Ranks, collective, required
 from ._results import as_matrix, count, deliver, evaluate, with_mask
@@ -188,6 +188,8 @@ def _product(a: ArrayLike, b: ArrayLike, b_ndim: int, fold: int, ranks: Ranks | 
         wanted = "matrix" if b_ndim == 2 else "vector"
         raise ValueError(f"the shapes {x.shape} and {y.shape} are no matrix and {wanted} that fit")
     check_labels(left.labels[1:], right.labels)
+    share_labels(left.labels, [1], ranks)
+    share_labels(right.labels, [0], ranks)
     (x, y), shape = side_by_side(x, y, 1, 0), x.shape[:1] + y.shape[1:]
     dtype = common_type(F32, common_type(x.dtype, y.dtype))
     form = _form(dtype, fold)

@@ -93,6 +93,22 @@ def masks():
             check(lambda a, comm, f=function: f(a if len(a) else a.data, comm), a)
 
 
-for each in (integers, weights, masks):
+def labels():
+    frame = pd.DataFrame({"a": pd.array([1, 2, 3, BIG], "Int64"), "b": [10, 20, 30, 40]})
+    for function in [
+        lambda a, comm: rb.sum(a, 0, comm=comm),
+        lambda a, comm: rb.average(a, 0, comm=comm),
+        lambda a, comm: rb.norm(a, axis=0, comm=comm),
+        lambda a, comm: rb.group_sum(a, np.zeros(len(a), int), comm=comm),
+        lambda a, comm: rb.matmul(np.ones(len(a)), a, comm=comm),
+        lambda a, comm: rb.matmul(sp.csr_array(np.ones((1, len(a)))), a, comm=comm),
+        lambda a, comm: rb.binned.gemm(np.ones((1, len(a))), a, comm=comm),
+    ]:
+        check(function, frame)
+        with pytest.raises(ValueError, match="disagree"):
+            function(frame[["b", "a"]] if world.rank else frame, world)
+
+
+for each in (integers, weights, masks, labels):
     each()
 print(f"<{world.size} ranks>", flush=True)

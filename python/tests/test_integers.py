@@ -256,6 +256,12 @@ def test_nulls_in_other_types():
     columns = {"a": [BIG, None], "b": [1, 2]}
     pandas = pd.DataFrame({name: pd.array(a, "Int64") for name, a in columns.items()})
     rows = pl.Series([[BIG, 1], [None, 2]], dtype=pl.Array(pl.Int64, 2))
-    for frame in pandas, pl.DataFrame(columns), pa.table(columns), rows:
+    for frame in (
+        pandas,
+        pl.DataFrame(columns),
+        pa.table(columns),
+        rows,
+        pl.DataFrame(columns).to_struct(),
+    ):
         assert_same(rb.nansum(frame, 0), [BIG, 3])
     assert_same(rb.nansum(pd.array([0.5, None], "Float64")), 0.5)
