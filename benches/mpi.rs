@@ -1,5 +1,5 @@
 //! The cost of reproducibility across ranks, as ratios to `MPI_SUM`. Run it by `make bench-mpi`.
-//! With the argument `exact`, it runs only the correctly rounded rows.
+//! With the argument `exact` it runs only the correctly rounded rows, and with `gram` only AᵀA.
 //!
 //! The two sides of a row take turns, and each reports its median round on the slowest rank.
 
@@ -12,10 +12,12 @@ use mpi::collective::{SystemOperation, reduce_local_into};
 use mpi::topology::SimpleCommunicator;
 use mpi::traits::*;
 use reproblas::dist::{Merge, Reducer, abort_on_panic};
-use reproblas::exact::{Reduce, Sums};
-use reproblas::{Binned, NdView, SumSquares};
+use reproblas::exact::{Multiply, Reduce, Sums};
+use reproblas::{Binned, Matrix, MatrixMut, NdView, SumSquares};
 
 const ROUNDS: usize = 101;
+/// A slow row stops after so many seconds of timing, if it has had three rounds.
+const ROW_TIME: f64 = 3.0;
 
 /// Uniform in (-1, 1).
 fn uniform(len: usize, seed: i32) -> Vec<f64> {
@@ -63,10 +65,18 @@ fn row(
     mut ours: impl FnMut(&SimpleCommunicator) -> f64,
     mut peer: impl FnMut(&SimpleCommunicator) -> f64,
 ) {
-    let rounds: (Vec<_>, Vec<_>) = (0..ROUNDS).map(|_| (ours(world), peer(world))).unzip();
-    let [ours, peer] = [rounds.0, rounds.1].map(|mut seconds| {
+    // Every rank gets the same times, so all stop together.
+    let mut rounds = [Vec::new(), Vec::new()];
+    for round in 0..ROUNDS {
+        if round >= 3 && rounds.iter().flatten().sum::<f64>() > ROW_TIME {
+            break;
+        }
+        rounds[0].push(ours(world));
+        rounds[1].push(peer(world));
+    }
+    let [ours, peer] = rounds.map(|mut seconds| {
         seconds.sort_by(f64::total_cmp);
-        1e6 * seconds[ROUNDS / 2]
+        1e6 * seconds[seconds.len() / 2]
     });
     let ratio = ours / peer;
     let verdict = target.map_or(String::new(), |most| {
@@ -222,6 +232,26 @@ fn correctly_rounded(world: &SimpleCommunicator) {
     );
 }
 
+/// AᵀA, where each rank has some rows of a tall A.
+fn gram(world: &SimpleCommunicator) {
+    const ROWS: usize = 100_000;
+    const COLS: usize = 32;
+
+    let reducer = Reducer::new(world);
+    let a = Vec::from_iter(uniform(ROWS * COLS, world.rank()).iter().map(|x| x / 3.0));
+    let (a, output) = (Matrix::row_major(&a, ROWS, COLS), [0.0; COLS * COLS]);
+    let ours = side(1, &output, |c| {
+        let c = &mut MatrixMut::row_major(c, COLS, COLS);
+        Multiply::new().over(&reducer).gemm(&a.t(), &a, c).unwrap();
+    });
+    let local = side(1, &output, |c| {
+        Multiply::new().gemm(&a.t(), &a, &mut MatrixMut::row_major(c, COLS, COLS));
+    });
+    heading(world, "Against the rank's own product");
+    let name = format!("exact AᵀA, {ROWS}×{COLS} a rank");
+    row(world, &name, Some(1.3), ours, local);
+}
+
 /// The operation alone, beside the routine behind C ReproBLAS's.
 #[expect(unsafe_code)]
 fn merges(world: &SimpleCommunicator) {
@@ -274,6 +304,10 @@ fn main() {
             world.size(),
             reproblas::simd_level()
         );
+    }
+    gram(&world);
+    if env::args().any(|filter| filter == "gram") {
+        return;
     }
     heading(&world, "Against MPI_SUM on as many doubles");
     correctly_rounded(&world);

@@ -25,7 +25,7 @@ lint-capi:
 	capi/fortran/build "$$PWD/target/fortran"
 	gfortran -std=f2018 -Wall -Wextra -Werror -fopenmp -fsyntax-only -J target/fortran \
 		$(patsubst %,target/fortran/reproblas%.f90,_binding _exact_binding _accumulator _exact _exact_mpi _mpi) \
-		target/fortran/reproblas.f90 $(patsubst %,capi/benches/%.f90,timing sections exact)
+		target/fortran/reproblas.f90 $(patsubst %,capi/benches/%.f90,timing sections exact short)
 
 BENCH_PREFIX := target/bench-capi
 
@@ -44,4 +44,6 @@ bench-capi: need-openmpi
 	g++ -std=c++17 -O2 capi/benches/terms.cpp -I$(BENCH_PREFIX)/include -L$(BENCH_PREFIX)/lib \
 		-Wl,-rpath,'$$ORIGIN/lib' -lreproblas -o $(BENCH_PREFIX)/terms
 	$(BENCH_PREFIX)/terms
-	cargo bench -p reproblas-capi --bench calls
+	gfortran -shared -fPIC -Wl,--exclude-libs,ALL $(BENCH_FORTRAN) capi/benches/short.f90 -lreproblas_fortran -lreproblas \
+		-o $(BENCH_PREFIX)/short.so
+	REPROBLAS_FORTRAN_SUM="$$PWD/$(BENCH_PREFIX)/short.so" cargo bench -p reproblas-capi --bench calls

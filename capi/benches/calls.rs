@@ -14,6 +14,7 @@ use std::hint::black_box;
 
 use harness::{Bench, Timed, timed};
 use libloading::Library;
+use reproblas::exact::{self, Reduce};
 use reproblas::{Complex, Matrix, MatrixMut, Scalar};
 
 /// An element type, with the letters that name its functions.
@@ -273,9 +274,42 @@ fn one_type<T: Element>(calls: &mut Calls) {
     }
 }
 
+/// What each way of asking for a short exact sum costs, beside the plainest. The target is 1.5.
+fn short_sums(calls: &mut Calls, fortran: Option<&Library>) {
+    type InC = unsafe extern "C" fn(usize, *const f64, isize) -> f64;
+    type InFortran = unsafe extern "C" fn(usize, *const f64) -> f64;
+
+    let x: &[f64] = data(16, 0.0);
+    // SAFETY: the types are those of the header and of `short.f90`, and `x` has that length.
+    let ways = unsafe {
+        let in_c = *calls.ours.get::<InC>(b"reproblas_exact_dsum").unwrap();
+        let in_fortran = fortran.map(|it| *it.get::<InFortran>(b"fortran_sum").unwrap());
+        [
+            ("Reduce", Some(timed(|| Reduce::of(black_box(x)).sum()))),
+            ("C", Some(timed(move || in_c(x.len(), x.as_ptr(), 1)))),
+            (
+                "Fortran",
+                in_fortran.map(|sum| timed(move || sum(x.len(), x.as_ptr()))),
+            ),
+        ]
+    };
+    let bench = &mut calls.bench;
+    bench.table("A short exact sum", "a call", &["`exact::sum`"]);
+    for (way, ours) in ways {
+        let (label, plainest) = (
+            format!("a sum of 16 through {way}"),
+            timed(|| exact::sum(black_box(x))),
+        );
+        match ours {
+            Some(ours) => bench.row(&label, 1, ours, [Some(plainest)]),
+            None => println!("{label} is left out: REPROBLAS_FORTRAN_SUM names no library."),
+        }
+    }
+}
+
 fn main() {
     let load = |path: std::path::PathBuf| {
-        // SAFETY: one library is ours, and the user vouches for the other by naming it.
+        // SAFETY: one library is ours, and the user vouches for the others by naming them.
         unsafe { Library::new(&path) }
             .unwrap_or_else(|error| panic!("cannot load {path:?}: {error}"))
     };
@@ -294,6 +328,8 @@ fn main() {
         ours: load(program.with_file_name("../libreproblas_capi.so")),
         original,
     };
+    let fortran = env::var_os("REPROBLAS_FORTRAN_SUM").map(|path| load(path.into()));
+    short_sums(&mut calls, fortran.as_ref());
     one_type::<f64>(&mut calls);
     one_type::<f32>(&mut calls);
     one_type::<Complex<f64>>(&mut calls);
