@@ -76,7 +76,7 @@ pub use exact::accumulator::Exact;
 pub use num_complex::Complex;
 #[doc(hidden)]
 pub use simd::overrides as __overrides;
-pub use simd::{__cap_simd_level, simd_level};
+pub use simd::simd_level;
 pub use view::{AsMatrix, AsMatrixMut, Matrix, MatrixMut, Sparse, SparseIndex};
 pub use view::{AsNdView, AsVector, AsVectorMut, NdView, Vector, VectorMut};
 

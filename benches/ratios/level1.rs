@@ -4,6 +4,7 @@ use std::ffi::c_int;
 use std::hint::black_box;
 use std::ops::Add;
 
+use reproblas::__overrides::Overrides;
 use reproblas::{Blas, Complex, Vector};
 
 use crate::data::{Aligned, Sample};
@@ -148,7 +149,7 @@ pub fn run(bench: &mut Bench, peers: &Peers) {
     lengths::<Complex<f64>>(bench, peers);
     lengths::<Complex<f32>>(bench, peers);
 
-    bench.table("Folds, strides and instruction sets", "an element", &["C"]);
+    bench.table("Folds and strides", "an element", &["C"]);
     variations::<f64>(bench, peers, &[Op::Sum, Op::Dot, Op::Nrm2]);
     variations::<f32>(bench, peers, &[Op::Dot]);
     variations::<Complex<f64>>(bench, peers, &[Op::Dotc]);
@@ -190,7 +191,6 @@ fn variations<T: Sample>(bench: &mut Bench, peers: &Peers, ops: &[Op]) {
         Aligned::<T>::uniform(7 * 4096, 1),
         Aligned::<T>::uniform(7 * 4096, 2),
     );
-    let default_level = reproblas::simd_level();
     for &op in ops {
         let mut row = |call: Call<'_, T>, how: String| {
             bench.row(
@@ -207,12 +207,28 @@ fn variations<T: Sample>(bench: &mut Bench, peers: &Peers, ops: &[Op]) {
         for (n, stride) in [(4096, 2), (4096, 7), (16, 2)] {
             row(Call { stride, n, ..call }, format!("stride={stride}"));
         }
+    }
+}
+
+/// This must run last: once a thread has had a level of its own, every call looks for one.
+pub fn instruction_sets(bench: &mut Bench, peers: &Peers) {
+    bench.table("Instruction sets", "an element", &["C"]);
+    levels::<f64>(bench, peers, &[Op::Sum, Op::Dot, Op::Nrm2]);
+    levels::<f32>(bench, peers, &[Op::Dot]);
+    levels::<Complex<f64>>(bench, peers, &[Op::Dotc]);
+}
+
+fn levels<T: Sample>(bench: &mut Bench, peers: &Peers, ops: &[Op]) {
+    let [x, y] = [1, 2].map(|seed| Aligned::<T>::uniform(4096, seed));
+    for call in ops.iter().map(|&op| Call::new(op, 4096, &x, &y)) {
         for level in ["scalar", "sse2", "neon", "avx2", "avx512"] {
-            if reproblas::__cap_simd_level(level) == level {
-                row(call, format!("level={level}"));
-            }
+            Overrides::current().capped_at(level).run(|| {
+                if reproblas::simd_level() == level {
+                    let label = format!("{} level={level}", call.label());
+                    bench.row(&label, call.n, call.ours(), [call.c(peers)]);
+                }
+            });
         }
-        reproblas::__cap_simd_level(default_level);
     }
 }
 

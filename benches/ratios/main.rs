@@ -36,4 +36,5 @@ fn main() {
     arrays::run(&mut bench);
     groups::run(&mut bench);
     products::run(&mut bench, &peers);
+    level1::instruction_sets(&mut bench, &peers);
 }

@@ -99,11 +99,15 @@ impl Level {
         best.unwrap_or(Self::Scalar)
     }
 
+    /// Only the first choice counts, since a call that has begun relies on the level staying put.
     fn install(self) -> Self {
         detect_pattern();
-        let best = self.best_within();
-        update(|old| old & OVERRIDDEN | best as u8);
-        best
+        let best = self.best_within() as u8;
+        update(|old| match old & !OVERRIDDEN {
+            0 => old | best,
+            _ => old,
+        });
+        find()
     }
 }
 
@@ -160,10 +164,4 @@ impl Overrides {
         let level = Level::named(name).best_within() as u8;
         Self { level, ..self }
     }
-}
-
-/// Not part of the API: lets this project's benchmarks change the whole process's cap.
-#[doc(hidden)]
-pub fn __cap_simd_level(name: &str) -> &'static str {
-    Level::named(name).install().name()
 }

@@ -61,7 +61,7 @@ use core::slice;
 
 use crate::float::{Arithmetic, Float};
 use level::Level;
-pub use level::{__cap_simd_level, simd_level};
+pub use level::simd_level;
 pub(crate) use prefetch::{
     Pattern, STREAMED_BYTES, prefetch, prefetch_at, prefetch_far, prefetch_far_at,
 };
