@@ -1,15 +1,20 @@
 //! Not part of the API: what the Python package needs beyond `raw` and the exact engine. That is
-//! threads of its own, and binned states with a run-time fold on threads, in checkpoints and over
-//! ranks.
+//! threads of its own, binned states with a run-time fold on threads, in checkpoints and over
+//! ranks, and, as for C, a way to outlive a lack of memory.
 
 use alloc::vec::Vec;
 
 use crate::accumulator::{checkpoint, scalar};
+use crate::kernel::matrix::{Output, Product};
+pub use crate::memory::{
+    Allocator, OutOfMemory, attempt, check, has_room, require_room, reserve, with_spares,
+};
 use crate::protocol::{Batch, Part, Payload, bytes};
 use crate::raw::{self, Fold, Operation};
 use crate::state::form::{Form, Kind};
 pub use crate::threads::{POOL, Pool};
-use crate::{Blas, Error, NdView, Scalar};
+use crate::view::States;
+use crate::{Blas, Error, Matrix, NdView, Scalar};
 
 /// [`raw::add_nd`] on threads.
 pub fn par_add_nd<T: Scalar>(
@@ -19,6 +24,18 @@ pub fn par_add_nd<T: Scalar>(
     operands: [&NdView<'_, T>; 2],
 ) {
     raw::add_nd_on(true, fold, state, operation, operands);
+}
+
+/// [`raw::add_gemm`] on threads, for states in row-major order.
+pub fn par_add_gemm<T: Scalar>(
+    fold: Fold<T>,
+    alpha: T,
+    [a, b]: [Matrix<'_, T>; 2],
+    states: &mut [T::Real],
+) {
+    let shape = [a.rows(), b.cols()];
+    let states = States::strided(states, fold.words(), shape, [shape[1] as isize, 1]);
+    Product::gemm(fold.get(), alpha, a, b, shape).run(Output::States(states), true);
 }
 
 /// The same functions on threads, with or without the feature `rayon`.

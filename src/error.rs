@@ -110,6 +110,8 @@ pub enum Error {
         /// The number of groups.
         groups: usize,
     },
+    /// There is no memory for the totals of a checkpoint.
+    OutOfMemory,
 }
 
 impl fmt::Display for Error {
@@ -175,6 +177,7 @@ impl fmt::Display for Error {
                 f,
                 "key {key} at position {position} is out of range for {groups} groups"
             ),
+            Self::OutOfMemory => f.write_str("there is no memory for the checkpoint's totals"),
         }
     }
 }

@@ -28,6 +28,7 @@ extern crate std;
 
 // Each module imports only from those before it.
 mod error;
+mod memory;
 
 mod float;
 

@@ -3,12 +3,14 @@
 use alloc::vec::Vec;
 
 use super::big::Big;
+use super::request::Stop;
 use super::statistic::EXTRA;
-use super::table::Table;
+use super::table::{Table, until};
 use super::total::{DIGITS, Total};
 use crate::accumulator::checkpoint::{self, HEADER};
 use crate::error::Error;
 use crate::float::Type;
+use crate::memory;
 use crate::state::form::{MOMENTS, SUMS};
 use crate::view::element_count;
 
@@ -21,14 +23,19 @@ const SPECIALS: [(u8, f64); 3] = [
 
 impl Total {
     pub(crate) fn write(&self, bytes: &mut Vec<u8>) {
+        self.store(&mut |more| bytes.extend_from_slice(more));
+    }
+
+    #[inline]
+    fn store(&self, put: &mut impl FnMut(&[u8])) {
         let ((first, digits), special) = (self.digits(), self.special());
         let code = SPECIALS
             .iter()
             .find(|(_, x)| *x == special || (x.is_nan() && special.is_nan()));
-        bytes.push(code.map_or(digits.len() as u8, |&(code, _)| code));
+        put(&[code.map_or(digits.len() as u8, |&(code, _)| code)]);
         if !digits.is_empty() {
-            bytes.push(first as u8);
-            bytes.extend(digits.iter().flat_map(|digit| digit.to_le_bytes()));
+            put(&[first as u8]);
+            digits.iter().for_each(|digit| put(&digit.to_le_bytes()));
         }
     }
 }
@@ -120,32 +127,51 @@ impl Table {
     /// The checkpoint.
     #[must_use]
     pub fn to_bytes(&self) -> Vec<u8> {
+        let mut bytes = Vec::new();
+        self.store(None, |more| bytes.extend_from_slice(more));
+        bytes
+    }
+
+    /// The bytes in the checkpoint, unless `stop` says yes.
+    #[must_use]
+    pub fn stored_size(&self, stop: Option<Stop<'_>>) -> usize {
+        let mut size = 0;
+        self.store(stop, |more| size += more.len());
+        size
+    }
+
+    /// Writes the checkpoint, unless `stop` says yes.
+    ///
+    /// # Panics
+    ///
+    /// If there are fewer bytes than its [size](Self::stored_size).
+    pub fn store_into(&self, mut bytes: &mut [u8], stop: Option<Stop<'_>>) {
+        self.store(stop, |more| {
+            let next = bytes.split_off_mut(..more.len());
+            next.expect("the checkpoint fits").copy_from_slice(more);
+        });
+    }
+
+    fn store(&self, stop: Option<Stop<'_>>, mut put: impl FnMut(&[u8])) {
         let element = if self.is_complex {
             Type::C64
         } else {
             Type::F64
         };
-        let mut bytes = checkpoint::header([
-            if self.is_moments { MOMENTS } else { SUMS },
-            element as u8,
-            0,
-        ]);
+        let kind = if self.is_moments { MOMENTS } else { SUMS };
+        put(&checkpoint::header([kind, element as u8, 0]));
         for &len in [self.shape.len()].iter().chain(&self.shape) {
-            bytes.extend((len as u64).to_le_bytes());
+            put(&(len as u64).to_le_bytes());
         }
-        for index in 0..self.len() {
-            bytes.extend(
-                self.counts
-                    .get(index)
-                    .iter()
-                    .flat_map(|count| count.to_le_bytes()),
-            );
+        for index in until(self.len(), stop).flatten() {
+            if let Some(count) = self.counts.get(index) {
+                put(&count.to_le_bytes());
+            }
             self.sums
                 .iter()
                 .filter_map(|totals| totals.get(index))
-                .for_each(|total| total.write(&mut bytes));
+                .for_each(|total| total.store(&mut put));
         }
-        bytes
     }
 
     /// Reads a checkpoint of sums or of moments.
@@ -154,6 +180,19 @@ impl Table {
     ///
     /// If the bytes are no such checkpoint.
     pub fn from_bytes(bytes: &[u8], is_moments: bool) -> Result<Self, Error> {
+        Self::from_bytes_until(bytes, is_moments, None)
+    }
+
+    /// The same, but if `stop` ever says yes, the result is fit only to be dropped.
+    ///
+    /// # Errors
+    ///
+    /// As for [`from_bytes`](Self::from_bytes).
+    pub fn from_bytes_until(
+        bytes: &[u8],
+        is_moments: bool,
+        stop: Option<Stop<'_>>,
+    ) -> Result<Self, Error> {
         let is_complex = bytes.get(HEADER - 2) == Some(&(Type::C64 as u8));
         let element = if is_complex { Type::C64 } else { Type::F64 };
         checkpoint::check_header(
@@ -168,12 +207,13 @@ impl Table {
             reason: "the shape is too large",
         };
         for _ in 0..cursor.number()? {
+            memory::reserve(&mut shape, 1);
             shape.push(cursor.number()?.try_into().map_err(|_| too_large())?);
         }
         let (len, start) = (element_count(&shape).ok_or_else(too_large)?, cursor.at);
         let read = |take: &mut dyn FnMut(usize, u64, [Total; 3]) -> Result<(), Error>| {
             let mut cursor = Cursor::new(bytes, start);
-            for index in 0..len {
+            for index in until(len, stop).flatten() {
                 let count = if is_moments { cursor.number()? } else { 0 };
                 let mut sums = [Total::ZERO; 3];
                 for (total, _) in sums
@@ -201,7 +241,8 @@ impl Table {
                 Ok(())
             }
         })?;
-        let mut table = Self::zeros(&shape, is_moments).map_err(|_| too_large())?;
+        let mut table =
+            Self::zeros_until(&shape, is_moments, stop).map_err(|_| Error::OutOfMemory)?;
         if is_complex {
             table.make_complex();
         }

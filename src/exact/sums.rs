@@ -185,7 +185,8 @@ macro_rules! tables {
             /// # Errors
             ///
             /// If the bytes are too short or long, are of another kind or format version, or hold
-            /// no valid totals. The error says which, and comes before any large allocation.
+            /// no valid totals. The error says which, and comes before any large allocation. Or if
+            /// there is no memory for the totals.
             pub fn from_bytes(bytes: &[u8]) -> Result<Self, Error> {
                 Table::from_bytes(bytes, $is_moments).map(Self)
             }

@@ -8,6 +8,7 @@ use alloc::boxed::Box;
 use super::ball::Ball;
 use super::extract;
 use crate::float::{Float, Format};
+use crate::memory;
 use crate::state::digits::{self, ORDINARY, Wide, decompose, place, split_carry};
 use crate::view::Vector;
 use crate::walk::{Operation, Reduction, Take};
@@ -18,6 +19,9 @@ type Words = <f64 as Wide>::Words;
 
 /// The digits of a whole state.
 pub(crate) const DIGITS: usize = size_of::<Words>() / 8 - 1;
+
+/// The bytes that a total takes on the heap, once it has been widened.
+pub(crate) const WIDE_BYTES: usize = size_of::<Words>();
 
 /// Fewer terms than this are quicker to add one at a time.
 const FEW: usize = 32;
@@ -171,6 +175,7 @@ impl Total {
             status,
         } = *self
         {
+            memory::check();
             let mut words = Box::new(f64::EMPTY);
             words[1 + usize::from(first)..][..WINDOW].copy_from_slice(&digits);
             digits::mark(&mut *words, status.into());
@@ -179,6 +184,37 @@ impl Total {
         match self {
             Self::Long(words) => &mut **words,
             Self::Short { .. } => unreachable!("it was just made long"),
+        }
+    }
+
+    pub(crate) fn is_wide(&self) -> bool {
+        matches!(self, Self::Long(_))
+    }
+
+    /// Makes a change, or in a rehearsal only takes the memory that it will need.
+    #[inline(always)]
+    pub(crate) fn change(&mut self, is_rehearsal: bool, change: impl FnOnce(&mut Self)) {
+        #[cold]
+        #[inline(never)]
+        fn rehearse(total: &mut Total, change: impl FnOnce(&mut Total)) {
+            let mut copy = total.clone();
+            change(&mut copy);
+            if copy.is_wide() {
+                total.words();
+            }
+        }
+
+        match is_rehearsal {
+            true => rehearse(self, change),
+            false => change(self),
+        }
+    }
+
+    /// Gives back its memory on the heap, if a window can hold it.
+    pub(crate) fn narrow(&mut self) {
+        if self.is_wide() && self.digits().1.len() <= WINDOW {
+            let wide = core::mem::take(self);
+            self.merge(&wide, false);
         }
     }
 

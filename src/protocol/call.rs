@@ -9,11 +9,12 @@ use super::error::Error;
 use super::label::Label;
 use super::payload::{Payload, Plain};
 use super::transport::Transport;
-use super::{all_reduce, bytes};
+use super::{MESSAGE_ROOM, all_reduce, bytes};
 use crate::exact::products::output::Update;
 use crate::exact::request::Request;
 use crate::exact::statistic::{EXTRA, Statistic};
 use crate::float::Format;
+use crate::memory;
 
 /// The type of a reduction's results, and all that decides what they mean. Each rank's terms are
 /// its own affair: their number, layout, precision and mask.
@@ -161,6 +162,7 @@ impl Description<'_> {
         plain: Plain,
         words: &mut [u64],
     ) -> Result<(), T::Error> {
+        memory::require_room(MESSAGE_ROOM);
         let signature = Label::Type(self.signature.words(), &self.signature);
         let labels = [signature, Label::Shape(self.shape), Label::Axes(self.axes)];
         let mut batch = Labelled(labels, plain, words);

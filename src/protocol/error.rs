@@ -63,6 +63,9 @@ pub enum Error {
     /// A binding told some rank to stop.
     #[doc(hidden)]
     Interrupted,
+    /// Some rank of a binding ran out of memory between two messages.
+    #[doc(hidden)]
+    OutOfMemory,
     /// The ranks use different folds.
     #[non_exhaustive]
     FoldMismatch {
@@ -138,6 +141,7 @@ messages! {
         "ranks disagree on the call: {found} on rank {rank}, {expected} on rank 0",
     Self::InvalidArguments { rank, message } => "on rank {rank}: {message}",
     Self::Interrupted => "a rank was interrupted",
+    Self::OutOfMemory => "a rank ran out of memory",
     Self::FoldMismatch { rank, expected, found } =>
         "ranks disagree on the fold: {found} on rank {rank}, {expected} on rank 0",
     Self::CountMismatch { rank, expected, found } =>

@@ -79,6 +79,10 @@ use transport::Contents::Envelope;
 /// The most bytes in one message. It bounds scratch memory, and keeps counts within an `int`.
 pub(crate) const PIECE: usize = 4 << 20;
 
+/// The room that a binding needs for its copies of a message. A rank that lacks it says so
+/// beforehand, since it couldn't in the middle of one.
+pub const MESSAGE_ROOM: usize = 6 * PIECE;
+
 /// Checks that the ranks agree, and merges each accumulator with its counterparts on all of them.
 ///
 /// Up to the opening message this is compiled for each batch type, whose header is then mostly

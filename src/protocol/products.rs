@@ -8,7 +8,7 @@ use super::arrays::Planned;
 use super::call::{Description, Signature, or_refuse, refuse};
 use super::payload::Plain;
 use super::rounds::{Rounds, add_totals};
-use super::totals::OUTPUTS_AT_ONCE;
+use super::totals::{OUTPUTS_AT_ONCE, grow};
 use super::transport::Transport;
 use crate::exact::job::{Job, Sink};
 use crate::exact::products::output::{NumbersMut, Output, Update};
@@ -84,7 +84,11 @@ fn sparse<T: Transport>(
         m.max(1)
     };
     for (j, rows) in (0..n).flat_map(|j| pieces(0..m, height).map(move |rows| (j, rows))) {
-        let mut parts = request.sparse_totals(pattern, rows.clone(), j);
+        // Another rank may have compressed columns, and so make all of a column's totals now.
+        let outputs = if rows.start == 0 { m } else { 0 };
+        let mut parts = grow(transport, outputs, || {
+            request.sparse_totals(pattern, rows.clone(), j)
+        })?;
         for piece in pieces(0..rows.len(), OUTPUTS_AT_ONCE) {
             let mut totals = Vec::from_iter(piece.clone().map(|i| {
                 let mut totals = Totals::default();

@@ -10,6 +10,7 @@ use alloc::vec;
 use alloc::vec::Vec;
 use core::iter::zip;
 
+use super::MESSAGE_ROOM;
 use super::batch::Parts;
 use super::error::Error;
 use super::payload::Plain;
@@ -17,6 +18,7 @@ use super::transport::{Transport, all_reduce_words};
 use crate::exact::table::Table;
 use crate::exact::total::Total;
 use crate::float::Float;
+use crate::memory;
 
 /// The most outputs whose totals share a message. Each has up to three, of up to 150 words.
 pub(super) const OUTPUTS_AT_ONCE: usize = 1 << 10;
@@ -35,6 +37,9 @@ struct Span {
 
 /// In place of a span, from a rank that was told to stop.
 const STOPPED: u64 = 1 << 48;
+
+/// The same, from one that has no room for this round.
+const NO_ROOM: u64 = 2 << 48;
 
 impl Span {
     /// One rank's span, as numbers of which the greatest are kept.
@@ -113,10 +118,15 @@ pub(super) fn add<T: Transport>(
     is_stopped: bool,
 ) -> Result<(), T::Error> {
     let mut spans: Vec<_> = totals.iter().map(|total| Span::encode(total)).collect();
-    spans.push(if is_stopped { STOPPED } else { 0 });
+    spans.push(match memory::has_room(MESSAGE_ROOM) {
+        true => STOPPED * u64::from(is_stopped),
+        false => NO_ROOM,
+    });
     all_reduce_words(transport, Plain::Maxima, &mut spans)?;
-    if spans.pop() != Some(0) {
-        return Err(Error::Interrupted.into());
+    match spans.pop() {
+        Some(0) => {}
+        Some(NO_ROOM) => return Err(Error::OutOfMemory.into()),
+        _ => return Err(Error::Interrupted.into()),
     }
     let width = 61 - transport.ranks().next_power_of_two().ilog2();
     let (spans, kept) = (spans.iter().map(|&word| Span::decode(word)), integers.len());
@@ -135,6 +145,22 @@ pub(super) fn add<T: Transport>(
     }
     integers.truncate(kept);
     Ok(())
+}
+
+/// Takes a step whose memory grows with its `outputs`. If any rank runs out, all fail. That takes a
+/// message, unless they are so few that every rank has found room for them.
+pub(super) fn grow<T: Transport, V>(
+    transport: &T,
+    outputs: usize,
+    step: impl FnOnce() -> V,
+) -> Result<V, T::Error> {
+    if outputs <= OUTPUTS_AT_ONCE {
+        return Ok(step());
+    }
+    let outcome = memory::attempt(|| (step(), memory::require_room(MESSAGE_ROOM)).0);
+    let mut has_failed = [outcome.is_err().into()];
+    all_reduce_words(transport, Plain::Maximum, &mut has_failed)?;
+    (outcome.ok().filter(|_| has_failed == [0])).ok_or_else(|| Error::OutOfMemory.into())
 }
 
 /// The integer sums of an all-reduce.
@@ -159,8 +185,11 @@ pub(crate) fn reduce_tables<T: Transport>(
     all_reduce_words(transport, Plain::Maximum, &mut on_any)?;
     if on_any.contains(&1) {
         add_integers(&mut complex)?;
-        (zip(&mut tables, on_any).filter(|&(_, on_any)| on_any == 1))
-            .for_each(|(table, _)| table.make_complex());
+        let entries = tables.iter().map(|table| table.len()).sum();
+        grow(transport, entries, || {
+            (zip(&mut tables, on_any).filter(|&(_, on_any)| on_any == 1))
+                .for_each(|(table, _)| table.make_complex());
+        })?;
     }
     let outcome = reduce_entries(transport, add_integers, &mut tables);
     // In a scan or a reduction to a root, not every rank's terms reach this one.

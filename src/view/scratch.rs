@@ -4,6 +4,7 @@ use core::mem::{self, MaybeUninit};
 use core::slice;
 
 use crate::float::Element;
+use crate::memory;
 
 const STACK_BYTES: usize = 1 << 14;
 const LINE_BYTES: usize = 64;
@@ -29,7 +30,7 @@ pub(crate) fn with_scratch<T: Element, const N: usize>(
             slice::from_raw_parts_mut(first, len)
         }
     } else {
-        let heap = heap.insert(alloc::vec![T::ORIGIN; len + line]);
+        let heap = heap.insert(memory::filled(T::ORIGIN, len + line));
         let skip = heap.as_ptr().align_offset(LINE_BYTES).min(line);
         &mut heap[skip..]
     };

@@ -16,6 +16,7 @@ use crate::exact::results::Results;
 use crate::exact::statistic::{EXTRA, Statistic, Sum, Totals};
 use crate::exact::table::{Table, add_count};
 use crate::float::{Format, with_default_float_env};
+use crate::memory;
 use crate::threads::pieces;
 use crate::view::Disjoint;
 
@@ -155,7 +156,8 @@ impl Table {
 
         let is_plain =
             request.y.is_none() && request.mask.is_none() && !request.skip_nan && dot.is_none();
-        let fits = is_plain && keys.len() <= FEW && self.shape == [keys.groups];
+        let fits =
+            is_plain && keys.len() <= FEW && self.shape == [keys.groups] && memory::has_room(0);
         let x = request
             .x
             .as_f64s()
@@ -177,7 +179,6 @@ impl Table {
 
     /// As [`add_at`](Self::add_at), for the totals of any statistic but a digest. One that needs a
     /// count or [`EXTRA`] needs a table of moments.
-    #[expect(unsafe_code)]
     pub(crate) fn add_groups(
         &mut self,
         request: &Request<'_>,
@@ -187,40 +188,55 @@ impl Table {
         let shape = keys.output_shape(request)?;
         let rows = Rows::new(request, keys, statistic)?;
         self.check_shape("the data's rows would make totals of", &shape)?;
+        let complex = matches!(request.parts(), (2, _) | (_, 2));
         let is_direct = keys.len() / FEW_ROWS_A_GROUP < keys.groups || rows.terms() < FEW_TERMS;
-        let parts = match is_direct {
-            true => keys.check().map(|()| Vec::new()).map_err(GroupError::Key)?,
-            false => rows.parts(self.is_moments, &shape)?,
-        };
-        if matches!(request.parts(), (2, _) | (_, 2)) {
-            self.make_complex();
+        // Terms that go straight to their totals can't be rehearsed.
+        if is_direct && complex <= self.is_complex && self.can_widen(rows.terms(), request.parallel)
+        {
+            keys.check().map_err(GroupError::Key)?;
+            self.or_spoil(|table| table.add_directly(&rows));
+        } else {
+            let parts = rows.parts(self.is_moments, &shape)?;
+            self.transact(
+                (rows.terms(), complex, request.parallel),
+                &|table, is_rehearsal| {
+                    table.add_parts(&rows, &parts, is_rehearsal);
+                },
+            );
         }
+        Ok(())
+    }
+
+    #[expect(unsafe_code)]
+    fn add_directly(&mut self, rows: &Rows<'_>) {
         let is_counted = self.is_moments;
         let sums = self.sums.each_mut().map(|totals| Disjoint::new(totals));
         let counts = Disjoint::new(&mut self.counts);
-        if is_direct {
-            rows.for_ranges(&|groups| {
-                let entries = groups.start * rows.width..groups.end * rows.width;
-                // SAFETY: each thread has groups of its own, and one loan of an array at a time.
-                let totals = |i: usize| unsafe { sums[i].get(entries.clone()) };
-                rows.read(0..keys.len(), groups, &mut |terms| {
-                    for term in &rows.recipe {
-                        terms.of(term).add_to(totals(term.total));
+        rows.for_ranges(&|groups| {
+            let entries = groups.start * rows.width..groups.end * rows.width;
+            // SAFETY: each thread has groups of its own, and one loan of an array at a time.
+            let totals = |i: usize| unsafe { sums[i].get(entries.clone()) };
+            rows.read(0..rows.keys.len(), groups, &mut |terms| {
+                for term in &rows.recipe {
+                    terms.of(term).add_to(totals(term.total));
+                }
+                if is_counted {
+                    // SAFETY: as above.
+                    let (counts, squares) = (unsafe { counts.get(entries.clone()) }, totals(EXTRA));
+                    for (i, index) in terms.indices.iter().map(|i| terms.offset + i).enumerate() {
+                        add_count(&mut counts[index], terms.kept(i), &mut squares[index]);
                     }
-                    if is_counted {
-                        // SAFETY: as above.
-                        let (counts, squares) =
-                            (unsafe { counts.get(entries.clone()) }, totals(EXTRA));
-                        for (i, index) in terms.indices.iter().map(|i| terms.offset + i).enumerate()
-                        {
-                            add_count(&mut counts[index], terms.kept(i), &mut squares[index]);
-                        }
-                    }
-                });
+                }
             });
-            return Ok(());
-        }
-        rows.for_entries(&parts, &|part, entries| {
+        });
+    }
+
+    #[expect(unsafe_code)]
+    fn add_parts(&mut self, rows: &Rows<'_>, parts: &[Part], is_rehearsal: bool) {
+        let is_counted = self.is_moments && !is_rehearsal;
+        let sums = self.sums.each_mut().map(|totals| Disjoint::new(totals));
+        let counts = Disjoint::new(&mut self.counts);
+        rows.for_entries(parts, &|part, entries| {
             let own = part.entries.start + entries.start..part.entries.start + entries.end;
             // SAFETY: each thread has entries of its own, and one loan of an array at a time.
             let totals = |i: usize| unsafe { sums[i].get(own.clone()) };
@@ -231,7 +247,7 @@ impl Table {
                 .filter(|(_, added)| added.len() > 0)
             {
                 for (i, total) in entries.clone().zip(totals(k)) {
-                    added.add_into(i, total);
+                    total.change(is_rehearsal, |total| added.add_into(i, total));
                 }
             }
             if is_counted {
@@ -242,6 +258,5 @@ impl Table {
                 }
             }
         });
-        Ok(())
     }
 }

@@ -9,6 +9,7 @@ use super::slices::{self, LIMBS, Leftovers, Scatter, WIDTH, unit};
 use crate::exact::ball::{Ball, two_sum};
 use crate::exact::total::Total;
 use crate::float::Float;
+use crate::memory;
 
 /// A limb is kept with this added, so that its top bit shows when it is full.
 const BIAS: u64 = 1 << 62;
@@ -146,7 +147,7 @@ impl LimbArray {
     /// `None` if there is no memory for them.
     pub(super) fn zeros(len: usize) -> Option<Self> {
         let mut words = Vec::new();
-        words.try_reserve_exact(len).ok()?;
+        memory::try_reserve(&mut words, len)?;
         let kept = Kept::None;
         Some(Self { words, len, kept })
     }

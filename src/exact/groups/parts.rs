@@ -15,6 +15,7 @@ use crate::exact::results::digest_of;
 use crate::exact::statistic::{Statistic, Summand, Totals};
 use crate::exact::total::Total;
 use crate::float::with_default_float_env;
+use crate::memory;
 use crate::simd::overrides::{Overrides, Split};
 use crate::simd::prefetch;
 use crate::threads::{self, Claims, Plan};
@@ -92,7 +93,7 @@ impl Part {
             }
         }
         let (mut counts, len) = (Vec::new(), if is_counted { entries.len() } else { 0 });
-        counts.try_reserve_exact(len).ok()?;
+        memory::try_reserve(&mut counts, len)?;
         counts.resize(len, 0);
         Some(Self {
             entries,

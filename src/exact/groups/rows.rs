@@ -14,6 +14,7 @@ use smallvec::SmallVec;
 use super::keys::{Found, Keys};
 use crate::exact::request::Request;
 use crate::exact::statistic::{MAX_STREAMS, MAX_SUMMANDS, Statistic, Summand};
+use crate::memory;
 use crate::simd::prefetch;
 use crate::threads::pieces;
 use crate::view::{PerAxis, element_count};
@@ -74,7 +75,9 @@ impl Keys<'_> {
     }
 }
 
+/// The error for a Rust program. A binding's call ends here.
 pub(super) fn no_memory(shape: &[usize]) -> String {
+    memory::unwind();
     format!("there is no memory for groups of the shape {shape:?}")
 }
 

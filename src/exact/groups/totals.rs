@@ -4,7 +4,6 @@
 //! the totals share. A finite term that is off the grid goes into a [`Total`], which is made only
 //! then. The grid affects only the speed.
 
-use alloc::vec;
 use alloc::vec::Vec;
 use core::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
@@ -12,6 +11,7 @@ use super::limbs::{Grid, Kept, LimbArray, Limbs};
 use super::slices::MAX_TERMS;
 use crate::exact::ball::Ball;
 use crate::exact::total::Total;
+use crate::memory;
 use crate::simd::prefetch_far;
 use crate::threads::pieces;
 
@@ -101,7 +101,7 @@ impl Spills {
     #[inline(always)]
     fn add_special(&mut self, index: usize, len: usize, special: f64) {
         if self.specials.is_empty() {
-            self.specials = vec![0.0; len];
+            self.specials = memory::filled(0.0, len);
         }
         self.specials[index] += special as f32;
     }
@@ -110,9 +110,10 @@ impl Spills {
     #[inline(always)]
     fn get_or_make(&mut self, index: usize, len: usize) -> &mut Total {
         if self.places.is_empty() {
-            self.places = vec![0; len];
+            self.places = memory::filled(0, len);
         }
         if self.places[index] == 0 {
+            memory::reserve(&mut self.totals, 1);
             self.totals.push(Total::ZERO);
             self.places[index] = self.totals.len();
         }

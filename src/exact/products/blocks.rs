@@ -20,6 +20,7 @@ use super::strip::Strip;
 use super::tile::{COLS, DEPTH, Tiles, level_ratio};
 use crate::exact::ball::Ball;
 use crate::float::{Float, Format};
+use crate::memory;
 use crate::simd::{Isa, Kernel, Lanes};
 use crate::threads::pieces;
 
@@ -93,7 +94,7 @@ struct Worker<'a> {
 
 /// `len` words that begin on a cache line, and hold anything.
 fn aligned(words: &mut Vec<f64>, len: usize) -> &mut [f64] {
-    words.resize(words.len().max(len + LANES), 0.0);
+    memory::resize(words, words.len().max(len + LANES), 0.0);
     &mut on_a_line(words)[..len]
 }
 
@@ -130,8 +131,20 @@ impl<'a> Worker<'a> {
     /// Looks for weights on the inner dimension that make the bounds much smaller, as there are if
     /// A's large columns meet B's small rows. Says whether it found any.
     fn balance(&mut self, block: &Pending) -> bool {
-        let a = column_exponents(&self.planes[0], block.rows.clone(), &mut self.packed[0]);
-        let b = column_exponents(&self.planes[1], block.cols.clone(), &mut self.packed[0]);
+        // They only save time, so a product does without them if memory is short.
+        let bytes = self.product.shape()[1].saturating_mul(2 * (4 + 8));
+        if !memory::has_room(bytes) {
+            return false;
+        }
+        let [a, b] = [(0, &block.rows), (1, &block.cols)].map(|(side, lines)| {
+            let is_stopped = || self.product.is_stopped();
+            column_exponents(
+                &self.planes[side],
+                lines.clone(),
+                &mut self.packed[0],
+                &is_stopped,
+            )
+        });
         let shifts = a.iter().zip(&b).map(|(&a, &b)| {
             if a == 0 || b == 0 {
                 0
@@ -142,8 +155,12 @@ impl<'a> Worker<'a> {
         if shifts.clone().max().unwrap_or(0) - shifts.clone().min().unwrap_or(0) < 4 {
             return false;
         }
-        let weights =
-            [1, -1].map(|sign| Vec::from_iter(shifts.clone().map(|shift| f64::pow2(sign * shift))));
+        let weights = [1, -1].map(|sign| {
+            let mut weights = Vec::new();
+            memory::reserve(&mut weights, a.len());
+            weights.extend(shifts.clone().map(|shift| f64::pow2(sign * shift)));
+            weights
+        });
         let exponent = |lines: &[Lines; 2]| lines[0].mean_exponent() + lines[1].mean_exponent();
         let before = exponent(&self.lines);
         self.scan(block, [Some(&weights[0]), Some(&weights[1])]);

@@ -6,6 +6,7 @@ use core::ops::Range;
 use super::lanes::unit_of;
 use super::plane::Plane;
 use crate::float::Float;
+use crate::memory;
 use crate::simd::{Kernel, Lanes, dispatch};
 use crate::threads::pieces;
 
@@ -105,8 +106,9 @@ pub(super) fn column_exponents(
     planes: &[Plane<'_>],
     rows: Range<usize>,
     scratch: &mut Vec<f64>,
+    is_stopped: &dyn Fn() -> bool,
 ) -> Vec<u32> {
-    let mut exponents = alloc::vec![0; planes[0].shape[1]];
+    let mut exponents = memory::filled(0, planes[0].shape[1]);
     // A sample is enough, since any weights give a true bound.
     let step = rows.len().div_ceil(16);
     scratch.resize(scratch.len().max(DEPTH), 0.0);
@@ -114,7 +116,11 @@ pub(super) fn column_exponents(
         .iter()
         .flat_map(|plane| rows.clone().step_by(step).map(move |i| (plane, i)))
     {
-        for (piece, exponents) in exponents.chunks_mut(DEPTH).enumerate() {
+        for (piece, exponents) in exponents
+            .chunks_mut(DEPTH)
+            .enumerate()
+            .take_while(|_| !is_stopped())
+        {
             plane
                 .t()
                 .load([piece * DEPTH, i], &mut scratch[..exponents.len()]);

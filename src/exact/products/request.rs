@@ -67,6 +67,12 @@ impl<'a> ProductRequest<'a> {
         values
     }
 
+    /// Whether it may need more than its working memory once it has begun to write the output.
+    #[must_use]
+    pub fn may_run_out_midway(&self) -> bool {
+        matches!(&self.a, Factor::Sparse(pattern, _) if !pattern.by_rows && pattern.shape[0] > 1 << 13)
+    }
+
     /// Checks the shapes, and that the output is complex just if an operand is. Gives m, k and n
     /// for an m×k matrix times a k×n one.
     ///

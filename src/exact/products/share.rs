@@ -9,6 +9,7 @@ use super::request::ProductRequest;
 use crate::exact::statistic::Statistic;
 use crate::exact::total::Total;
 use crate::float::Format;
+use crate::memory;
 use crate::view::Pattern;
 
 impl ProductRequest<'_> {
@@ -27,14 +28,16 @@ impl ProductRequest<'_> {
         };
         for term in Statistic::Dot.recipe(a.parts, b.parts) {
             let totals = &mut totals[term.total];
-            totals.resize(rows.len(), Total::ZERO);
+            memory::resize(totals, rows.len(), Total::ZERO);
             let (values, sign) = (
                 Plane::new(a, term.factors.0),
                 if term.negated { -1.0 } else { 1.0 },
             );
             let x = Plane::new(b, term.factors.1.map_or(0, |stream| stream - a.parts));
-            let is_stopped =
-                |line: usize| line.is_multiple_of(1024) && self.stop.is_some_and(|stop| stop());
+            let is_stopped = |line: usize| {
+                (line.is_multiple_of(1024) || pattern.entries(line..line + 1).len() > 1024)
+                    && self.stop.is_some_and(|stop| stop())
+            };
             for line in lines.clone().take_while(|&line| !is_stopped(line)) {
                 for entry in pattern.entries(line..line + 1) {
                     let (i, k) = match (pattern.by_rows, pattern.indices.get(entry)) {

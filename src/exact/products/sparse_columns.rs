@@ -1,7 +1,6 @@
 //! A matrix in compressed columns times a dense one: each entry's term is scattered to the ball of
 //! its row. Threads share the columns of B.
 
-use alloc::vec;
 use alloc::vec::Vec;
 use core::ops::Range;
 
@@ -11,18 +10,23 @@ use super::real::RealProduct;
 use super::strip::Strip;
 use crate::exact::total::Total;
 use crate::float::Float;
+use crate::memory;
 use crate::simd::{Kernel, Lanes, dispatch_narrow};
 use crate::threads::pieces;
 use crate::view::Pattern;
 
-/// The rows that are rounded at a time, and the columns between two chances to stop.
+/// The rows that are rounded at a time, and the most columns between two chances to stop.
 const PIECE: usize = 512;
+
+/// About this many entries or rows are the most between two chances to stop.
+const BETWEEN_STOPS: usize = 1 << 18;
 
 pub(super) fn multiply(product: &RealProduct<'_>, pattern: &Pattern<'_>) {
     let [m, k, n] = product.shape();
+    let width = (BETWEEN_STOPS / (pattern.entries(0..k).len() / k.max(1) + 1)).clamp(1, PIECE);
     let each_piece = |work: &mut dyn FnMut(&Pair<'_>, Range<usize>)| {
         for pair in &product.pairs {
-            pieces(0..k, PIECE)
+            pieces(0..k, width)
                 .take_while(|_| !product.is_stopped())
                 .for_each(|cols| work(pair, cols));
         }
@@ -33,7 +37,13 @@ pub(super) fn multiply(product: &RealProduct<'_>, pattern: &Pattern<'_>) {
             (Vec::new(), Vec::new(), Strip::new(m.min(PIECE)));
         for j in columns {
             balls.clear();
-            balls.resize(m, [0.0; 3]);
+            memory::reserve(&mut balls, m);
+            for rows in pieces(0..m, BETWEEN_STOPS) {
+                if rows.start > 0 && product.is_stopped() {
+                    return;
+                }
+                balls.resize(rows.end, [0.0; 3]);
+            }
             each_piece(&mut |pair, cols| {
                 dispatch_narrow(Scatter {
                     pattern,
@@ -44,9 +54,12 @@ pub(super) fn multiply(product: &RealProduct<'_>, pattern: &Pattern<'_>) {
                 })
             });
             pending.clear();
-            pending.resize(m, true);
+            memory::resize(&mut pending, m, true);
             let mut left = 0;
             for rows in pieces(0..m, PIECE) {
+                if rows.end.is_multiple_of(BETWEEN_STOPS) && product.is_stopped() {
+                    return;
+                }
                 for (word, words) in strip.resize(rows.len()).balls().into_iter().enumerate() {
                     words
                         .iter_mut()
@@ -59,7 +72,10 @@ pub(super) fn multiply(product: &RealProduct<'_>, pattern: &Pattern<'_>) {
                 continue;
             }
             // The exact pass. A ball's first word now holds the number of its row's total.
-            let (mut totals, undecided) = (vec![Total::ZERO; left], (0..m).filter(|&i| pending[i]));
+            let (mut totals, undecided) = (
+                memory::filled(Total::ZERO, left),
+                (0..m).filter(|&i| pending[i]),
+            );
             undecided
                 .clone()
                 .zip(0..)
@@ -77,6 +93,7 @@ pub(super) fn multiply(product: &RealProduct<'_>, pattern: &Pattern<'_>) {
             });
             undecided
                 .zip(&totals)
+                .take_while(|_| left < BETWEEN_STOPS || !product.is_stopped())
                 .for_each(|(i, total)| product.target.write_total([i, j], total));
         }
     });

@@ -29,6 +29,15 @@ const ROWS: usize = 256;
 /// Threads claim rows of about this many entries in all.
 const CLAIM: usize = 1 << 14;
 
+/// The pieces of a range of entries, which end early on a stop.
+fn until_stopped<'a>(
+    product: &'a RealProduct<'_>,
+    entries: Range<usize>,
+) -> impl Iterator<Item = Range<usize>> + 'a {
+    let is_short = entries.len() <= CLAIM;
+    pieces(entries, ENTRIES).take_while(move |_| is_short || !product.is_stopped())
+}
+
 pub(super) fn multiply(product: &RealProduct<'_>, pattern: &Pattern<'_>) {
     let [m, _, n] = product.shape();
     let entries = pattern.entries(0..m).len();
@@ -51,7 +60,10 @@ pub(super) fn multiply(product: &RealProduct<'_>, pattern: &Pattern<'_>) {
                 while start < end {
                     let rows = start..start + strip_len(pattern, start..end);
                     start = rows.end;
-                    for j in (0..n).take_while(|j| j % 256 < 255 || !product.is_stopped()) {
+                    let is_short = pattern.entries(rows.clone()).len() <= ENTRIES;
+                    let may_go_on =
+                        |j: &usize| (is_short && j % 256 < 255) || !product.is_stopped();
+                    for j in (0..n).take_while(may_go_on) {
                         worker.run(rows.clone(), j);
                     }
                 }
@@ -98,7 +110,7 @@ impl Worker<'_> {
                 self.strip.reset(rows.len());
             }
             for pair in &product.pairs {
-                for entries in pieces(entries.clone(), ENTRIES) {
+                for entries in until_stopped(product, entries.clone()) {
                     // The quick kernel gathers for itself from a vector of `f64`.
                     let source = pair
                         .b
@@ -142,7 +154,7 @@ impl Worker<'_> {
         for (i, _) in rows.zip(pending).filter(|row| *row.1) {
             let mut total = Total::ZERO;
             for pair in &product.pairs {
-                for entries in pieces(pattern.entries(i..i + 1), ENTRIES) {
+                for entries in until_stopped(product, pattern.entries(i..i + 1)) {
                     let (a, x) = factors(pair, entries.clone(), &mut self.factors);
                     gather(pattern, pair, entries, j, x);
                     total.add_all(a, Some(x));

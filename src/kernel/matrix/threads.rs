@@ -1,10 +1,10 @@
 //! Sharing a product among rayon's threads.
 
-use alloc::vec;
 use std::sync::Mutex;
 
 use super::{Output, Product, method};
 use crate::float::Element;
+use crate::memory;
 use crate::simd::overrides::{Overrides, Split};
 use crate::state::form::{Form, Kind};
 use crate::threads::{self, Claims, Plan, is_short, lock};
@@ -75,9 +75,9 @@ fn cut_inner<T: Element>(
     mut output: Output<'_, T>,
 ) {
     let ([m, n, k], words) = (product.shape(), product.words());
-    let mut total = vec![<T::Part>::ORIGIN; m * n * words];
+    let mut total = memory::filled(<T::Part>::ORIGIN, m * n * words);
     let work = |claims: Claims<'_>| {
-        let mut own = vec![<T::Part>::ORIGIN; m * n * words];
+        let mut own = memory::filled(<T::Part>::ORIGIN, m * n * words);
         for claim in claims {
             let states = States::strided(&mut own, words, [m, n], [1, m as isize]);
             let inner = claim.start * size..k.min(claim.end.saturating_mul(size));
