@@ -23,6 +23,16 @@
 extern "C" {
 #endif
 
+/* Matrix products and arrays of sums need memory that grows with their sizes. If there is none, they
+ * change nothing, and say so. To ignore that would lose terms, so compilers warn of it. */
+typedef enum { REPROBLAS_EXACT_OK = 0, REPROBLAS_EXACT_NO_MEMORY = 1 } reproblas_exact_status;
+
+#ifdef __GNUC__
+#define REPROBLAS_EXACT_STATUS __attribute__((warn_unused_result)) reproblas_exact_status
+#else
+#define REPROBLAS_EXACT_STATUS reproblas_exact_status
+#endif
+
 /* ---- Vectors ---- */
 
 /* The sum of the elements. */
@@ -72,48 +82,48 @@ typedef enum {
 } reproblas_exact_update;
 
 /* op(A) x. As in BLAS, A is m by n before it is transposed. */
-void reproblas_exact_dgemv(char order, char trans, size_t m, size_t n, const double *a, size_t lda,
-                           const double *x, ptrdiff_t incx, reproblas_exact_update update, double *y, ptrdiff_t incy);
-void reproblas_exact_sgemv(char order, char trans, size_t m, size_t n, const float *a, size_t lda,
-                           const float *x, ptrdiff_t incx, reproblas_exact_update update, float *y, ptrdiff_t incy);
-void reproblas_exact_zgemv(char order, char trans, size_t m, size_t n, const void *a, size_t lda,
-                           const void *x, ptrdiff_t incx, reproblas_exact_update update, void *y, ptrdiff_t incy);
-void reproblas_exact_cgemv(char order, char trans, size_t m, size_t n, const void *a, size_t lda,
-                           const void *x, ptrdiff_t incx, reproblas_exact_update update, void *y, ptrdiff_t incy);
+REPROBLAS_EXACT_STATUS reproblas_exact_dgemv(char order, char trans, size_t m, size_t n, const double *a, size_t lda,
+                                             const double *x, ptrdiff_t incx, reproblas_exact_update update, double *y, ptrdiff_t incy);
+REPROBLAS_EXACT_STATUS reproblas_exact_sgemv(char order, char trans, size_t m, size_t n, const float *a, size_t lda,
+                                             const float *x, ptrdiff_t incx, reproblas_exact_update update, float *y, ptrdiff_t incy);
+REPROBLAS_EXACT_STATUS reproblas_exact_zgemv(char order, char trans, size_t m, size_t n, const void *a, size_t lda,
+                                             const void *x, ptrdiff_t incx, reproblas_exact_update update, void *y, ptrdiff_t incy);
+REPROBLAS_EXACT_STATUS reproblas_exact_cgemv(char order, char trans, size_t m, size_t n, const void *a, size_t lda,
+                                             const void *x, ptrdiff_t incx, reproblas_exact_update update, void *y, ptrdiff_t incy);
 
 /* op(A) op(B), where op(A) is m by k and op(B) is k by n. */
-void reproblas_exact_dgemm(char order, char transa, char transb, size_t m, size_t n, size_t k,
-                           const double *a, size_t lda, const double *b, size_t ldb,
-                           reproblas_exact_update update, double *c, size_t ldc);
-void reproblas_exact_sgemm(char order, char transa, char transb, size_t m, size_t n, size_t k,
-                           const float *a, size_t lda, const float *b, size_t ldb,
-                           reproblas_exact_update update, float *c, size_t ldc);
-void reproblas_exact_zgemm(char order, char transa, char transb, size_t m, size_t n, size_t k,
-                           const void *a, size_t lda, const void *b, size_t ldb,
-                           reproblas_exact_update update, void *c, size_t ldc);
-void reproblas_exact_cgemm(char order, char transa, char transb, size_t m, size_t n, size_t k,
-                           const void *a, size_t lda, const void *b, size_t ldb,
-                           reproblas_exact_update update, void *c, size_t ldc);
+REPROBLAS_EXACT_STATUS reproblas_exact_dgemm(char order, char transa, char transb, size_t m, size_t n, size_t k,
+                                             const double *a, size_t lda, const double *b, size_t ldb,
+                                             reproblas_exact_update update, double *c, size_t ldc);
+REPROBLAS_EXACT_STATUS reproblas_exact_sgemm(char order, char transa, char transb, size_t m, size_t n, size_t k,
+                                             const float *a, size_t lda, const float *b, size_t ldb,
+                                             reproblas_exact_update update, float *c, size_t ldc);
+REPROBLAS_EXACT_STATUS reproblas_exact_zgemm(char order, char transa, char transb, size_t m, size_t n, size_t k,
+                                             const void *a, size_t lda, const void *b, size_t ldb,
+                                             reproblas_exact_update update, void *c, size_t ldc);
+REPROBLAS_EXACT_STATUS reproblas_exact_cgemm(char order, char transa, char transb, size_t m, size_t n, size_t k,
+                                             const void *a, size_t lda, const void *b, size_t ldb,
+                                             reproblas_exact_update update, void *c, size_t ldc);
 
 /* op(A) x, where A is m by n, in compressed rows. Row i has values[j] in column indices[j], for j
  * from pointers[i] up to pointers[i + 1]. Both count from 0, and each call checks them. A row's
  * entries may be in any order, and may repeat. Compressed columns are the rows of the transpose. */
-void reproblas_exact_dcsrmv(char trans, size_t m, size_t n, const int32_t *pointers, const int32_t *indices,
-                            const double *values, const double *x, reproblas_exact_update update, double *y);
-void reproblas_exact_scsrmv(char trans, size_t m, size_t n, const int32_t *pointers, const int32_t *indices,
-                            const float *values, const float *x, reproblas_exact_update update, float *y);
-void reproblas_exact_zcsrmv(char trans, size_t m, size_t n, const int32_t *pointers, const int32_t *indices,
-                            const void *values, const void *x, reproblas_exact_update update, void *y);
-void reproblas_exact_ccsrmv(char trans, size_t m, size_t n, const int32_t *pointers, const int32_t *indices,
-                            const void *values, const void *x, reproblas_exact_update update, void *y);
-void reproblas_exact_dcsrmv_64(char trans, size_t m, size_t n, const int64_t *pointers, const int64_t *indices,
-                               const double *values, const double *x, reproblas_exact_update update, double *y);
-void reproblas_exact_scsrmv_64(char trans, size_t m, size_t n, const int64_t *pointers, const int64_t *indices,
-                               const float *values, const float *x, reproblas_exact_update update, float *y);
-void reproblas_exact_zcsrmv_64(char trans, size_t m, size_t n, const int64_t *pointers, const int64_t *indices,
-                               const void *values, const void *x, reproblas_exact_update update, void *y);
-void reproblas_exact_ccsrmv_64(char trans, size_t m, size_t n, const int64_t *pointers, const int64_t *indices,
-                               const void *values, const void *x, reproblas_exact_update update, void *y);
+REPROBLAS_EXACT_STATUS reproblas_exact_dcsrmv(char trans, size_t m, size_t n, const int32_t *pointers, const int32_t *indices,
+                                              const double *values, const double *x, reproblas_exact_update update, double *y);
+REPROBLAS_EXACT_STATUS reproblas_exact_scsrmv(char trans, size_t m, size_t n, const int32_t *pointers, const int32_t *indices,
+                                              const float *values, const float *x, reproblas_exact_update update, float *y);
+REPROBLAS_EXACT_STATUS reproblas_exact_zcsrmv(char trans, size_t m, size_t n, const int32_t *pointers, const int32_t *indices,
+                                              const void *values, const void *x, reproblas_exact_update update, void *y);
+REPROBLAS_EXACT_STATUS reproblas_exact_ccsrmv(char trans, size_t m, size_t n, const int32_t *pointers, const int32_t *indices,
+                                              const void *values, const void *x, reproblas_exact_update update, void *y);
+REPROBLAS_EXACT_STATUS reproblas_exact_dcsrmv_64(char trans, size_t m, size_t n, const int64_t *pointers, const int64_t *indices,
+                                                 const double *values, const double *x, reproblas_exact_update update, double *y);
+REPROBLAS_EXACT_STATUS reproblas_exact_scsrmv_64(char trans, size_t m, size_t n, const int64_t *pointers, const int64_t *indices,
+                                                 const float *values, const float *x, reproblas_exact_update update, float *y);
+REPROBLAS_EXACT_STATUS reproblas_exact_zcsrmv_64(char trans, size_t m, size_t n, const int64_t *pointers, const int64_t *indices,
+                                                 const void *values, const void *x, reproblas_exact_update update, void *y);
+REPROBLAS_EXACT_STATUS reproblas_exact_ccsrmv_64(char trans, size_t m, size_t n, const int64_t *pointers, const int64_t *indices,
+                                                 const void *values, const void *x, reproblas_exact_update update, void *y);
 
 /* ---- An accumulator ----
  *
@@ -213,7 +223,8 @@ const char *reproblas_exact_from_bytes(reproblas_exact_accumulator *s, const voi
  */
 typedef struct reproblas_exact_sums reproblas_exact_sums;
 
-/* n totals with no terms, or a copy. Free either with reproblas_exact_sums_free, which takes NULL too. */
+/* n totals with no terms, or a copy; or NULL if there is no memory. Free either with
+ * reproblas_exact_sums_free, which takes NULL too. */
 reproblas_exact_sums *reproblas_exact_sums_new(size_t n);
 reproblas_exact_sums *reproblas_exact_sums_copy(const reproblas_exact_sums *sums);
 void reproblas_exact_sums_free(reproblas_exact_sums *sums);
@@ -222,24 +233,25 @@ void reproblas_exact_sums_free(reproblas_exact_sums *sums);
 size_t reproblas_exact_sums_size(const reproblas_exact_sums *sums);
 
 /* Adds element i of x to total i. n must be the number of totals. */
-void reproblas_exact_sums_dadd(reproblas_exact_sums *sums, size_t n, const double *x, ptrdiff_t incx);
-void reproblas_exact_sums_sadd(reproblas_exact_sums *sums, size_t n, const float *x, ptrdiff_t incx);
+REPROBLAS_EXACT_STATUS reproblas_exact_sums_dadd(reproblas_exact_sums *sums, size_t n, const double *x, ptrdiff_t incx);
+REPROBLAS_EXACT_STATUS reproblas_exact_sums_sadd(reproblas_exact_sums *sums, size_t n, const float *x, ptrdiff_t incx);
 
 /* Scatter-add: adds x[i] to total indices[i], for each i below n. Indices count from 0, and may repeat. */
-void reproblas_exact_sums_dadd_at(reproblas_exact_sums *sums, size_t n, const int32_t *indices, const double *x);
-void reproblas_exact_sums_sadd_at(reproblas_exact_sums *sums, size_t n, const int32_t *indices, const float *x);
-void reproblas_exact_sums_dadd_at_64(reproblas_exact_sums *sums, size_t n, const int64_t *indices, const double *x);
-void reproblas_exact_sums_sadd_at_64(reproblas_exact_sums *sums, size_t n, const int64_t *indices, const float *x);
+REPROBLAS_EXACT_STATUS reproblas_exact_sums_dadd_at(reproblas_exact_sums *sums, size_t n, const int32_t *indices, const double *x);
+REPROBLAS_EXACT_STATUS reproblas_exact_sums_sadd_at(reproblas_exact_sums *sums, size_t n, const int32_t *indices, const float *x);
+REPROBLAS_EXACT_STATUS reproblas_exact_sums_dadd_at_64(reproblas_exact_sums *sums, size_t n, const int64_t *indices, const double *x);
+REPROBLAS_EXACT_STATUS reproblas_exact_sums_sadd_at_64(reproblas_exact_sums *sums, size_t n, const int64_t *indices, const float *x);
 
 /* Adds each total of other, which must have as many, and may be sums itself. */
-void reproblas_exact_sums_merge(reproblas_exact_sums *sums, const reproblas_exact_sums *other);
+REPROBLAS_EXACT_STATUS reproblas_exact_sums_merge(reproblas_exact_sums *sums, const reproblas_exact_sums *other);
 
 /* Writes each total, rounded once. n must be their number. */
 void reproblas_exact_sums_dvalues(const reproblas_exact_sums *sums, size_t n, double *values);
 void reproblas_exact_sums_svalues(const reproblas_exact_sums *sums, size_t n, float *values);
 
 /* Checkpoints, as for an accumulator. Their size varies: ask for it with a capacity of 0. Reading
- * one replaces the totals, and their number. */
+ * one replaces the totals, and their number. If there is no memory for them, the reason begins with
+ * "there is no memory". */
 size_t reproblas_exact_sums_to_bytes(const reproblas_exact_sums *sums, void *bytes, size_t capacity);
 const char *reproblas_exact_sums_from_bytes(reproblas_exact_sums *sums, const void *bytes, size_t size);
 

@@ -9,6 +9,7 @@
 #include <complex>
 #include <cstdio>
 #include <cstdlib>
+#include <new>
 #include <stdexcept>
 #include <type_traits>
 #include <utility>
@@ -119,6 +120,16 @@ struct aborting {
 };
 using on_bad_bytes = aborting;
 #endif
+
+// Throws std::bad_alloc. It lets the standard library do that, by asking it for the impossible, so
+// that this code is the same with and without exceptions.
+inline void require_memory(bool has_memory) {
+  if (has_memory) return;
+  void *volatile none = ::operator new(PTRDIFF_MAX);
+  ::operator delete(none);
+  std::abort();
+}
+inline void check(reproblas_exact_status status) { require_memory(status == REPROBLAS_EXACT_OK); }
 
 }  // namespace detail
 
@@ -267,10 +278,11 @@ struct multiplies {
 
 // ---- An array of real totals ----
 
+// If there is no memory, a call throws std::bad_alloc and changes nothing.
 class sums {
  public:
-  explicit sums(size_t n = 0) : sums_(reproblas_exact_sums_new(n)) {}
-  sums(const sums &other) : sums_(reproblas_exact_sums_copy(other.sums_)) {}
+  explicit sums(size_t n = 0) : sums_(reproblas_exact_sums_new(n)) { detail::require_memory(sums_ != nullptr); }
+  sums(const sums &other) : sums_(reproblas_exact_sums_copy(other.sums_)) { detail::require_memory(sums_ != nullptr); }
   sums(sums &&other) noexcept : sums() { std::swap(sums_, other.sums_); }
   sums &operator=(sums other) noexcept { return std::swap(sums_, other.sums_), *this; }
   ~sums() { reproblas_exact_sums_free(sums_); }
@@ -280,15 +292,15 @@ class sums {
   // Adds x[i] to total i.
   template <class X, class T = detail::element<X>>
   void add(const X &x) {
-    detail::letter<T>::of(reproblas_exact_sums_dadd, reproblas_exact_sums_sadd)(sums_, detail::size(x), detail::data(x), 1);
+    detail::check(detail::letter<T>::of(reproblas_exact_sums_dadd, reproblas_exact_sums_sadd)(sums_, detail::size(x), detail::data(x), 1));
   }
 
   // Adds x[i] to total indices[i]. The indices are integers of 32 or 64 bits.
   template <class Indices, class X, class Index = detail::index<detail::element<Indices>>, class T = detail::element<X>>
   void add_at(const Indices &indices, const X &x) {
-    detail::by_width(Index(), detail::letter<T>::of(reproblas_exact_sums_dadd_at, reproblas_exact_sums_sadd_at),
-                     detail::letter<T>::of(reproblas_exact_sums_dadd_at_64, reproblas_exact_sums_sadd_at_64))(
-        sums_, detail::size("sums::add_at", indices, x), reinterpret_cast<const Index *>(detail::data(indices)), detail::data(x));
+    detail::check(detail::by_width(Index(), detail::letter<T>::of(reproblas_exact_sums_dadd_at, reproblas_exact_sums_sadd_at),
+                                   detail::letter<T>::of(reproblas_exact_sums_dadd_at_64, reproblas_exact_sums_sadd_at_64))(
+        sums_, detail::size("sums::add_at", indices, x), reinterpret_cast<const Index *>(detail::data(indices)), detail::data(x)));
   }
 
   // Adds one term to one total.
@@ -298,7 +310,7 @@ class sums {
     add_at(view(&wide, 1), view(&x, 1));
   }
 
-  sums &operator+=(const sums &other) { return reproblas_exact_sums_merge(sums_, other.sums_), *this; }
+  sums &operator+=(const sums &other) { return detail::check(reproblas_exact_sums_merge(sums_, other.sums_)), *this; }
 
   // Each total, rounded once to double or float.
   template <class T = double>

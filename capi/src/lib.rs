@@ -26,3 +26,6 @@ mod matrix;
 mod exact;
 
 mod fortran;
+
+#[global_allocator]
+static ALLOCATOR: reproblas::__binding::Allocator = reproblas::__binding::Allocator;

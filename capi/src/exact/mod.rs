@@ -4,6 +4,7 @@
 pub(crate) mod accumulator;
 mod arguments;
 mod checkpoint;
+mod status;
 
 mod products;
 mod steps;

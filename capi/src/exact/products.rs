@@ -1,13 +1,15 @@
 //! Dense and sparse matrix products.
 
 use std::ffi::{c_char, c_int};
+use std::mem::MaybeUninit;
 use std::ops::Range;
 
+use reproblas::__binding::{require_room, reserve};
 use reproblas::SparseIndex;
 use reproblas::exact::__engine::{Factor, NumbersMut, Pattern, ProductRequest, Update};
-use reproblas::raw::with_default_float_env;
 
 use super::arguments::Strided;
+use super::status::{Status, status};
 use crate::call::{Call, export};
 use crate::element::{C32, C64, Element};
 
@@ -18,7 +20,7 @@ unsafe fn multiply<T: Element>(
     b: Strided<T>,
     update: c_int,
     c: Strided<T>,
-) {
+) -> Status {
     // SAFETY: the caller's promise.
     let mut request = ProductRequest::new(a, unsafe { b.numbers(2) });
     request.update = match update {
@@ -32,23 +34,30 @@ unsafe fn multiply<T: Element>(
     let run = |out: Strided<T>| {
         // SAFETY: the output is writable, and is apart from the inputs.
         let out = unsafe { NumbersMut::new(out.numbers(2)) };
-        call.or_refuse(with_default_float_env(|| request.run(out)));
+        require_room(0);
+        call.or_refuse(request.run(out));
     };
     let ([m, n], written) = (c.shape, c.span());
     let overlaps = |read: Range<usize>| read.start < written.end && written.start < read.end;
-    if !overlaps(a_span) && !overlaps(b.span()) {
-        return run(c);
+    if !request.may_run_out_midway() && !overlaps(a_span) && !overlaps(b.span()) {
+        return status(|| run(c));
     }
     let places = || (0..m).flat_map(|i| (0..n).map(move |j| c.at(i, j)));
-    // SAFETY: these are the elements of `c`.
-    let mut copy = Vec::from_iter(places().map(|at| unsafe { *at }));
-    run(Strided {
-        first: copy.as_mut_ptr(),
-        strides: [n as isize, 1],
-        ..c
-    });
-    // SAFETY: as above, and the inputs are no longer read.
-    places().zip(copy).for_each(|(at, x)| unsafe { *at = x });
+    status(|| {
+        let mut copy = Vec::new();
+        reserve(&mut copy, m * n);
+        // SAFETY: these are the elements of `c`, which may be fresh memory.
+        places().for_each(|at| copy.push(unsafe { at.cast::<MaybeUninit<T>>().read() }));
+        run(Strided {
+            first: copy.as_mut_ptr().cast(),
+            strides: [n as isize, 1],
+            ..c
+        });
+        // SAFETY: as above. The copy has been written, and the inputs are no longer read.
+        places()
+            .zip(copy)
+            .for_each(|(at, x)| unsafe { *at = x.assume_init() });
+    })
 }
 
 /// The shape of op(A), for an A of m by n.
@@ -63,7 +72,7 @@ unsafe fn sparse<T: Element, I: SparseIndex + Into<i64>>(
     (trans, m, n): (c_char, usize, usize),
     (pointers, indices, values): (*const I, *const I, *const T),
     (x, update, y): (*const T, c_int, *mut T),
-) {
+) -> Status {
     let transpose = call.transpose("trans", trans);
     let [rows, cols] = transposed(call, transpose, m, n);
     // SAFETY: the caller's promise.
@@ -92,7 +101,7 @@ unsafe fn sparse<T: Element, I: SparseIndex + Into<i64>>(
         };
         let a = (Factor::Sparse(pattern, values.numbers(1)), values.span());
         let (x, y) = (call.column("x", cols, x, 1), call.column("y", rows, y, 1));
-        multiply(call, a, x, update, y);
+        multiply(call, a, x, update, y)
     }
 }
 
@@ -104,7 +113,7 @@ export! {
     fn(
         order: c_char, trans: c_char, m: usize, n: usize, a: *const T, lda: usize,
         x: *const T, incx: isize, update: c_int, y: *mut T, incy: isize,
-    ) {
+    ) -> Status {
         let transpose = CALL.transpose("trans", trans);
         let [rows, cols] = transposed(CALL, transpose, m, n);
         let a = CALL.dense((order, transpose), [rows, cols], ("a", a), ("lda", lda));
@@ -112,7 +121,7 @@ export! {
             CALL.refuse(format_args!("incy is 0, but y has {rows} elements"));
         }
         let (x, y) = (CALL.column("x", cols, x, incx), CALL.column("y", rows, y, incy));
-        multiply(CALL, (Factor::Dense(a.numbers(2)), a.span()), x, update, y);
+        multiply(CALL, (Factor::Dense(a.numbers(2)), a.span()), x, update, y)
     }
 
     [
@@ -122,12 +131,12 @@ export! {
     fn(
         order: c_char, transa: c_char, transb: c_char, m: usize, n: usize, k: usize,
         a: *const T, lda: usize, b: *const T, ldb: usize, update: c_int, c: *mut T, ldc: usize,
-    ) {
+    ) -> Status {
         let [m, n, k] = [CALL.size("m", m), CALL.size("n", n), CALL.size("k", k)];
         let a = CALL.dense((order, CALL.transpose("transa", transa)), [m, k], ("a", a), ("lda", lda));
         let b = CALL.dense((order, CALL.transpose("transb", transb)), [k, n], ("b", b), ("ldb", ldb));
         let c = CALL.dense((order, b'N'), [m, n], ("c", c), ("ldc", ldc));
-        multiply(CALL, (Factor::Dense(a.numbers(2)), a.span()), b, update, c);
+        multiply(CALL, (Factor::Dense(a.numbers(2)), a.span()), b, update, c)
     }
 
     [
@@ -137,8 +146,8 @@ export! {
     fn(
         trans: c_char, m: usize, n: usize, pointers: *const i32, indices: *const i32,
         values: *const T, x: *const T, update: c_int, y: *mut T,
-    ) {
-        sparse(CALL, (trans, m, n), (pointers, indices, values), (x, update, y));
+    ) -> Status {
+        sparse(CALL, (trans, m, n), (pointers, indices, values), (x, update, y))
     }
 
     [
@@ -148,7 +157,7 @@ export! {
     fn(
         trans: c_char, m: usize, n: usize, pointers: *const i64, indices: *const i64,
         values: *const T, x: *const T, update: c_int, y: *mut T,
-    ) {
-        sparse(CALL, (trans, m, n), (pointers, indices, values), (x, update, y));
+    ) -> Status {
+        sparse(CALL, (trans, m, n), (pointers, indices, values), (x, update, y))
     }
 }

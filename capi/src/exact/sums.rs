@@ -1,14 +1,16 @@
 //! `reproblas_exact_sums`: a handle to a vector of real totals.
 
 use std::ffi::c_char;
-use std::slice;
+use std::{ptr, slice};
 
+use reproblas::Error;
 use reproblas::exact::__engine::{Keys, Request, Statistic, Table};
 use reproblas::exact::Key;
 use reproblas::raw::with_default_float_env;
 
 use super::arguments::format;
 use super::checkpoint;
+use super::status::{Status, guarded, status};
 use crate::call::{Call, export};
 use crate::element::Element;
 
@@ -16,7 +18,6 @@ use crate::element::Element;
 ///
 /// The MPI library has its own copy of the engine, whose tables may be laid out otherwise, and
 /// doesn't link with this one. So it reads and writes the totals as checkpoints, through these.
-#[derive(Clone)]
 #[repr(C)]
 struct Sums {
     to_bytes: unsafe extern "C" fn(*const Self, *mut u8, usize) -> usize,
@@ -25,7 +26,11 @@ struct Sums {
     table: Table,
 }
 
-fn handle(table: Table) -> *mut Sums {
+/// A handle to the table that `make` gives, or null if there is no memory for it.
+fn handle(make: impl FnOnce() -> Option<Table>) -> *mut Sums {
+    let Ok(Some(table)) = guarded(make) else {
+        return ptr::null_mut();
+    };
     Box::into_raw(Box::new(Sums {
         to_bytes: reproblas_exact_sums_to_bytes,
         from_bytes: reproblas_exact_sums_from_bytes,
@@ -59,14 +64,14 @@ unsafe fn add_at<T: Element, K: Key>(
     n: usize,
     indices: *const K,
     x: *const T,
-) {
+) -> Status {
     // SAFETY: the caller's promise.
-    with_default_float_env(|| unsafe {
+    status(|| unsafe {
         let table = table_mut(call, sums);
         let indices = call.column("indices", n, indices, 1).view(1);
         let request = Request::new(call.column("x", n, x, 1).numbers(1));
         call.or_refuse(table.add_at(&request, &Keys::new(&indices, table.shape()[0]), None));
-    });
+    })
 }
 
 #[unsafe(no_mangle)]
@@ -78,7 +83,15 @@ unsafe extern "C" fn reproblas_exact_sums_to_bytes(
     let call = Call("reproblas_exact_sums_to_bytes");
     // SAFETY: the header says what each pointer must point to.
     with_default_float_env(|| unsafe {
-        checkpoint::write(call, &table(call, "sums", sums).to_bytes(), bytes, capacity)
+        let table = table(call, "sums", sums);
+        let size = table.stored_size(None);
+        if size <= call.size("capacity", capacity) {
+            let bytes = call.pointer("bytes", bytes);
+            // The caller's bytes need not be initialised, but a slice's must.
+            bytes.write_bytes(0, size);
+            table.store_into(slice::from_raw_parts_mut(bytes, size), None);
+        }
+        size
     })
 }
 
@@ -92,8 +105,8 @@ unsafe extern "C" fn reproblas_exact_sums_from_bytes(
     let size = call.size("size", size);
     // SAFETY: the header says what each pointer must point to.
     let (table, bytes) = unsafe { (table_mut(call, sums), call.slice("bytes", size, bytes)) };
-    let read = with_default_float_env(|| Table::from_bytes(bytes, false));
-    checkpoint::reason(match read {
+    let read = guarded(|| Table::from_bytes(bytes, false));
+    checkpoint::reason(match read.unwrap_or(Err(Error::OutOfMemory)) {
         Err(error) => Err(error.to_string()),
         Ok(read) if read.is_complex() => Err("the totals are complex".into()),
         Ok(read) if read.shape().len() != 1 => Err(format!(
@@ -110,12 +123,12 @@ unsafe extern "C" fn reproblas_exact_sums_from_bytes(
 export! {
     [reproblas_exact_sums_new: f64]
     fn(n: usize) -> *mut Sums {
-        handle(CALL.or_refuse(Table::zeros(&[CALL.size("n", n)], false)))
+        handle(|| Table::zeros(&[CALL.size("n", n)], false).ok())
     }
 
     [reproblas_exact_sums_copy: f64]
     fn(sums: *const Sums) -> *mut Sums {
-        handle(table(CALL, "sums", sums).clone())
+        handle(|| table(CALL, "sums", sums).copy(None))
     }
 
     [reproblas_exact_sums_free: f64]
@@ -131,29 +144,33 @@ export! {
     }
 
     [reproblas_exact_sums_dadd: f64, reproblas_exact_sums_sadd: f32]
-    fn(sums: *mut Sums, n: usize, x: *const T, incx: isize) {
+    fn(sums: *mut Sums, n: usize, x: *const T, incx: isize) -> Status {
         let table = table_mut(CALL, sums);
         check_len(CALL, table, n);
         let mut request = Request::new(CALL.column("x", n, x, incx).numbers(1));
         request.set_axes(&[]);
-        CALL.or_refuse(with_default_float_env(|| table.add(&request, None)));
+        status(|| {
+            CALL.or_refuse(table.add(&request, None));
+        })
     }
 
     [reproblas_exact_sums_dadd_at: f64, reproblas_exact_sums_sadd_at: f32]
-    fn(sums: *mut Sums, n: usize, indices: *const i32, x: *const T) {
-        add_at(CALL, sums, n, indices, x);
+    fn(sums: *mut Sums, n: usize, indices: *const i32, x: *const T) -> Status {
+        add_at(CALL, sums, n, indices, x)
     }
 
     [reproblas_exact_sums_dadd_at_64: f64, reproblas_exact_sums_sadd_at_64: f32]
-    fn(sums: *mut Sums, n: usize, indices: *const i64, x: *const T) {
-        add_at(CALL, sums, n, indices, x);
+    fn(sums: *mut Sums, n: usize, indices: *const i64, x: *const T) -> Status {
+        add_at(CALL, sums, n, indices, x)
     }
 
     [reproblas_exact_sums_merge: f64]
-    fn(sums: *mut Sums, other: *const Sums) {
-        let copy = (other == sums).then(|| table(CALL, "sums", sums).clone());
-        let other = copy.as_ref().unwrap_or_else(|| table(CALL, "other", other));
-        CALL.or_refuse(with_default_float_env(|| table_mut(CALL, sums).merge(other)));
+    fn(sums: *mut Sums, other: *const Sums) -> Status {
+        status(|| {
+            let copy = (other == sums).then(|| table(CALL, "sums", sums).copy(None)).flatten();
+            let other = copy.as_ref().unwrap_or_else(|| table(CALL, "other", other));
+            CALL.or_refuse(table_mut(CALL, sums).merge(other));
+        })
     }
 
     [reproblas_exact_sums_dvalues: f64, reproblas_exact_sums_svalues: f32]

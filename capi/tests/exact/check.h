@@ -16,6 +16,8 @@
     }                                                                      \
   } while (0)
 
+#define SUCCEEDS(call) CHECK((call) == REPROBLAS_EXACT_OK)
+
 /* By bits, since == can't tell a subnormal from zero under flush-to-zero. */
 static inline int same(double a, double b) { return !memcmp(&a, &b, sizeof a); }
 static inline int same_float(float a, float b) { return !memcmp(&a, &b, sizeof a); }

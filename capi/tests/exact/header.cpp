@@ -121,5 +121,10 @@ int main(int argc, char **argv) {
   CHECK(exact::dot(i, i) == -1.0 && exact::dotc(i, i) == 1.0);
   totals<double>();
   totals<float>();
+  try {
+    exact::sums too_many(SIZE_MAX / 4);
+    CHECK(!"there is no memory for so many totals");
+  } catch (const std::bad_alloc &) {
+  }
   check_mode_is_kept();
 }

@@ -45,7 +45,7 @@ static number updated(number old, int update, number product) { return update ? 
 
 static void dense(char order, char transa, char transb, int update, int in_place) {
   void *a = fill(1), *b = fill(2), *old = fill(2), *c = fill(2), *y = fill(2);
-  CALL(gemm, order, transa, transb, M, N, K, a, LD, in_place ? c : b, LD, update, c, LD);
+  SUCCEEDS(CALL(gemm, order, transa, transb, M, N, K, a, LD, in_place ? c : b, LD, update, c, LD));
   for (int i = 0; i < LD; i++) {
     for (int j = 0; j < LD; j++) {
       number product = 0, was = element(old, order, 'N', i, j);
@@ -54,7 +54,7 @@ static void dense(char order, char transa, char transb, int update, int in_place
     }
   }
   int rows = transa == 'N' ? M : K, cols = M + K - rows;
-  CALL(gemv, order, transa, M, K, a, LD, in_place ? y : b, 3, update, at(y, 10), -2);
+  SUCCEEDS(CALL(gemv, order, transa, M, K, a, LD, in_place ? y : b, 3, update, at(y, 10), -2));
   for (int i = 0; i < rows; i++) {
     number product = 0;
     for (int k = 0; k < cols; k++) product += element(a, order, transa, i, k) * get(b, 3 * k);
@@ -68,8 +68,8 @@ static void sparse(char trans, int update, int in_place) {
   const int64_t wide_pointers[M + 1] = {0, 3, 3, 5}, wide_indices[] = {4, 0, 4, 1, 0};
   void *values = fill(1), *x = fill(2), *y = fill(2), *wide = fill(2);
   number product[K] = {0};
-  CALL(csrmv, trans, M, K, pointers, indices, values, in_place ? y : x, update, y);
-  CALL(csrmv_64, trans, M, K, wide_pointers, wide_indices, values, x, update, wide);
+  SUCCEEDS(CALL(csrmv, trans, M, K, pointers, indices, values, in_place ? y : x, update, y));
+  SUCCEEDS(CALL(csrmv_64, trans, M, K, wide_pointers, wide_indices, values, x, update, wide));
   for (int i = 0; i < M; i++) {
     for (int j = pointers[i]; j < pointers[i + 1]; j++) {
       number value = trans == 'C' ? conj(get(values, j)) : get(values, j);
@@ -85,12 +85,12 @@ static void sparse(char trans, int update, int in_place) {
 static void rounded_once(void) {
   const double a[] = {0x1p1000, 0x1p-537, -0x1p1000}, x[] = {0x1p1000, 0x1p-537, 0x1p1000};
   double *y = malloc(sizeof *y);
-  reproblas_exact_dgemv('R', 'N', 1, 3, a, 3, x, 1, REPROBLAS_EXACT_OVERWRITE, y, 1);
-  reproblas_exact_dgemm('C', 'N', 'N', 1, 1, 3, a, 1, x, 3, REPROBLAS_EXACT_ADD, y, 1);
-  reproblas_exact_dcsrmv('N', 1, 3, (int32_t[]){0, 3}, (int32_t[]){0, 1, 2}, a, x, REPROBLAS_EXACT_ADD, y);
+  SUCCEEDS(reproblas_exact_dgemv('R', 'N', 1, 3, a, 3, x, 1, REPROBLAS_EXACT_OVERWRITE, y, 1));
+  SUCCEEDS(reproblas_exact_dgemm('C', 'N', 'N', 1, 1, 3, a, 1, x, 3, REPROBLAS_EXACT_ADD, y, 1));
+  SUCCEEDS(reproblas_exact_dcsrmv('N', 1, 3, (int32_t[]){0, 3}, (int32_t[]){0, 1, 2}, a, x, REPROBLAS_EXACT_ADD, y));
   CHECK(same(*y, 0x3p-1074));
-  reproblas_exact_dgemv('R', 'N', 1, 0, NULL, 0, NULL, 1, REPROBLAS_EXACT_OVERWRITE, y, 1);
-  reproblas_exact_dcsrmv('N', 0, 0, NULL, NULL, NULL, NULL, REPROBLAS_EXACT_ADD, NULL);
+  SUCCEEDS(reproblas_exact_dgemv('R', 'N', 1, 0, NULL, 0, NULL, 1, REPROBLAS_EXACT_OVERWRITE, y, 1));
+  SUCCEEDS(reproblas_exact_dcsrmv('N', 0, 0, NULL, NULL, NULL, NULL, REPROBLAS_EXACT_ADD, NULL));
   CHECK(same(*y, 0));
   free(y);
 }

@@ -27,6 +27,9 @@ static void expect(const char *function, const char *reason) {
   }
 }
 
+/* No call gets as far as a status. */
+#pragma GCC diagnostic ignored "-Wunused-result"
+
 #define REFUSED(reason, function, ...)                                   \
   if (is_child()) reproblas_exact_##function(__VA_ARGS__), _exit(0); \
   expect("reproblas_exact_" #function ": ", reason)
@@ -63,7 +66,7 @@ int main(void) {
   REFUSED("times 2^2139", scale, &s, 2139);
 
   reproblas_exact_sums *two = reproblas_exact_sums_new(2), *three = reproblas_exact_sums_new(3);
-  REFUSED("no memory", sums_new, SIZE_MAX / 4);
+  REFUSED("n is -1", sums_new, -1);
   REFUSED("-1", sums_dadd_at, two, 2, negative, x);
   REFUSED("2", sums_dadd_at, two, 3, up, x);
   REFUSED("n is 3, but there are 2 totals", sums_dadd, two, 3, x, 1);

@@ -2,10 +2,12 @@
 # The tests of reproblas_exact.h and its kin. ../run reads this, and defines what it uses.
 
 step "correctly rounded functions, from C"
-for program in cases totals products refusals; do
+for program in cases totals products refusals memory; do
     with_package reproblas cc -std=c11 -O1 -g "${warnings[@]}" -fopenmp "$tests/exact/$program.c" -ljansson -lm -o "exact_$program"
 done
 ./exact_refusals
+# Otherwise glibc keeps what was freed, where the cap on memory doesn't count it.
+MALLOC_MMAP_THRESHOLD_=131072 ./exact_memory
 for program in cases totals products; do
     "./exact_$program" "$tests/../../spec/arrays.jsonl"
     # OpenMP's threads would spin. The optimiser may branch on the unset payload of an empty Option.

@@ -116,12 +116,12 @@ static void sums(void) {
   for (int i = 0; i < N; i++) wide[i] = narrow[i] = i / 3 % 2 * 2;
   reproblas_exact_sums *a = reproblas_exact_sums_new(3), *b = reproblas_exact_sums_new(0);
   reproblas_exact_sums_dvalues(b, 0, NULL);
-  reproblas_exact_sums_dadd_at(a, 4, narrow, x);
-  reproblas_exact_sums_dadd_at_64(a, N - 4, wide + 4, x + 4);
-  reproblas_exact_sums_sadd_at(a, N - 5, narrow + 5, floats + 5);
-  reproblas_exact_sums_sadd_at_64(a, 5, wide, floats);
-  reproblas_exact_sums_dadd(a, 3, (double[]){1, 9, 0x1p-1074, 9, 2}, 2);
-  reproblas_exact_sums_sadd(a, 3, (float[]){4, 0, 8} + 2, -1);
+  SUCCEEDS(reproblas_exact_sums_dadd_at(a, 4, narrow, x));
+  SUCCEEDS(reproblas_exact_sums_dadd_at_64(a, N - 4, wide + 4, x + 4));
+  SUCCEEDS(reproblas_exact_sums_sadd_at(a, N - 5, narrow + 5, floats + 5));
+  SUCCEEDS(reproblas_exact_sums_sadd_at_64(a, 5, wide, floats));
+  SUCCEEDS(reproblas_exact_sums_dadd(a, 3, (double[]){1, 9, 0x1p-1074, 9, 2}, 2));
+  SUCCEEDS(reproblas_exact_sums_sadd(a, 3, (float[]){4, 0, 8} + 2, -1));
 
   size_t size = reproblas_exact_sums_to_bytes(a, NULL, 0);
   char *bytes = malloc(size);
@@ -129,8 +129,8 @@ static void sums(void) {
   CHECK(reproblas_exact_sums_from_bytes(b, bytes, size - 1) && reproblas_exact_sums_size(b) == 0);
   CHECK(!reproblas_exact_sums_from_bytes(b, bytes, size) && reproblas_exact_sums_size(b) == 3);
   reproblas_exact_sums *c = reproblas_exact_sums_copy(b);
-  reproblas_exact_sums_merge(b, b);
-  reproblas_exact_sums_merge(b, a);
+  SUCCEEDS(reproblas_exact_sums_merge(b, b));
+  SUCCEEDS(reproblas_exact_sums_merge(b, a));
 
   double values[3];
   float rounded[3];
