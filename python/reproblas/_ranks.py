@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import inspect
 import operator
+import re
 import sys
 from collections.abc import Callable
 from typing import Any, ParamSpec, TypeVar
@@ -23,6 +24,9 @@ PIECE = 1 << 24
 
 # What a rank's own arguments can raise between two exchanges of one call.
 ARGUMENT_ERRORS = (TypeError, ValueError, OverflowError, MemoryError)
+
+# How the error begins that all ranks get when one runs out of memory. NumPy has a class of its own.
+NO_MEMORY = re.compile(r"on rank \d+: \w*MemoryError|a rank ran out of memory")
 
 # The options that the ranks must agree on and the protocol doesn't see, and what each one means.
 SHARED_OPTIONS: dict[str, Callable[[Any], object]] = {"keepdims": bool, "minlength": operator.index}
@@ -116,7 +120,12 @@ def collective(function: Callable[Arguments, Result]) -> Callable[Arguments, Res
     def call(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
         if kwargs.get("comm") is None:
             return function(*args, **kwargs)
-        return with_handlers_held(lambda: on_ranks(*args, **kwargs))
+        try:
+            return with_handlers_held(lambda: on_ranks(*args, **kwargs))
+        except _native.RanksError as error:
+            if NO_MEMORY.match(str(error)):
+                raise MemoryError(*error.args) from None
+            raise
 
     return call
 

@@ -1,4 +1,9 @@
-"""Arrays of exact totals, for terms that come in pieces."""
+"""Arrays of exact totals, for terms that come in pieces.
+
+Python looks for signals after a call, but not after an iterator's step. So a method that changes
+totals ends with ``[_] = map(change, ...)``: once it has added, it returns, and a Ctrl-C that came
+too late to stop it is raised in the caller.
+"""
 
 from __future__ import annotations
 
@@ -57,7 +62,7 @@ class Totals:
         data, mask = x.floats(), x.kept
         if axis is None:
             axis = tuple(range(data.ndim - len(self.shape)))
-        self._table.add((data, None, mask, False, axes_of(axis, data.ndim)))
+        [_] = map(self._table.add, [(data, None, mask, False, axes_of(axis, data.ndim))])
         return self
 
     def add_at(self: Self, index: ArrayLike, a: ArrayLike) -> Self:
@@ -81,7 +86,7 @@ class Totals:
             return np.broadcast_to(array, keys.shape + row).reshape(keys.size, *row)
 
         terms = (rows(data), None, None if mask is None else rows(mask), False, None)
-        self._table.add_at(terms, keys.reshape(-1))
+        [_] = map(self._table.add_at, [terms], [keys.reshape(-1)])
         return self
 
     def allreduce(self: Self, comm: Any) -> Self:
@@ -100,7 +105,8 @@ class Totals:
     @classmethod
     def from_bytes(cls: type[Self], data: bytes) -> Self:
         """Read what `to_bytes` wrote. Anything else is a ValueError that says why."""
-        return cls._of(_native.Table.from_bytes(memoryview(data).tobytes(), cls._is_moments))
+        data = data if isinstance(data, bytes) else memoryview(data).tobytes()
+        return cls._of(_native.Table.from_bytes(data, cls._is_moments))
 
     def _read(
         self,
@@ -109,16 +115,18 @@ class Totals:
         ddof: float = 0,
         weights: Totals | None = None,
     ) -> Any:
-        is_complex = statistic in ("sum", "mean") and self._table.is_complex()
+        # Another thread may make the totals complex meanwhile, but not this view of them.
+        table = self._table.copy()
+        is_complex = statistic in ("sum", "mean") and table.is_complex()
         rounded, final = result_types(C128 if is_complex else F64, dtype)
         result = np.empty(self.shape, rounded)
-        self._table.write(statistic, ddof, None if weights is None else weights._table, result)
+        table.write(statistic, ddof, None if weights is None else weights._table, result)
         return deliver(result.astype(final, copy=False))
 
     def __iadd__(self: Self, other: Self) -> Self:
         if not isinstance(other, Totals) or other._is_moments != self._is_moments:
             return NotImplemented
-        self._table.merge(other._table)
+        [_] = map(self._table.merge, [other._table])
         return self
 
     def __add__(self: Self, other: Self) -> Self:
@@ -132,6 +140,9 @@ class Totals:
 
     def __reduce__(self) -> tuple[Any, ...]:
         return self.from_bytes, (self.to_bytes(),)
+
+    def __sizeof__(self) -> int:
+        return object.__sizeof__(self) + self._table.size()
 
     def __repr__(self) -> str:
         return f"<reproblas.{type(self).__name__} of shape {self.shape}>"

@@ -14,7 +14,9 @@ a float64 doesn't hold is two terms.
 
 from __future__ import annotations
 
+import itertools
 import operator
+import threading
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
@@ -33,8 +35,12 @@ if TYPE_CHECKING:
 
 __all__ = ["Binned", "asum", "dot", "dotc", "gemm", "gemv", "nrm2", "sum"]
 
-# The binned kernels can't be stopped, so Ctrl-C waits for a call with about this many terms.
-_TERMS_A_CALL = 1 << 27
+# The binned kernels can't be stopped, so Ctrl-C waits for a call with about this many terms,
+# if they are real and the fold is 3.
+_TERMS_A_CALL = 1 << 25
+
+# A product is not cut into tiles with shorter sides than this, which would be slow.
+_LEAST_SIDE = 64
 
 # By their codes in a checkpoint's header.
 _TYPES = {1: F32, 2: F64, 3: C64, 4: C128}
@@ -86,17 +92,21 @@ def _operands(name: str, operands: list[Operand], dtype: DType = F32) -> tuple[A
     return tuple(_widen(array, dtype) for array in arrays)
 
 
-def _pieces(x: Array, y: Array) -> Iterator[tuple[Array, Array]]:
-    if x.size <= _TERMS_A_CALL:
+def _terms_a_call(dtype: DType, fold: int) -> int:
+    return max(3 * _TERMS_A_CALL // (fold * (4 if dtype.kind == "c" else 1)), 1)
+
+
+def _pieces(x: Array, y: Array, most: int) -> Iterator[tuple[Array, Array]]:
+    if x.size <= most:
         yield x, y
         return
     axis = max(range(x.ndim), key=lambda axis: (x.shape[axis] > 1, abs(x.strides[axis])))
     for halves in zip(np.array_split(x, 2, axis), np.array_split(y, 2, axis), strict=True):
-        yield from _pieces(*halves)
+        yield from _pieces(*halves, most)
 
 
-def _add(form: _native.Form, name: str, state: Array, arrays: tuple[Array, ...]) -> None:
-    for x, y in _pieces(arrays[0], arrays[-1]):
+def _add(form: _native.Form, fold: int, name: str, state: Array, arrays: tuple[Array, ...]) -> None:
+    for x, y in _pieces(arrays[0], arrays[-1], _terms_a_call(arrays[0].dtype, fold)):
         form.add(name, state, x, y)
 
 
@@ -109,7 +119,7 @@ def _reduce(name: str, fold: int, ranks: Ranks | None, *operands: ArrayLike) -> 
     )
     # A sum of squares is a scale, and then a state.
     state = np.zeros(1 + 2 * fold, result.dtype) if name == "nrm2" else _empty(result.dtype, fold)
-    _add(form, name, state, arrays)
+    _add(form, fold, name, state, arrays)
     if ranks is not None:
         form.all_reduce(name, state, ranks)
     if name == "nrm2":
@@ -179,6 +189,39 @@ def _matrix(a: Array, dtype: DType) -> Array:
     return a if is_whole else a.copy()
 
 
+def _tile(m: int, n: int, k: int, most: int) -> tuple[int, int, int]:
+    """The rows, columns and depth of the part of a product that one call makes."""
+    m, n, k = max(m, 1), max(n, 1), max(k, 1)
+    # Reading an element costs about four terms, and finishing an output about 64.
+    while (m + 4) * (n + 4) * (k + 64) > 16 * most and m * n * k > 1:
+        if max(m, n) < 2 * _LEAST_SIDE and k > 1:
+            k = -(-k // 2)
+        elif m >= n:
+            m = -(-m // 2)
+        else:
+            n = -(-n // 2)
+    return m, n, k
+
+
+def _multiply(form: _native.Form, fold: int, x: Array, y: Array, out: Array) -> None:
+    """Fills a matrix with the product, or an array of three axes with its states."""
+    (m, k), n, words = x.shape, y.shape[1], _empty(x.dtype, fold)
+    height, width, depth = _tile(m, n, k, _terms_a_call(x.dtype, fold))
+    for i, j in itertools.product(range(0, m, height), range(0, n, width)):
+        a, b, tile = x[i : i + height], y[:, j : j + width], out[i : i + height, j : j + width]
+        made = np.ascontiguousarray(tile)
+        if out.ndim == 2 and depth >= k:
+            form.gemm(a, b, made, False)
+        else:
+            states = made if out.ndim == 3 else np.zeros(tile.shape + words.shape, words.dtype)
+            for start in range(0, k, depth):
+                form.gemm(a[:, start : start + depth], b[start : start + depth], states, True)
+            if out.ndim == 2:
+                form.convert(states, made)
+        if made is not tile:
+            tile[...] = made
+
+
 def _product(a: ArrayLike, b: ArrayLike, b_ndim: int, fold: int, ranks: Ranks | None) -> Array:
     left, right = operand(a), operand(b)
     x, y = left.floats(), right.floats()
@@ -197,11 +240,8 @@ def _product(a: ArrayLike, b: ArrayLike, b_ndim: int, fold: int, ranks: Ranks | 
     result = out = np.zeros((len(x), y.shape[1]), dtype)
     if ranks is not None:
         _native.agree(f"a binned product of the shape {shape}", ranks)
-        out = _empty(dtype, fold, result.size)
-        out = out.reshape(len(x), out.size // max(len(x), 1))
-    rows = max(8 * _TERMS_A_CALL // max(y.size, 1), 16)
-    for start in range(0, len(x), rows):
-        form.gemm(x[start : start + rows], y, out[start : start + rows], ranks is not None)
+        out = _empty(dtype, fold, result.size).reshape(*result.shape, _empty(dtype, fold).size)
+    _multiply(form, fold, x, y, out)
     if ranks is not None:
         form.all_reduce(None, out, ranks)
         form.convert(out, result)
@@ -247,7 +287,9 @@ class Binned:
         if self._dtype not in _TYPES.values():
             raise TypeError(f"a Binned is of single or double precision, not {self._dtype}")
         self._form = _form(self._dtype, fold)
-        self._state = _empty(self._dtype, fold)
+        # The sum is that of both. `allreduce` replaces the first, and terms go to the second.
+        self._states = _empty(self._dtype, fold, 2).reshape(2, -1)
+        self._in_allreduce = threading.Lock()
 
     @property
     def dtype(self) -> DType:
@@ -263,11 +305,17 @@ class Binned:
         arrays = _operands(name, list(map(operand, operands)), self._dtype)
         if arrays[0].dtype != self._dtype:
             raise TypeError(f"a Binned of {self._dtype} can't hold terms of {arrays[0].dtype}")
-        # Only the merge, which keeps the GIL, changes the state: threads and Ctrl-C lose nothing.
+        # Only the merge changes the sum, in one step: threads and Ctrl-C lose nothing. As in
+        # `_totals`, it is made by an iterator so that no signal is raised after it.
         added = _empty(self._dtype, self._fold)
-        _add(self._form, name, added, arrays)
-        self._form.merge(self._state, added)
+        _add(self._form, self._fold, name, added, arrays)
+        [_] = map(self._form.merge, [self._states[1]], [added])
         return self
+
+    def _state(self) -> Array:
+        state = _empty(self._dtype, self._fold)
+        self._form.merge(state, self._states)
+        return state
 
     def add(self, x: ArrayLike) -> Binned:
         """Add all the elements, which must fit its type, and return this object."""
@@ -288,17 +336,25 @@ class Binned:
 
     @collective
     def _allreduce(self, *, comm: Any) -> None:
-        self._form.all_reduce(None, self._state, comm)
+        if not self._in_allreduce.acquire(blocking=False):
+            raise ValueError("another thread is in this Binned's allreduce")
+        try:
+            state = _empty(self._dtype, self._fold)
+            self._form.gather(self._states, state)
+            self._form.all_reduce(None, state, comm)
+            self._form.assign(self._states[0], state)
+        finally:
+            self._in_allreduce.release()
 
     def value(self) -> Any:
         """The sum."""
         result = np.empty((), self._dtype)
-        self._form.convert(self._state, result)
+        self._form.convert(self._state(), result)
         return result[()]
 
     def to_bytes(self) -> bytes:
         """The checkpoint, which Rust and every later release can read."""
-        return self._form.store(self._state)
+        return self._form.store(self._state())
 
     @classmethod
     def from_bytes(cls, data: bytes) -> Binned:
@@ -309,7 +365,7 @@ class Binned:
         dtype = _TYPES.get(code, F64)
         is_legal = 2 <= fold <= (52 if real_type(dtype) == F64 else 21)
         binned = cls(dtype, fold=fold if is_legal else 3)
-        binned._form.load(data, binned._state)
+        binned._form.load(data, binned._states[0])
         return binned
 
     def __iadd__(self, other: Binned) -> Binned:
@@ -317,7 +373,7 @@ class Binned:
             return NotImplemented
         if (self._dtype, self._fold) != (other._dtype, other._fold):
             raise ValueError(f"can't merge {self!r} with {other!r}")
-        self._form.merge(self._state, other._state.copy())
+        [_] = map(self._form.merge, [self._states[1]], [other._state()])
         return self
 
     def __add__(self, other: Binned) -> Binned:

@@ -1,5 +1,7 @@
 //! The binned family, on states that the package keeps in arrays of words.
 
+use std::sync::{Mutex, PoisonError};
+
 use pyo3::prelude::*;
 use reproblas::protocol::{self, Arguments, Method};
 use reproblas::raw::{self, Fold, Operation};
@@ -45,6 +47,14 @@ fn operation(name: &str) -> PyResult<(Operation, Method)> {
     })
 }
 
+/// Runs a short step on states that threads share, which may have no GIL to take turns by. The
+/// thread stays attached to Python, which therefore can't fork meanwhile.
+fn in_turn(step: impl FnOnce() -> PyResult<()>) -> PyResult<()> {
+    static TURN: Mutex<()> = Mutex::new(());
+    let _turn = TURN.lock().unwrap_or_else(PoisonError::into_inner);
+    guarded(step)
+}
+
 #[pymethods]
 impl Form {
     #[new]
@@ -79,13 +89,38 @@ impl Form {
         })
     }
 
-    fn merge(&self, mut state: Output, other: Array) -> PyResult<()> {
-        guarded(|| {
-            with_fold!(self, |fold: T| raw::merge(
-                fold,
-                state.slice_mut()?,
-                other.slice()?
-            ));
+    /// Adds the terms of each of `others` to `state`. Either may be shared.
+    fn merge(&self, mut state: Output, others: Array) -> PyResult<()> {
+        in_turn(|| {
+            with_fold!(self, |fold: T| {
+                for other in others.slice()?.chunks(fold.words()) {
+                    raw::merge(fold, state.slice_mut()?, other);
+                }
+            });
+            Ok(())
+        })
+    }
+
+    /// Moves the terms of the second of two shared states to the first, and copies that to `all`.
+    fn gather(&self, mut states: Output, mut all: Output) -> PyResult<()> {
+        in_turn(|| {
+            with_fold!(self, |fold: T| {
+                let (first, second) = states.slice_mut()?.split_at_mut(fold.words());
+                raw::merge(fold, first, second);
+                second.fill(0.0);
+                all.slice_mut()?.copy_from_slice(first);
+            });
+            Ok(())
+        })
+    }
+
+    /// Copies `other` to a shared state.
+    fn assign(&self, mut state: Output, other: Array) -> PyResult<()> {
+        in_turn(|| {
+            match self.is_double {
+                true => state.slice_mut::<f64>()?.copy_from_slice(other.slice()?),
+                false => state.slice_mut::<f32>()?.copy_from_slice(other.slice()?),
+            }
             Ok(())
         })
     }
@@ -129,7 +164,7 @@ impl Form {
                 let (one, rows, cols) =
                     (T::from(<T as Scalar>::Real::from(1u8)), a.rows(), b.cols());
                 if as_states {
-                    raw::add_gemm(fold, one, &a, &b, out.slice_mut()?, cols as isize, 1);
+                    __binding::par_add_gemm(fold, one, [a, b], out.slice_mut()?);
                 } else {
                     let blas = Blas::with_fold(self.fold).map_err(value_error)?;
                     let mut c = MatrixMut::row_major(out.slice_mut()?, rows, cols);
@@ -151,6 +186,7 @@ impl Form {
             ..*self
         };
         guarded(|| {
+            __binding::require_room(protocol::MESSAGE_ROOM);
             with_fold!(form, |fold: T| {
                 let mut batch = __binding::batch(fold, method == Method::Nrm2, states.slice_mut()?);
                 Ok(protocol::all_reduce(&ranks, &arguments, &mut batch)?)

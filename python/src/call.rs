@@ -1,12 +1,15 @@
-//! What surrounds every call of the engine: the GIL, signals, the floating-point mode and panics.
+//! What surrounds every call of the engine: the GIL, signals, the floating-point mode, panics and a
+//! lack of memory.
 
+use std::cell::Cell;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
-use pyo3::exceptions::{PyRuntimeError, PyValueError};
+use pyo3::exceptions::{PyMemoryError, PyRuntimeError, PyValueError};
 use pyo3::prelude::*;
+use reproblas::__binding::{self, attempt, with_spares};
 use reproblas::exact::__engine::Stop;
 use reproblas::raw::with_default_float_env;
 
@@ -30,20 +33,42 @@ pub fn run<T: Send>(
     terms: usize,
     work: impl FnOnce(Option<Stop<'_>>) -> PyResult<T> + Send,
 ) -> PyResult<T> {
+    let work = |stop: Option<Stop<'_>>| {
+        __binding::check();
+        work(stop)
+    };
     if terms < FEW_TERMS {
         return guarded(|| work(None));
     }
     py.detach(|| {
-        let signals = Signals::new();
+        let signals = Arc::new(Signals::new());
+        CURRENT.set(Some(signals.clone()));
         let result = guarded(|| work(Some(&|| signals.have_raised())));
-        signals.error.into_inner().map_or(result, Err)
+        CURRENT.take();
+        let error = Arc::into_inner(signals).and_then(|signals| signals.error.into_inner());
+        error.map_or(result, Err)
     })
 }
 
-/// Runs `work` in the default floating-point mode, and makes an ordinary exception of a panic.
+thread_local! {
+    /// Those of the call that this thread is in, unless it is running their handlers.
+    static CURRENT: Cell<Option<Arc<Signals>>> = const { Cell::new(None) };
+}
+
+/// Looks for signals, for a thread that has done its own share of a call and waits for the others.
+pub fn look_for_signals() {
+    if let Some(signals) = CURRENT.take() {
+        signals.have_raised();
+        CURRENT.set(Some(signals));
+    }
+}
+
+/// Runs `work` in the default floating-point mode, and makes an ordinary exception of a panic or
+/// a lack of memory.
 pub fn guarded<T>(work: impl FnOnce() -> PyResult<T>) -> PyResult<T> {
-    caught(|| with_default_float_env(work))
+    caught(|| attempt(|| with_spares(|| with_default_float_env(work))))
         .map_err(|text| PyRuntimeError::new_err(format!("a bug in reproblas: {text}")))?
+        .map_err(|error| PyMemoryError::new_err(error.to_string()))?
 }
 
 /// What `work` returns, or the message of its panic.
@@ -83,12 +108,13 @@ impl Signals {
     }
 
     fn have_raised(&self) -> bool {
-        if self.error.get().is_none()
-            && this_thread() == self.caller
-            && self.is_time()
-            && let Some(Err(error)) = Python::try_attach(|py| py.check_signals())
-        {
-            self.error.get_or_init(|| error);
+        if self.error.get().is_none() && this_thread() == self.caller && self.is_time() {
+            // A handler may make calls of its own.
+            let current = CURRENT.take();
+            if let Some(Err(error)) = Python::try_attach(|py| py.check_signals()) {
+                self.error.get_or_init(|| error);
+            }
+            CURRENT.set(current);
         }
         self.error.get().is_some()
     }

@@ -6,6 +6,7 @@
 #![allow(unsafe_code, reason = "reads and writes memory that NumPy owns")]
 
 use pyo3::prelude::*;
+use reproblas::exact::__engine::Stop;
 
 use crate::array::Array;
 use crate::call::{run, value_error};
@@ -69,8 +70,39 @@ fn axes(x: &Array, out: &Array) -> PyResult<Vec<Axis>> {
 }
 
 /// Gives `work` the runs of the loops, in the order of memory and with no axis reversed. Returns the
-/// OR of what it returns. It must be inlined, to be compiled for each instruction set.
-fn walk(x: &Array, out: &Array, mut axes: Vec<Axis>, work: impl Fn(Run) -> u64) -> u64 {
+/// OR of what it returns, unless `stop` says yes. `work` must be inlined, to be compiled for each
+/// instruction set.
+fn walk(
+    x: &Array,
+    out: &Array,
+    mut axes: Vec<Axis>,
+    stop: Option<Stop<'_>>,
+    work: impl Fn(Run) -> u64,
+) -> u64 {
+    /// The most elements between two chances to stop.
+    const PIECE: usize = 1 << 22;
+
+    /// Halves the outermost loop until the loops are short. `first` has their first elements.
+    fn halves(
+        first: Run,
+        axes: &mut [Axis],
+        piece: &dyn Fn(Run, &[Axis]) -> Option<u64>,
+    ) -> Option<u64> {
+        let is_long = axes.iter().map(|axis| axis.len).product::<usize>() > PIECE;
+        let Some(i) = axes.iter().rposition(|axis| is_long && axis.len > 1) else {
+            return piece(first, axes);
+        };
+        let (whole, half) = (axes[i], axes[i].len / 2);
+        let from = first.from.wrapping_byte_offset(half as isize * whole.from);
+        let to = first.to.wrapping_byte_offset(half as isize * whole.to);
+        axes[i].len = half;
+        let seen = halves(first, axes, piece)?;
+        axes[i].len = whole.len - half;
+        let more = halves(Run { from, to, ..first }, axes, piece)?;
+        axes[i] = whole;
+        Some(seen | more)
+    }
+
     fn nest(run: Run, outer: &[Axis], work: &impl Fn(Run) -> u64) -> u64 {
         let Some((axis, outer)) = outer.split_last() else {
             return work(run);
@@ -116,8 +148,20 @@ fn walk(x: &Array, out: &Array, mut axes: Vec<Axis>, work: impl Fn(Run) -> u64) 
             false => work(run),
         }
     };
-    let (&axis, outer) = axes.split_first().unwrap_or((&one, &[]));
-    nest(Run { from, to, axis }, outer, &work)
+    let piece = |first: Run, axes: &[Axis]| {
+        let (&axis, outer) = axes.split_first().unwrap_or((&one, &[]));
+        (!stop.is_some_and(|stop| stop())).then(|| nest(Run { axis, ..first }, outer, &work))
+    };
+    halves(
+        Run {
+            from,
+            to,
+            axis: one,
+        },
+        &mut axes,
+        &piece,
+    )
+    .unwrap_or(0)
 }
 
 /// What makes the integers of `x` unsigned, if they are small.
@@ -139,11 +183,12 @@ pub fn convert_integers(py: Python<'_>, x: Array, out: Array) -> PyResult<bool> 
     let (axes, bias) = (axes(&x, &out)?, bias(&x, BITS)?);
     // From 2^52 on a float's last bits count ones. Vectors have no instruction that converts.
     let zero = ((1_u64 << BITS) + bias) as f64;
-    run(py, x.len(), |_| {
+    run(py, x.len(), |stop| {
         let seen = walk(
             &x,
             &out,
             axes,
+            stop,
             #[inline(always)]
             // SAFETY: the runs are of the arrays' own elements, whose types have been checked.
             |run: Run| unsafe {
@@ -162,11 +207,12 @@ pub fn convert_integers(py: Python<'_>, x: Array, out: Array) -> PyResult<bool> 
 pub fn add_integers(py: Python<'_>, x: Array, out: Array, bits: u32) -> PyResult<bool> {
     out.view::<u64>()?;
     let (axes, bias) = (axes(&x, &out)?, bias(&x, bits)?);
-    run(py, x.len(), |_| {
+    run(py, x.len(), |stop| {
         let seen = walk(
             &x,
             &out,
             axes,
+            stop,
             #[inline(always)]
             // SAFETY: as in `convert_integers`.
             |run: Run| unsafe {
@@ -202,11 +248,12 @@ pub fn accumulate_integers(
     let line = axes.remove(axis);
     let is_inner = |other: &Axis| other.len > 1 && other.from.abs() < line.from.abs();
     let by_rows = axes.iter().any(is_inner);
-    run(py, x.len(), |_| {
+    run(py, x.len(), |stop| {
         let seen = walk(
             &x,
             &out,
             axes,
+            stop,
             #[inline(always)]
             // SAFETY: as in `convert_integers`. Each element of a run begins a line of the arrays' own.
             |run: Run| unsafe {

@@ -4,6 +4,7 @@
 // Each module imports only from those before it.
 mod array;
 mod call;
+mod fork;
 mod ranks;
 mod signals;
 mod threads;
@@ -16,6 +17,10 @@ mod products;
 mod table;
 
 use pyo3::prelude::*;
+use reproblas::__binding::Allocator;
+
+#[global_allocator]
+static ALLOCATOR: Allocator = Allocator;
 
 /// The instruction set in use: "scalar", "sse2", "avx2", "avx512" or "neon".
 #[pyfunction]
@@ -46,6 +51,10 @@ mod _native {
         // A mistyped REPROBLAS_SIMD would otherwise look like a bug in the first reduction.
         crate::call::caught(reproblas::simd_level).map_err(PyValueError::new_err)?;
         reproblas::__binding::POOL.get_or_init(|| &crate::threads::Threads);
+        #[cfg(unix)]
+        crate::fork::register()?;
+        // The spare memory is taken now, while there is some.
+        reproblas::__binding::with_spares(|| ());
         module.add("__version__", env!("CARGO_PKG_VERSION"))
     }
 }

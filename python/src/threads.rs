@@ -3,11 +3,21 @@
 use std::num::NonZero;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicPtr, AtomicUsize};
+use std::sync::mpsc::{RecvTimeoutError::Timeout, channel};
 use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
 
 use pyo3::prelude::*;
 use rayon_core::{ThreadPool, ThreadPoolBuilder};
-use reproblas::__binding::Pool;
+use reproblas::__binding::{Pool, has_room, with_spares};
+
+use crate::call::look_for_signals;
+
+/// Room for a thread's stack and its own variables. The C library aborts if it can't get the latter.
+const THREAD_BYTES: usize = 4 << 20;
+
+/// How often a caller that waits for the other threads wakes, to look for signals.
+const NAP: Duration = Duration::from_millis(20);
 
 /// What `set_num_threads` was given, or 0.
 static CHOSEN: AtomicUsize = AtomicUsize::new(0);
@@ -76,7 +86,7 @@ impl Workers {
         let threads = get_num_threads();
         let mut pool = self.pool.lock().unwrap_or_else(PoisonError::into_inner);
         pool.take_if(|pool| pool.current_num_threads() != threads);
-        if pool.is_none() {
+        if pool.is_none() && has_room(threads * THREAD_BYTES) {
             let builder = ThreadPoolBuilder::new().thread_name(|i| format!("reproblas-{i}"));
             *pool = Some(builder.num_threads(threads).build().ok()?.into());
         }
@@ -97,8 +107,17 @@ impl Pool for Threads {
         };
         // The caller works too, and so can look for signals.
         pool.in_place_scope(|scope| {
-            (1..calls).for_each(|_| scope.spawn(|_| work()));
+            let (busy, all_done) = channel::<()>();
+            for busy in std::iter::repeat_n(busy, calls - 1) {
+                scope.spawn(move |_| {
+                    let _busy = busy;
+                    with_spares(work);
+                });
+            }
             work();
+            while all_done.recv_timeout(NAP) == Err(Timeout) {
+                look_for_signals();
+            }
         });
     }
 }

@@ -87,6 +87,13 @@ def test_threads_may_share_totals(make):
     assert totals.value() == 2_000_000
 
 
+def test_threads_may_share_totals_in_long_calls():
+    moments, many = rb.Moments(2), np.broadcast_to([0.5, np.inf], (200_000, 2))
+    with ThreadPoolExecutor(4) as threads:
+        list(threads.map(lambda i: moments.add(many[: 1 if i % 2 else None]), range(40)))
+    assert moments == rb.Moments(2).add(np.broadcast_to(many[0], (20 * 200_001, 2)))
+
+
 def test_binned_types_and_folds():
     assert_same(Binned("c16").add(np.float32(0.5)).add_dotc([1j], [2.0]).value(), 0.5 - 2j)
     with pytest.raises(TypeError, match="float64"):
@@ -103,7 +110,10 @@ def test_binned_types_and_folds():
 def test_binned_calls_in_pieces(monkeypatch):
     a = wide((40, 30))
     calls = [rb.binned.sum, rb.binned.nrm2, lambda a: rb.binned.gemm(a, a.T)]
+    calls += [lambda a: rb.binned.gemm(a + 1j, a.T), lambda a: rb.binned.gemv(a, a[0], fold=5)]
     expected = [call(a) for call in calls]
-    monkeypatch.setattr(rb.binned, "_TERMS_A_CALL", 7)
-    for call, result in zip(calls, expected, strict=True):
-        assert_same(call(a), result)
+    for terms, side in [(500, 64), (500, 1), (3000, 4)]:
+        monkeypatch.setattr(rb.binned, "_TERMS_A_CALL", terms)
+        monkeypatch.setattr(rb.binned, "_LEAST_SIDE", side)
+        for call, result in zip(calls, expected, strict=True):
+            assert_same(call(a), result)
