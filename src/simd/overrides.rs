@@ -1,11 +1,11 @@
 //! Not part of the API: lets this project's tests take a path whatever the CPU and the sizes.
 
+#[cfg(feature = "std")]
 use core::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-/// Choices for one thread, and for the workers that it starts. Without `std`, they are the
-/// process's.
+/// Choices for one thread, and for the workers that it starts. They are never the process's, or
+/// they could change during another thread's call. So there are none without `std`.
 #[derive(Clone, Copy, Debug)]
-#[repr(C)]
 pub struct Overrides {
     /// A `Level` that the CPU has, or 0.
     pub(super) level: u8,
@@ -17,7 +17,6 @@ pub struct Overrides {
 
 /// Any choice but `Auto` shares work of any size among threads.
 #[derive(Clone, Copy, Debug, PartialEq)]
-#[repr(u8)]
 pub enum Split {
     /// By the sizes.
     Auto,
@@ -29,7 +28,6 @@ pub enum Split {
 
 /// A method of `kernel::matrix`. A product that it can't compute goes to another.
 #[derive(Clone, Copy, Debug, PartialEq)]
-#[repr(u8)]
 pub enum Method {
     /// By the sizes and strides.
     Auto,
@@ -42,6 +40,7 @@ pub enum Method {
 }
 
 /// Whether any thread has ever had overrides. Until then no thread looks for its own.
+#[cfg(feature = "std")]
 static IN_USE: AtomicBool = AtomicBool::new(false);
 
 impl Overrides {
@@ -54,26 +53,26 @@ impl Overrides {
     /// Those of the calling thread.
     #[inline(always)]
     pub fn current() -> Self {
+        #[cfg(feature = "std")]
         if IN_USE.load(Relaxed) {
-            get()
-        } else {
-            Self::NONE
+            return get();
         }
+        Self::NONE
     }
 
     /// Runs `work` with these as the calling thread's.
+    #[cfg(feature = "std")]
     pub fn run<O>(self, work: impl FnOnce() -> O) -> O {
         struct Restore(Overrides);
         impl Drop for Restore {
             fn drop(&mut self) {
-                set(self.0);
+                SLOT.set(self.0);
             }
         }
         if self.level != 0 || self.split != Split::Auto || self.method != Method::Auto {
             IN_USE.store(true, Relaxed);
         }
-        let _restore = Restore(get());
-        set(self);
+        let _restore = Restore(SLOT.replace(self));
         work()
     }
 }
@@ -81,31 +80,9 @@ impl Overrides {
 #[cfg(feature = "std")]
 std::thread_local!(static SLOT: core::cell::Cell<Overrides> = const { core::cell::Cell::new(Overrides::NONE) });
 
-#[cfg(not(feature = "std"))]
-static SLOT: [core::sync::atomic::AtomicU8; 3] =
-    [const { core::sync::atomic::AtomicU8::new(0) }; 3];
-
+#[cfg(feature = "std")]
 #[cold]
 #[inline(never)]
 fn get() -> Overrides {
-    #[cfg(feature = "std")]
-    return SLOT.get();
-    #[cfg(not(feature = "std"))]
-    {
-        let bytes = SLOT.each_ref().map(|byte| byte.load(Relaxed));
-        // SAFETY: each byte is 0 or was stored by `set`, and so is valid for its field.
-        unsafe { core::mem::transmute::<[u8; 3], Overrides>(bytes) }
-    }
-}
-
-fn set(new: Overrides) {
-    #[cfg(feature = "std")]
-    SLOT.set(new);
-    #[cfg(not(feature = "std"))]
-    for (byte, new) in SLOT
-        .iter()
-        .zip([new.level, new.split as u8, new.method as u8])
-    {
-        byte.store(new, Relaxed);
-    }
+    SLOT.get()
 }
