@@ -3,6 +3,7 @@
 use core::fmt::Debug;
 use core::ops::{Add, Div, Mul, Neg, Sub};
 
+use bytemuck::Pod;
 use num_complex::Complex;
 
 use crate::error::Error;
@@ -19,7 +20,7 @@ pub const DEFAULT_FOLD: usize = 3;
 pub trait Scalar:
     Element<Part = <Self as Scalar>::Real>
     + MadeOf<<Self as Scalar>::Real>
-    + Copy
+    + Pod
     + Debug
     + Default
     + PartialEq

@@ -14,8 +14,7 @@ use mpi_ext::handles::{self, Handles, NotRunning, Running};
 use super::Error;
 use super::job;
 use crate::accumulator::Stored;
-use crate::protocol::{Contents, Item, Payload};
-use crate::state::form::Kind;
+use crate::protocol::{Item, Payload};
 use crate::{Binned, Exact, Real, Scalar, SumSquares};
 
 /// The MPI operation that merges accumulators, of any type and fold.
@@ -98,14 +97,10 @@ pub(super) fn operation(running: Running) -> MPI_Op {
 #[inline]
 pub(super) fn datatype(running: Running, item: Item) -> DatatypeRef<'static> {
     HANDLES.datatype(running, item, || {
-        let integer = (i64::equivalent_datatype(), 8);
-        let (word, size) = match item.0 {
-            Contents::One(Payload::Accumulator(form)) => match (form.kind, form.word_size()) {
-                (Kind::Exact, _) => integer,
-                (Kind::Binned | Kind::SumSquares, 4) => (f32::equivalent_datatype(), 4),
-                (Kind::Binned | Kind::SumSquares, _) => (f64::equivalent_datatype(), 8),
-            },
-            Contents::One(Payload::Plain(_)) | Contents::Envelope(_) => integer,
+        let (word, size) = match item.float_size() {
+            Some(4) => (f32::equivalent_datatype(), 4),
+            Some(_) => (f64::equivalent_datatype(), 8),
+            None => (i64::equivalent_datatype(), 8),
         };
         UserDatatype::contiguous(count(item.size() / size), &word)
     })

@@ -1,13 +1,16 @@
 //! Numbers and accumulators as the bytes that MPI moves.
-#![allow(unsafe_code, reason = "casts words to bytes")]
 
 use alloc::vec;
 use alloc::vec::Vec;
 use core::slice;
 
+use bytemuck::cast_slice_mut;
+
 use crate::accumulator::Accumulator;
 use crate::accumulator::scalar::Scalar;
 
+/// Accumulators are not `Pod`, which would let any program make one of any bits.
+#[expect(unsafe_code)]
 pub(crate) fn of_accumulators<A: Accumulator>(accumulators: &mut [A]) -> &mut [u8] {
     const { assert!(size_of::<A>() == A::FORM.size()) };
     let start = accumulators.as_mut_ptr().cast();
@@ -16,14 +19,11 @@ pub(crate) fn of_accumulators<A: Accumulator>(accumulators: &mut [A]) -> &mut [u
 }
 
 pub(crate) fn of_numbers<T: Scalar>(numbers: &mut [T]) -> &mut [u8] {
-    let start = numbers.as_mut_ptr().cast();
-    // SAFETY: a scalar is one or two floats, and any bits make a float.
-    unsafe { slice::from_raw_parts_mut(start, size_of_val(numbers)) }
+    cast_slice_mut(numbers)
 }
 
 pub(crate) fn of_integers(integers: &mut [u64]) -> &mut [u8] {
-    // SAFETY: any bits make an integer.
-    unsafe { slice::from_raw_parts_mut(integers.as_mut_ptr().cast(), size_of_val(integers)) }
+    cast_slice_mut(integers)
 }
 
 /// Bytes that are aligned for any accumulator.

@@ -64,7 +64,6 @@ pub(crate) use payload::{Payload, Plain};
 pub use products::multiply;
 pub use scatter::scatter;
 pub(crate) use totals::{reduce_tables, to_all};
-pub(crate) use transport::Contents;
 pub use transport::{AllToAll, Item, Message, Transport};
 
 use alloc::vec;

@@ -6,7 +6,10 @@ use core::iter::zip;
 use super::error::{Error, Rank};
 use super::payload::{Payload, Plain};
 use super::{bytes, envelope};
+use crate::Scalar;
 use crate::float::with_default_float_env;
+use crate::raw::Fold;
+use crate::state::form::{Form, Kind};
 
 /// A group of ranks that can all-reduce bytes.
 pub trait Transport {
@@ -100,6 +103,45 @@ impl Payload {
 }
 
 impl Item {
+    /// A binned state, or a sum of squares of a real `T`.
+    pub fn binned<T: Scalar>(fold: Fold<T>, is_squares: bool) -> Self {
+        let kind = match is_squares {
+            true => Kind::SumSquares,
+            false => Kind::Binned,
+        };
+        Payload::Accumulator(Form::of(kind, T::TYPE, fold.get())).item()
+    }
+
+    /// A number that stands for it, in a transport that is in another library.
+    #[inline]
+    pub fn code(self) -> u32 {
+        let payload = |[a, b, c]: [u8; 3]| u32::from_le_bytes([0, a, b, c]);
+        match self.0 {
+            Contents::One(it) => payload(it.code()),
+            Contents::Envelope(size) => (size as u32) << 8 | 1,
+        }
+    }
+
+    /// The item with this [`code`](Self::code).
+    #[inline]
+    pub fn from_code(code: u32) -> Option<Self> {
+        match code.to_le_bytes() {
+            [0, payload @ ..] => Payload::from_code(payload).map(Payload::item),
+            _ => Some(Self(Contents::Envelope(code as usize >> 8))),
+        }
+    }
+
+    /// The bytes in each of the floats that it consists of. `None` if it is 64-bit integers.
+    #[inline]
+    pub fn float_size(self) -> Option<usize> {
+        match self.0 {
+            Contents::One(Payload::Accumulator(form)) if form.kind != Kind::Exact => {
+                Some(form.word_size())
+            }
+            _ => None,
+        }
+    }
+
     /// The bytes in one item.
     #[inline]
     pub fn size(self) -> usize {
