@@ -177,6 +177,11 @@ def _axes(axis: Axis, ndim: int) -> tuple[int, ...]:
     return tuple(range(ndim)) if axes is None else axes
 
 
+def _keeps_axes(a: Any, axis: Axis) -> bool:
+    """Whether it is a matrix, whose results must broadcast against it though dask makes arrays."""
+    return axis is not None and isinstance(a, np.ndarray) and operand(a).is_matrix
+
+
 def reduce(
     statistic: str,
     skip_nan: bool,
@@ -187,6 +192,7 @@ def reduce(
     where: Any,
     ddof: float,
 ) -> Any:
+    keepdims = keepdims or _keeps_axes(a, axis)
     a, labels = _lazy(a)
     axes, natural = _axes(axis, a.ndim), float_type(a.dtype)
     if not math.isfinite(ddof):
@@ -202,6 +208,7 @@ def reduce(
 def average(
     a: Any, axis: Axis, weights: Any, returned: bool, keepdims: bool, where: Any, skip_nan: bool
 ) -> Any:
+    keepdims = keepdims or _keeps_axes(a, axis)
     a, labels = _lazy(a)
     axes, dtype, where = _axes(axis, a.ndim), float_type(a.dtype), _where(where, a, labels)
     if weights is not None:

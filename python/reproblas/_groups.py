@@ -95,7 +95,7 @@ def _by_groups(
 
     def run(size: int) -> Array:
         def compute(data: Array) -> Array:
-            terms = (data, None, x.kept, skip_nan, None)
+            terms = (data, None, x.kept, bool(skip_nan), None)
             return _evaluate(statistic, terms, keys, size, dtype, ranks, ddof)
 
         result = exactly(compute, ranks, x) if statistic == "sum" else compute(x.floats())

@@ -8,7 +8,9 @@ from __future__ import annotations
 import functools
 import sys
 from array import array
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from importlib import import_module
 from itertools import chain
 from typing import Any, NamedTuple
 
@@ -132,6 +134,8 @@ def _container(a: Any) -> Operand:
         return _stack([_arrow(column) for column in a.columns], 1)
     elif _is(a, "pyarrow", "Array", "ChunkedArray"):
         return _arrow(a)
+    elif _has_only_items(a):
+        return _list([a[i] for i in range(len(a))])
     # This gives netCDF4's variables as masked arrays.
     a = np.asanyarray(a)
     if _is(a, "astropy", "Masked"):
@@ -140,6 +144,16 @@ def _container(a: Any) -> Operand:
         return Operand(np.asarray(a), is_matrix=isinstance(a, np.matrix))
     kept = np.asarray(~np.ma.getmaskarray(a)) if np.ma.is_masked(a) else None
     return Operand(np.asarray(a), kept, is_masked=True, is_matrix=isinstance(a.data, np.matrix))
+
+
+def _has_only_items(a: Any) -> bool:
+    """Whether NumPy would read it as a list, though it is no `Sequence`."""
+    if any(hasattr(a, f"__array{name}__") for name in ("", "_interface", "_struct")):
+        return False
+    with suppress(TypeError), memoryview(a):
+        return False
+    has_items = hasattr(type(a), "__len__") and hasattr(type(a), "__getitem__")
+    return has_items and not isinstance(a, str | Mapping)
 
 
 def _pandas(a: Any) -> Operand:
@@ -171,6 +185,13 @@ def _polars(a: Any) -> Operand:
 
 def _arrow(a: Any) -> Operand:
     arrow = sys.modules["pyarrow"]
+    # An encoded array hides its type and its nulls.
+    if arrow.types.is_dictionary(a.type):
+        return _arrow(a.cast(a.type.value_type))
+    if _is(a.type, "pyarrow", "RunEndEncodedType"):
+        return _arrow(import_module("pyarrow.compute").run_end_decode(a))
+    if hasattr(a.type, "storage_type") and arrow.types.is_integer(a.type.storage_type):
+        return _arrow(a.cast(a.type.storage_type))
     if a.null_count and (arrow.types.is_integer(a.type) or arrow.types.is_boolean(a.type)):
         zero = arrow.scalar(0).cast(a.type)
         return Operand(np.asarray(a.fill_null(zero)), nulls=np.asarray(a.is_null()))
@@ -196,6 +217,8 @@ def _list(a: Sequence[Any]) -> Operand:
     if kinds == {np.ndarray} and len({leaf.dtype for leaf in leaves}) == 1:
         return Operand(np.asarray(a))
     if not all(issubclass(kind, SCALARS) for kind in kinds):
+        if len({leaf.unit for leaf in leaves if _is(leaf, "astropy", "Quantity")}) > 1:
+            raise ValueError("the list's quantities have different units: convert them to one")
         return _stack([operand(item) for item in a], 0)
     data = np.asarray(a)
     if data.dtype in (F64, C128) and any(issubclass(kind, INTEGERS) for kind in kinds):

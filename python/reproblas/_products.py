@@ -134,10 +134,18 @@ def _dense(
     return deliver(with_mask(result, is_masked, ranks, lambda: product(_ones(a), _ones(b), ranks)))
 
 
+def _share_axes(a: int, b: int, ranks: Ranks | None) -> None:
+    """The engine can't tell a vector from a matrix of one row or column."""
+    if ranks is not None and a != b:
+        ranks.note(f"of {a} and {b} axes")
+
+
 def _check_product_labels(a: Operand, b: Operand, ranks: Ranks | None) -> None:
     check_labels(a.labels[-1:], b.labels[-2:])
-    share_labels(a.labels, [a.data.ndim - 1], ranks)
-    share_labels(b.labels, [max(b.data.ndim - 2, 0)], ranks)
+    if ranks is not None:
+        _share_axes(a.data.ndim, b.data.ndim, ranks)
+        share_labels(a.labels, [a.data.ndim - 1], ranks)
+        share_labels(b.labels, [max(b.data.ndim - 2, 0)], ranks)
 
 
 def _by_rows(
@@ -190,6 +198,7 @@ def _sparse(a: Any, b: Any, ranks: Ranks | None) -> Array:
     if is_second and ranks is not None:
         ranks.note("with a sparse second factor")
     sparse, dense = (b.T, operand(a)) if is_second else (a, operand(b))
+    _share_axes(sparse.ndim, dense.data.ndim, ranks)
     share_labels(dense.labels, [dense.data.ndim - 1 if is_second else 0], ranks)
 
     def turned(x: Array) -> Array:

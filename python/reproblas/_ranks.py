@@ -22,6 +22,9 @@ Result = TypeVar("Result")
 # The most integers in one message, which keeps its count within MPI's `int`.
 PIECE = 1 << 24
 
+# A rank may run out of memory for copies of a result with more elements than this.
+LARGE_RESULT = 1 << 12
+
 # What a rank's own arguments can raise between two exchanges of one call.
 ARGUMENT_ERRORS = (TypeError, ValueError, OverflowError, MemoryError)
 
@@ -47,7 +50,7 @@ class Ranks:
         if comm.Is_inter():
             raise ValueError("can't reduce over an inter-communicator: merge it first")
         self.comm, self.rank, self.size = comm, comm.Get_rank(), comm.Get_size()
-        self.has_sent = False
+        self.has_sent = self.is_over = False
         # Every exchange checks that the ranks agree on this text.
         self.call = call
 
@@ -72,6 +75,12 @@ class Ranks:
         finally:
             operation.Free()
             datatype.Free()
+
+    def conclude(self, result: object) -> None:
+        """Ends the exchanges. A rank that fails after the others' last would wait for ever."""
+        if not self.is_over and getattr(result, "size", 1) > LARGE_RESULT:
+            _native.agree("the end of the call", self)
+        self.is_over = True
 
     def sum_integers(self, call: str, mine: Array) -> Array:
         """The sum of every rank's integers. It wraps, so no order changes it."""
@@ -104,14 +113,16 @@ def collective(function: Callable[Arguments, Result]) -> Callable[Arguments, Res
                 given = args[at] if at < len(args) else kwargs.get(option.name, option.default)
                 if (value := SHARED_OPTIONS[option.name](given)) != option.default:
                     ranks.note(f"{option.name}={value}")
-            return function(*args, **kwargs)
+            result = function(*args, **kwargs)
+            ranks.conclude(result[0] if isinstance(result, tuple) else result)
+            return result
         except (_native.RanksError, ZeroDivisionError, ResultOverflowError, ranks.mpi.Exception):
             # Every rank raises the first three, and after the last no message is safe.
             raise
         except Exception as error:
             # After a fault in `out`, say, the others have left the call, and a message would
             # meet their next one.
-            if ranks.has_sent and not isinstance(error, ARGUMENT_ERRORS):
+            if ranks.is_over or (ranks.has_sent and not isinstance(error, ARGUMENT_ERRORS)):
                 raise
             reason = f"{type(error).__name__}: {error}".encode(errors="backslashreplace")
             _native.refuse(reason.decode(), ranks)

@@ -95,9 +95,13 @@ def _reduce(
         natural = real_type(float_type(data.dtype)) if is_spread else float_type(data.dtype)
         rounded, final = _float_types(natural, data.dtype, dtype, out)
         terms = (x.floats(), None, x.kept, skip_nan, axes)
+        if ranks is not None and final != rounded:
+            ranks.note(f"as {final}")
         result = evaluate(statistic, terms, rounded, ranks, False, ddof).astype(final, copy=False)
     result = as_matrix(result.reshape(shape)) if x.is_matrix else result.reshape(shape)
     result = with_mask(result, x.is_masked, ranks, lambda: count(data.shape, x.kept, axes, ranks))
+    if ranks is not None:
+        ranks.conclude(result)
     return deliver(result, out)
 
 
@@ -288,6 +292,7 @@ def average(
     >>> print(rb.average([np.nan, 1.5, 4.0], weights=[2, 1, 3], skipna=True))
     3.375
     """
+    skipna = bool(skipna)
     if is_lazy(a) or is_lazy(weights) or is_lazy(where):
         _dask.refuse(comm=comm)
         return _dask.average(a, axis, weights, returned, keepdims, where, skipna)
@@ -295,8 +300,10 @@ def average(
     data, mask, axes = x.floats(), x.kept, axes_of(axis, x.data.ndim)
     share_labels(x.labels, axes, comm)
     dtype, factor, is_masked = float_type(data.dtype), None, x.is_masked
+    is_matrix = x.is_matrix
     if weights is not None:
         w = operand(weights)
+        is_matrix = is_matrix or (w.is_matrix and data.ndim == 2)
         along = weight_axes(w.data.shape, data.shape, axes, comm is not None)
         check_labels(x.labels and [x.labels[i] for i in along], w.labels)
         factor = placed(w.floats(), along, data.ndim)
@@ -308,9 +315,9 @@ def average(
         comm.note("returned=True")
 
     def finished(statistic: str, terms: _native._Terms, rounded: DType) -> Array:
-        has_axes = keepdims or (x.is_matrix and axes is not None)
+        has_axes = keepdims or (is_matrix and axes is not None)
         result = evaluate(statistic, terms, rounded, comm, has_axes).astype(dtype, copy=False)
-        result = as_matrix(result) if x.is_matrix else result
+        result = as_matrix(result) if is_matrix else result
         return with_mask(result, is_masked, comm, lambda: count(data.shape, mask, axes, comm))
 
     result = finished("mean", terms, dtype)

@@ -26,7 +26,8 @@ def flags_of(where: ArrayLike) -> Operand:
     """The argument `where`, which is false wherever it is masked or null."""
     given = operand(where)
     flags, known = given.data, given.known()
-    if not hasattr(where, "dtype"):
+    # As in NumPy, only Python's own numbers are converted. A null would become true.
+    if not hasattr(where, "__array__"):
         flags = flags.astype(bool)
     if known is not None and flags.dtype.kind == "b":
         flags = np.asarray(flags & known)

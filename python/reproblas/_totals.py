@@ -14,7 +14,7 @@ import numpy as np
 
 from . import _native
 from ._arrays import C128, F64, U64, Axis, axes_of, both, result_types
-from ._labels import check_labels
+from ._labels import Label, Labels, check_labels
 from ._operands import operand
 from ._ranks import collective, required
 from ._results import deliver
@@ -34,6 +34,8 @@ class Totals:
     _is_moments: ClassVar[bool]
     # An array's `+` must not take one for an element.
     __array_ufunc__ = None
+    # Those of the first terms that had any. A checkpoint doesn't hold them.
+    _labels: Labels = ()
 
     def __init__(self, shape: SupportsIndex | Sequence[SupportsIndex] = ()) -> None:
         lengths = tuple(map(operator.index, np.atleast_1d(np.array(shape, object))))
@@ -62,7 +64,11 @@ class Totals:
         data, mask = x.floats(), x.kept
         if axis is None:
             axis = tuple(range(data.ndim - len(self.shape)))
-        [_] = map(self._table.add, [(data, None, mask, False, axes_of(axis, data.ndim))])
+        axes = axes_of(axis, data.ndim) or ()
+        labels = x.labels and tuple(each for i, each in enumerate(x.labels) if i not in axes)
+        check_labels(self._labels, labels)
+        [_] = map(self._table.add, [(data, None, mask, False, axes)])
+        self._labels = self._labels or labels
         return self
 
     def add_at(self: Self, index: ArrayLike, a: ArrayLike) -> Self:
@@ -77,6 +83,8 @@ class Totals:
             raise TypeError("the index must hold integers, not booleans")
         at, x, row = keys_of(index), operand(a), self.shape[1:]
         check_labels(at.labels[::-1], x.labels[::-1][len(row) :])
+        labels = (Label(), *x.labels[-len(row) :]) if len(x.labels) >= len(row) > 0 else ()
+        check_labels(self._labels, labels)
         keys, known, data, mask = at.data, at.kept, x.floats(), x.kept
         if known is not None:
             keys = np.where(known, keys, 0)
@@ -87,6 +95,7 @@ class Totals:
 
         terms = (rows(data), None, None if mask is None else rows(mask), False, None)
         [_] = map(self._table.add_at, [terms], [keys.reshape(-1)])
+        self._labels = self._labels or labels
         return self
 
     def allreduce(self: Self, comm: Any) -> Self:
@@ -126,14 +135,18 @@ class Totals:
     def __iadd__(self: Self, other: Self) -> Self:
         if not isinstance(other, Totals) or other._is_moments != self._is_moments:
             return NotImplemented
+        check_labels(self._labels, other._labels)
         [_] = map(self._table.merge, [other._table])
+        self._labels = self._labels or other._labels
         return self
 
     def __add__(self: Self, other: Self) -> Self:
         return self.__copy__().__iadd__(other)
 
     def __copy__(self: Self) -> Self:
-        return self._of(self._table.copy())
+        copy = self._of(self._table.copy())
+        copy._labels = self._labels
+        return copy
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Totals) and self.to_bytes() == other.to_bytes()

@@ -109,6 +109,19 @@ def labels():
             function(frame[["b", "a"]] if world.rank else frame, world)
 
 
-for each in (integers, weights, masks, labels):
+def results():
+    a = np.ones((2, 2))
+    column = a[:, :1] if world.rank else a[:, 0]
+    for call in [
+        lambda: rb.sum(a, dtype=complex if world.rank else float, comm=world),
+        lambda: rb.matmul(a, column, comm=world),
+        lambda: rb.dot(column.T, a, comm=world),
+        lambda: rb.matmul(sp.csr_array(a), column, comm=world),
+    ]:
+        with pytest.raises(ValueError, match="disagree"):
+            call()
+
+
+for each in (integers, weights, masks, labels, results):
     each()
 print(f"<{world.size} ranks>", flush=True)

@@ -13,6 +13,7 @@ import reproblas as rb
 import scipy.sparse as sp
 from hypothesis import given
 from hypothesis import strategies as st
+from pyarrow.compute import run_end_encode
 from support import assert_same, fractions, round_all, rounded, wide
 
 BIG = 2**53 + 1
@@ -228,6 +229,12 @@ NULLABLE = {
     "categories": lambda a: pd.Categorical(pd.array(a, "Int64")),
     "polars": lambda a: pl.Series(a, dtype=pl.Int64),
     "arrow": lambda a: pa.array(a, pa.int64()),
+    "dictionary": lambda a: pa.array(a).dictionary_encode(),
+    "chunks of a dictionary": lambda a: pa.chunked_array(
+        [a[:2], a[2:]], "int64"
+    ).dictionary_encode(),
+    "runs": lambda a: run_end_encode(pa.array(a)),
+    "extension": lambda a: pa.array(a).cast(pa.opaque(pa.int64(), "stamp", "us")),
 }
 
 

@@ -1,5 +1,6 @@
 """What masks, matrices, labels, weights and `out` mean."""
 
+import ctypes
 from collections import deque
 
 import dask.array as da
@@ -11,6 +12,7 @@ import pytest
 import reproblas as rb
 import scipy.sparse as sp
 import xarray as xr
+from astropy import units
 from astropy.utils.masked import Masked
 from support import assert_same
 
@@ -30,6 +32,48 @@ def variable(tmp_path):
         variable = file.createVariable("v", "f8", "x", fill_value=1e20)
         variable[:] = V
         yield variable
+
+
+class Items:
+    """NumPy reads this as a list."""
+
+    def __init__(self, items):
+        self.items = items
+
+    def __len__(self):
+        return len(self.items)
+
+    def __getitem__(self, index):
+        return self.items[index]
+
+
+def test_items_are_read_as_in_a_list(tmp_path):
+    assert rb.sum(Items([V, V])) == 2 and rb.sum(Items([2**53 + 1, -(2.0**53)])) == 1
+    paths = [tmp_path / "1.nc", tmp_path / "2.nc"]
+    for path in paths:
+        with netCDF4.Dataset(path, "w", format="NETCDF4_CLASSIC") as file:
+            file.createDimension("time", None)
+            file.createDimension("x", 2)
+            file.createVariable("v", "f8", ("time", "x"), fill_value=1e20)[0] = V
+    with netCDF4.MFDataset(paths) as files:
+        assert rb.sum(files["v"]) == 2
+    assert rb.sum((ctypes.c_float * 2)(1, 2)).dtype == "f4"
+    with pytest.raises(TypeError):
+        rb.sum({0: 1.0})
+
+
+def test_a_list_has_one_unit():
+    assert rb.sum([1 * units.m, 2 * units.m]) == 3
+    for one in 1, np.ones(2):
+        with pytest.raises(ValueError, match="different units"):
+            rb.sum([[one * units.m], [one * units.km]])
+
+
+def test_a_null_is_never_true():
+    x, flags = [[1.0], [2.0]], pd.DataFrame([True, None], dtype="boolean")
+    assert rb.sum(x, where=flags) == rb.sum(x, where=[[7], [0]]) == 1
+    with pytest.raises(TypeError, match="must be boolean"):
+        rb.sum(x, where=flags.astype("Float64"))
 
 
 def test_no_container_drops_a_mask(variable):
@@ -91,12 +135,15 @@ def test_a_matrix_keeps_its_axes(dtype):
     names = ["sum", "mean", "var", "std", "nansum", "nanmean", "average", "cumsum"]
     calls = [(name, m, axis) for name in names for axis in (0, 1)]
     calls += [("sum", m, None), ("cumsum", m, None), ("average", m, 1, v)]
+    calls += [("average", m.A, 1, m)]
     calls += [(name, *pair) for name in ("dot", "matmul") for pair in [(m, v), (v, m), (m, m.A)]]
     for name, *arguments in calls:
         found, expected = (getattr(module, name)(*arguments) for module in (rb, np))
         assert type(found) is type(expected), name
         assert_same(found, expected)
     assert_same(m - rb.mean(m, axis=1), [[-1.0, 1.0], [-3.0, 3.0]])
+    for lazy in rb.mean(m, 1, where=da.ones(2, dtype=bool)), rb.average(m, 1, da.ones(2)):
+        assert_same(lazy.compute(), [[2.0], [8.0]])
     assert rb.mean(np.ma.array(m, mask=M.mask), axis=1).filled().tolist() == [[1], [5]]
     assert_same(rb.sum(m, 1, out=np.zeros((2, 1))), [[4.0], [16.0]])
 
@@ -113,6 +160,9 @@ PAIRINGS = [
     lambda a, b: rb.sum(a, where=b > 0),
     lambda a, b: rb.average(a, weights=b),
     lambda a, b: rb.sum([a, b], 0),
+    lambda a, b: rb.Sums(3).add(a).add([b]).value(),
+    lambda a, b: (rb.Moments(3) + rb.Moments(3).add(a) + rb.Moments(3).add(b)).mean(),
+    lambda a, b: rb.Sums((1, 3)).add_at([0], a).add_at([0], [b]).value(),
 ]
 
 
