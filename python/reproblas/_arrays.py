@@ -33,6 +33,11 @@ def is_plain(a: object) -> TypeGuard[Array]:
     return type(a) is np.ndarray and a.dtype in FLOATS
 
 
+def is_plain_integer(a: object) -> TypeGuard[Array]:
+    """Whether it holds integers, with no mask, nulls or labels to look for."""
+    return type(a) is np.ndarray and a.dtype.kind in "biu"
+
+
 def is_float(dtype: DType) -> bool:
     """Whether the engine has this type, which is in native byte order."""
     return dtype in FLOATS or dtype.name == "bfloat16"

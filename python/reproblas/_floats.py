@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from . import _native
-from ._arrays import F32, F64, FLOATS, HALVES, U64, Array, float_type, is_integer
+from ._arrays import F32, F64, FLOATS, HALVES, U64, Array, float_type
 
 FIRST, SECOND = "first half", "second half"
 READ_IN_PLACE = FLOATS | {HALVES}
@@ -25,7 +25,7 @@ def floats(a: Array) -> Array:
         # A broadcast array may be far larger than its memory.
         stored = a[tuple(slice(None if stride else 1) for stride in a.strides)]
         return np.broadcast_to(floats(stored.copy()), a.shape)
-    if a.itemsize < 8 or not is_integer(a.dtype):
+    if a.itemsize < 8 or a.dtype.kind not in "iu":
         return a.astype(dtype)
     a, copy = native(a), np.empty_like(a, F64)
     if _native.convert_integers(a, copy):

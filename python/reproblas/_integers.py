@@ -68,6 +68,7 @@ def checked(wrapped: Array, near: Array | None, dtype: DType) -> Array:
     return result
 
 
+@functools.lru_cache(256)
 def _small_bits(terms: int) -> int:
     """The bits that each of so many terms may have, for their sum to fit in 64."""
     return min(max(64 - (terms - 1).bit_length(), 1), 63)
@@ -83,6 +84,12 @@ def wrapped_sum(data: Array, kept: Array | None, axes: Axes, parts: int = 1) -> 
     total = np.zeros(shape, U64, "F" if data.flags.f_contiguous else "C")
     is_small = _native.add_integers(native(filled(data, kept)), total, bits)
     return total.view(dtype).squeeze(axes), is_small
+
+
+def plain_sum(data: Array, axes: Axes) -> Array:
+    """`sum`, in its own type, of integers that all count and are all on this rank."""
+    total, is_small = wrapped_sum(data, None, axes)
+    return total if is_small else checked(total, near_sum(data, None, axes), total.dtype)
 
 
 def sum(x: Operand, skip_nan: bool, axes: Axes, dtype: DType, ranks: Ranks | None) -> Array | None:
@@ -109,8 +116,9 @@ def near_sum(data: Array, kept: Array | None, axes: Axes, ranks: Ranks | None = 
     return evaluate("sum", (data.astype(F64), None, kept, False, axes), F64, ranks)
 
 
-def cumsum(data: Array, axis: int, dtype: DType) -> Array:
+def cumsum(data: Array, axis: int, dtype: DType | None = None) -> Array:
     natural, bits = U64 if data.dtype.kind == "u" else I64, _small_bits(data.shape[axis])
+    dtype = natural if dtype is None else dtype
     if data.itemsize < 8:
         total, is_small = np.cumsum(data, axis, natural), 8 * data.itemsize <= bits
     else:
@@ -123,21 +131,34 @@ def cumsum(data: Array, axis: int, dtype: DType) -> Array:
     return checked(total, near, dtype)
 
 
+def _largest(a: Array) -> float:
+    """The largest magnitude, or NaN if there is one. `max` takes far longer to start."""
+    if a.size < 2:
+        return abs(float(a.item())) if a.size else 0.0
+    a = a.ravel("K")
+    return float(max(a.item(a.argmax()), -a.item(a.argmin())))
+
+
 def exactly(compute: Callable[..., Array], ranks: Ranks | None, *operands: Operand) -> Array:
     """What `compute` gives for the operands' floats, but for integers the exact integers.
 
-    It must give correctly rounded sums of the terms of one operand, or of products of two. Such a
-    sum is within 2^10 of an integer that fits, so its last 12 bits settle it. Those follow from
-    the operands' last 12 bits, whose sums a float64 holds.
+    It must give correctly rounded sums of the terms of one operand, or of products of two.
     """
     dtype = integer_type(*[x.data.dtype for x in operands])
     if dtype is not None and ranks is not None:
         ranks.note(f"to {dtype}")
     near = compute(*[x.floats() for x in operands])
-    if dtype is None:
-        return near
+    return near if dtype is None else settled(near, dtype, compute, *[x.data for x in operands])
+
+
+def settled(near: Array, dtype: DType, compute: Callable[..., Array], *operands: Array) -> Array:
+    """The integers of `exactly`, from what `compute` gave for the floats.
+
+    That is within 2^10 of an integer that fits, so its last 12 bits settle it. Those follow from
+    the operands' last 12 bits, whose sums a float64 holds.
+    """
     # Every rank has the same result, so all take the same branches.
-    largest = max(near.max(initial=0), -near.min(initial=0)) if near.ndim else abs(float(near))
+    largest = _largest(near)
     if largest < 2.0**53:
         return near.astype(dtype)
     if math.isnan(largest):
@@ -145,8 +166,8 @@ def exactly(compute: Callable[..., Array], ranks: Ranks | None, *operands: Opera
     if largest > 2.0**64:
         raise _overflow(dtype)
 
-    def bits(x: Operand, first: int, end: int) -> Array:
-        return np.asarray(x.data.astype(I64) % (1 << end) >> first, F64)
+    def bits(x: Array, first: int, end: int) -> Array:
+        return np.asarray(x.astype(I64) % (1 << end) >> first, F64)
 
     others = [bits(x, 0, 12) for x in operands[1:]]
     last = np.zeros(near.shape, I64)

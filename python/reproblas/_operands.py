@@ -11,12 +11,12 @@ from array import array
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from importlib import import_module
-from itertools import chain
+from operator import iconcat
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ._arrays import C128, F64, HALVES, U64, Array, both, is_integer
+from ._arrays import C128, F64, HALVES, I64, U64, Array, both, is_integer
 from ._floats import floats, halves, with_integers
 from ._labels import Label, Labels, check_labels
 
@@ -72,8 +72,15 @@ def _class_names(kind: type, package: str) -> frozenset[str]:
 
 def is_lazy(a: object) -> bool:
     """Whether it is one of dask's collections, or a container of one."""
-    graph = getattr(type(a), "__dask_graph__", None)
+    kind: type = type(a)
+    graph = _graph_method(kind)
     return graph is not None and graph(a) is not None
+
+
+@functools.lru_cache(256)
+def _graph_method(kind: type) -> Any:
+    # Looking for what a class lacks is slow.
+    return getattr(kind, "__dask_graph__", None)
 
 
 def is_sparse(a: object) -> bool:
@@ -206,14 +213,20 @@ def _is_list(kind: type) -> bool:
 
 
 def _list(a: Sequence[Any]) -> Operand:
-    leaves = a
+    leaves, lengths = a, [{len(a)}]
     for _ in range(MOST_AXES):
         kinds = set(map(type, leaves))
         if not kinds or not all(map(_is_list, kinds)):
             break
-        leaves = list(chain.from_iterable(leaves))
+        lengths.append(set(map(len, leaves)))
+        leaves = functools.reduce(iconcat, leaves, [])
     else:
         raise ValueError(f"the lists are nested more than {MOST_AXES} deep")
+    if kinds in ({float}, {int}) and max(map(len, lengths)) == 1:
+        # This saves NumPy's own search for the type and the shape.
+        with suppress(OverflowError):
+            data = np.fromiter(leaves, F64 if float in kinds else I64, len(leaves))
+            return Operand(data.reshape([each.pop() for each in lengths]))
     if kinds == {np.ndarray} and len({leaf.dtype for leaf in leaves}) == 1:
         return Operand(np.asarray(a))
     if not all(issubclass(kind, SCALARS) for kind in kinds):

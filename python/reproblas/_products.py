@@ -9,8 +9,8 @@ import numpy as np
 
 from . import _native
 from ._arrays import F32, HALVES, Array, both, common_type, is_plain
-from ._floats import pairs, side_by_side
-from ._integers import exactly
+from ._floats import floats, pairs, side_by_side
+from ._integers import exactly, integer_type, settled
 from ._labels import check_labels, share_labels
 from ._operands import Operand, is_sparse, operand
 from ._ranks import Ranks, collective
@@ -134,6 +134,19 @@ def _dense(
     return deliver(with_mask(result, is_masked, ranks, lambda: product(_ones(a), _ones(b), ranks)))
 
 
+def _bare(product: Callable[[Factor, Factor, None], Array], a: Array, b: Array) -> Any:
+    """`_dense`, for NumPy's own arrays on one rank. Mostly the floats' product settles it."""
+    x, y = floats(a), floats(b)
+    if x.ndim == 1 and x.shape == y.shape:
+        near = evaluate("dot", (x, y, None, False, None), common_type(x.dtype, y.dtype))
+    else:
+        near = product((x, None), (y, None), None)
+    dtype = integer_type(a.dtype, b.dtype)
+    if dtype is not None:
+        near = settled(near, dtype, lambda x, y: product((x, None), (y, None), None), a, b)
+    return deliver(near)
+
+
 def _share_axes(a: int, b: int, ranks: Ranks | None) -> None:
     """The engine can't tell a vector from a matrix of one row or column."""
     if ranks is not None and a != b:
@@ -237,6 +250,8 @@ def matmul(a: Any, b: Any, *, comm: Any = None) -> Any:
     """
     if comm is None and is_plain(a) and is_plain(b):
         return deliver(_matmul((a, None), (b, None), None))
+    if comm is None and type(a) is type(b) is np.ndarray:
+        return _bare(_matmul, a, b)
     if is_sparse(a) or is_sparse(b):
         return deliver(_sparse(a, b, comm))
     left, right = operand(a), operand(b)
@@ -257,6 +272,8 @@ def dot(a: Any, b: Any, *, comm: Any = None) -> Any:
             return deliver(_dot((a, None), (b, None), None))
         terms = (a, b, None, False, None)
         return deliver(evaluate("dot", terms, common_type(a.dtype, b.dtype)))
+    if comm is None and type(a) is type(b) is np.ndarray:
+        return _bare(_dot, a, b)
     if is_sparse(a) or is_sparse(b):
         return deliver(_sparse(a, b, comm))
     left, right = operand(a), operand(b)

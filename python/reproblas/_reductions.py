@@ -20,6 +20,7 @@ from ._arrays import (
     float_type,
     is_integer,
     is_plain,
+    is_plain_integer,
     one_axis,
     real_type,
     reduced_shape,
@@ -76,6 +77,13 @@ def _reduce(
         return deliver(
             with_mask(plain, False, ranks, lambda: count(a.shape, None, terms[4], ranks))
         )
+    if where is True and dtype is out is ranks is None and is_plain_integer(a) and a.ndim:
+        axes = axes_of(axis, a.ndim)
+        if statistic != "sum":
+            terms = (floats(a), None, None, False, axes)
+            return deliver(evaluate(statistic, terms, F64, None, keepdims, ddof))
+        if not keepdims:
+            return deliver(_integers.plain_sum(a, axes))
     if is_lazy(a) or is_lazy(where):
         _dask.refuse(out=out, comm=ranks)
         return _dask.reduce(statistic, skip_nan, a, axis, dtype, keepdims, where, ddof)
@@ -293,6 +301,8 @@ def average(
     3.375
     """
     skipna = bool(skipna)
+    if weights is None and not returned:
+        return _reduce("mean", skipna, a, axis, None, None, keepdims, where, comm)
     if is_lazy(a) or is_lazy(weights) or is_lazy(where):
         _dask.refuse(comm=comm)
         return _dask.average(a, axis, weights, returned, keepdims, where, skipna)
@@ -322,7 +332,7 @@ def average(
 
     result = finished("mean", terms, dtype)
     # Every rank has the same result, so all take the same branches.
-    if factor is not None and np.isnan(np.asarray(result)).any():
+    if factor is not None and np.count_nonzero(np.isnan(np.asarray(result))):
         _check_weights(terms, comm)
     if not returned:
         return deliver(result)
@@ -354,6 +364,11 @@ def norm(
     >>> print(rb.norm([3e-200, 4e-200]), rb.norm([0.1, -0.2, 0.3], 1))
     5e-200 0.6
     """
+    if ord is None and axis is comm is None and type(x) is np.ndarray:
+        dtype = real_type(float_type(x.dtype))
+        return deliver(
+            evaluate("norm", (floats(x), None, None, False, None), dtype, None, keepdims)
+        )
     given = operand(x)
     data, mask, axes = given.floats(), given.kept, axes_of(axis, given.data.ndim)
     share_labels(given.labels, axes, comm)
@@ -389,6 +404,8 @@ def cumsum(
     >>> rb.cumsum([1e16, 1.0, -1e16])
     array([1.e+16, 1.e+16, 1.e+00])
     """
+    if dtype is out is None and is_plain_integer(a) and a.ndim == 1 and axis is None:
+        return _integers.cumsum(a, 0)
     x = operand(a)
     has_nulls = x.nulls is not None
     data = filled(x.floats() if has_nulls else x.data, x.kept)

@@ -55,6 +55,8 @@ def weight_axes(
     last = tuple(range(len(shape) - len(own), len(shape)))
     if own == shape and not is_split:
         return last
+    if axes is not None and len(own) == len(axes) == 1 and own[0] == shape[axes[0]]:
+        return axes
     shapes = f"the weights have the shape {own}, and the data {shape}"
     if axes is not None and len(own) == len(axes) and axes != last:
         if is_split and len(own) > 1:

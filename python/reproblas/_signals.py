@@ -13,6 +13,7 @@ import signal
 import threading
 from collections.abc import Callable
 from contextlib import ExitStack
+from itertools import compress
 from types import FrameType
 from typing import TypeVar
 
@@ -29,7 +30,8 @@ def with_handlers_held(work: Callable[[], Result]) -> Result:
     """Runs `work`, and then the handler of each signal that came meanwhile."""
     if threading.current_thread() is not threading.main_thread():
         return work()
-    handlers = {number: it for number in _SIGNALS if callable(it := _handler_of(number))}
+    numbers = compress(_SIGNALS, map(callable, map(_handler_of, _SIGNALS)))
+    handlers = {number: _handler_of(number) for number in numbers}
     arrived: dict[int, FrameType | None] = {}
     is_over = False
 

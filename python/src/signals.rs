@@ -3,14 +3,16 @@
 use std::ffi::c_int;
 
 use pyo3::prelude::*;
+use pyo3::sync::PyOnceLock;
 
 /// `signal.signal`, which alone would also displace a native handler, such as polars' for Ctrl-C,
 /// and forget whether the signal interrupts system calls.
 #[pyfunction]
 pub fn set_handler(number: c_int, handler: &Bound<'_, PyAny>) -> PyResult<()> {
+    static SET: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
     // `signal` wraps this module, and takes several times as long.
-    let module = handler.py().import("_signal")?;
-    keeping_action(number, || module.call_method1("signal", (number, handler))).map(drop)
+    let set = SET.import(handler.py(), "_signal", "signal")?;
+    keeping_action(number, || set.call1((number, handler))).map(drop)
 }
 
 #[cfg(unix)]

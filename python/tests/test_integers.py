@@ -221,6 +221,14 @@ def test_lists_and_frames_that_numpy_would_round():
             rb.sum(a)
 
 
+def test_lists_are_read_as_by_numpy():
+    for a in [[1, 2], (3, 4)], [[[0.5], [1.5]]], [range(2)] * 3, [2**63, 2**63 + 1], [[], []]:
+        assert_same(rb.sum(a, ()), rb.sum(np.array(a), ()))
+    for ragged in [[1, 2, 3], [4]], [[[1.0], [2.0], [3.0]], [[4.0]]], [[], [1, 2]]:
+        with pytest.raises(ValueError, match="inhomogeneous"):
+            rb.sum(ragged)
+
+
 NULLABLE = {
     "pandas": lambda a: pd.Series(a, dtype="Int64"),
     "array": lambda a: pd.array(a, "Int64"),
