@@ -18,8 +18,9 @@ test-capi: need-$(CAPI_MPI)
 	-@command -v flang >/dev/null || scripts/need-packages flang-19
 	MAKE="$(MAKE)" capi/tests/run $(CAPI_MPI)
 
-lint-capi:
+lint-capi: need-openmpi
 	@scripts/need-packages gfortran shellcheck
+	$(call mpi_env,openmpi) cargo check --no-default-features --features mpi
 	shellcheck capi/install capi/tests/run capi/tests/*/steps.sh capi/fortran/build capi/tests/fortran/exact.sh
 	mkdir -p target/fortran
 	capi/fortran/build "$$PWD/target/fortran"

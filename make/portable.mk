@@ -74,7 +74,7 @@ test-faer:
 
 FEATURES := std rayon serde ndarray-0_17 nalgebra-0_35 sprs-0_11 half-2
 
-# With the oldest Rust: no feature, each alone, then all. `test-capi` builds `mpi` alone.
+# With the oldest Rust: no feature, each alone, then all. `lint-capi` checks `mpi` alone.
 check-features: need-oldest-rust
 	for features in "" $(FEATURES) "$(FEATURES)"; do \
 		$(oldest_cargo) check --locked --no-default-features --features "$$features" || exit; \

@@ -2,6 +2,10 @@
 #
 # Fortran has no generics, so this repeats the lines between `#for LIST...` and `#end` for each
 # combination of the lists' entries, and fills in the @names@ that those define. Loops may nest.
+#
+# It fails on a list that it doesn't know, on a name that no loop around it defines, and on a loop
+# that doesn't end. Each would otherwise give source that may well compile, with routines missing
+# or wrong.
 
 BEGIN {
     MAX_RANK = 15
@@ -11,12 +15,12 @@ BEGIN {
     # BLAS's letter, the type, and the same in the other precision and in the wider of the two.
     single = "|real=real(c_float)|real_letter=s|other_real=real(c_double)|other_letter=d|wide=@other@"
     double = "|real=real(c_double)|real_letter=d|other_real=real(c_float)|other_letter=s|wide=@type@"
-    add("type real option described", "letter=s|type=@real@|other=@other_real@" single)
-    add("type real option described", "letter=d|type=@real@|other=@other_real@" double)
+    add("type real optional described", "letter=s|type=@real@|other=@other_real@" single)
+    add("type real optional described", "letter=d|type=@real@|other=@other_real@" double)
     add("type complex described", "letter=c|type=complex(c_float_complex)|other=complex(c_double_complex)" single)
     add("type complex described", "letter=z|type=complex(c_double_complex)|other=complex(c_float_complex)" double)
-    add("option described", "letter=4|type=logical(mask_4)")
-    add("option described", "letter=8|type=logical(mask_8)")
+    add("optional described", "letter=4|type=logical(mask_4)")
+    add("optional described", "letter=8|type=logical(mask_8)")
 
     # A second operand has x's precision, or the other. Only one specific can make it optional.
     add("second", "second=same|y=@type@|weight=@real@, optional|weight_letter=@real_letter@|result=@type@")
@@ -53,32 +57,59 @@ function subscripts(rank, pattern,    axis, one, all) {
     return rank > 0 ? "(" all ")" : ""
 }
 
-function expand(from, to,    at, text) {
+function fail(at, message) {
+    print FILENAME ":" at ": " message | "cat >&2"
+    has_failed = 1
+    exit 1
+}
+
+# Prints the lines from `from` to just before `to`.
+function expand(from, to,    at, text, name) {
     for (at = from; at < to; at++) {
         if (at in end_of) {
             repeat(at, 2)
             at = end_of[at]
             continue
         }
-        for (text = lines[at]; match(text, /@[a-z_]+@/); )
-            text = substr(text, 1, RSTART - 1) value[substr(text, RSTART + 1, RLENGTH - 2)] substr(text, RSTART + RLENGTH)
+        for (text = lines[at]; match(text, /@[^@]*@/); ) {
+            name = substr(text, RSTART + 1, RLENGTH - 2)
+            if (!(name in value)) fail(at, "no loop here defines @" name "@")
+            text = substr(text, 1, RSTART - 1) value[name] substr(text, RSTART + RLENGTH)
+        }
+        if (text ~ /@/) fail(at, "an @ has no partner")
         print text
     }
 }
 
 # Expands the loop that starts on line `at`, for each combination of its lists from word `word` on.
-function repeat(at, word,    words, i, n, names, name) {
+# An entry's names last only for its own turn, and hide those of the loops around it.
+function repeat(at, word,    words, i, n, pairs, pair, name, outer) {
     if (word > split(lines[at], words, " ")) return expand(at + 1, end_of[at])
+    if (!(words[word] in count)) fail(at, "there is no list called " words[word])
+    for (name in value) outer[name] = value[name]
     for (i = 1; i <= count[words[word]]; i++) {
-        for (n = split(entries[words[word], i], names, "|"); n > 0; n--) {
-            split(names[n], name, "=")
-            value[name[1]] = name[2]
+        for (n = split(entries[words[word], i], pairs, "|"); n > 0; n--) {
+            split(pairs[n], pair, "=")
+            value[pair[1]] = pair[2]
         }
         repeat(at, word + 1)
+        split("", value)
+        for (name in outer) value[name] = outer[name]
     }
 }
 
 { lines[NR] = $0 }
-$1 == "#for" { starts[++depth] = NR }
-$1 == "#end" { end_of[starts[depth--]] = NR }
-END { expand(1, NR + 1) }
+$1 == "#for" {
+    if (NF == 1) fail(NR, "#for names no list")
+    starts[++depth] = NR
+}
+$1 == "#end" {
+    if (!depth) fail(NR, "#end has no #for")
+    end_of[starts[depth--]] = NR
+}
+$1 ~ /^#/ && $1 != "#for" && $1 != "#end" { fail(NR, "there is no directive called " $1) }
+END {
+    if (has_failed) exit 1
+    if (depth) fail(starts[depth], "#for has no #end")
+    expand(1, NR + 1)
+}

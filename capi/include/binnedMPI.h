@@ -1,6 +1,7 @@
 /* binnedMPI.h: MPI datatypes for the accumulators of binned.h, and operations that add them.
  *
- * Part of reproblas, with the names and signatures of ReproBLAS 2.1. Link with -lbinnedmpi.
+ * Part of reproblas, with the names and signatures of ReproBLAS 2.1.
+ * Link with -lbinnedmpi -lreproblas.
  *
  * Call these between MPI_Init and MPI_Finalize. Each handle is made once, and freed at
  * MPI_Finalize: don't free it yourself. Use an operation only with the datatype beside it here, at

@@ -1,14 +1,13 @@
 //! The largest magnitude of elements or of products, part by part: what `update` takes.
 //!
 //! The kernels of the Rust crate find only a term's bin, so these loops are the interface's own.
-//! They compare bit patterns, which puts NaN above Inf, and depends on no floating-point setting.
+//! They compare bit patterns, which puts NaN above Inf, and works in any mode.
 
 use std::ffi::c_int;
 
 use reproblas::Vector;
-use reproblas::raw::with_default_float_env;
 
-use crate::call::export;
+use crate::call::{export, export_in_any_mode};
 use crate::element::{C32, C64, Element, Word};
 
 /// Without `PRODUCTS`, y is ignored.
@@ -42,7 +41,6 @@ fn amax<T: Element, const PRODUCTS: bool>([x, y]: [Vector<'_, T>; 2]) -> T {
 #[cfg(target_arch = "x86_64")]
 mod avx2 {
     use std::arch::x86_64::*;
-    use std::mem::transmute;
     use std::sync::LazyLock;
 
     use crate::element::Element;
@@ -106,8 +104,7 @@ mod avx2 {
         // The largest of a set's even lanes, and that of its odd lanes.
         let halve = |set| {
             let set = raise(set, _mm256_permute2x128_si256::<1>(set, set));
-            // SAFETY: any bits make integers.
-            let words = |set| unsafe { transmute::<__m256i, [u64; 4]>(set) };
+            let words = bytemuck::cast::<__m256i, [u64; 4]>;
             let [pair, ..] = words(raise(set, swap(set, false)));
             match is_single() {
                 true => [pair & 0xffff_ffff, pair >> 32],
@@ -122,7 +119,7 @@ mod avx2 {
     }
 }
 
-export! {
+export_in_any_mode! {
     [binnedBLAS_damax: f64, binnedBLAS_samax: f32]
     fn(n: c_int, x: *const T, inc_x: c_int) -> T {
         amax::<T, false>([CALL.vector("X", n, x, inc_x); 2])
@@ -132,16 +129,18 @@ export! {
     fn(n: c_int, x: *const T, inc_x: c_int, out: *mut T) {
         *CALL.pointer("amax", out) = amax::<T, false>([CALL.vector("X", n, x, inc_x); 2]);
     }
+}
 
+export! {
     [binnedBLAS_damaxm: f64, binnedBLAS_samaxm: f32]
     fn(n: c_int, x: *const T, inc_x: c_int, y: *const T, inc_y: c_int) -> T {
         let operands = [CALL.vector("X", n, x, inc_x), CALL.vector("Y", n, y, inc_y)];
-        with_default_float_env(|| amax::<T, true>(operands))
+        amax::<T, true>(operands)
     }
 
     [binnedBLAS_zamaxm_sub: C64, binnedBLAS_camaxm_sub: C32]
     fn(n: c_int, x: *const T, inc_x: c_int, y: *const T, inc_y: c_int, out: *mut T) {
         let operands = [CALL.vector("X", n, x, inc_x), CALL.vector("Y", n, y, inc_y)];
-        *CALL.pointer("amaxm", out) = with_default_float_env(|| amax::<T, true>(operands));
+        *CALL.pointer("amaxm", out) = amax::<T, true>(operands);
     }
 }

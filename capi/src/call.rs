@@ -1,5 +1,6 @@
 //! Defining the exported functions, and checking their arguments.
 
+use std::cell::Cell;
 use std::ffi::{c_char, c_int};
 use std::fmt;
 use std::io::{Write, stderr};
@@ -9,42 +10,64 @@ use reproblas::{Blas, Matrix, Vector};
 
 use crate::element::{Argument, Element};
 
-/// Defines C functions that differ only in their element type.
+/// Defines C functions that run in the default floating-point mode, whatever the caller's is.
 ///
-/// In the signature and the body, `T` is that type and `R` its real type. `CALL` is the [`Call`].
+/// Each list of names shares one signature and body. There `CALL` is the [`Call`], `T` is the element
+/// type that follows the name, if one does, and `R` is its real type.
 macro_rules! export {
-    ($([$($name:ident: $element:ty),+ $(,)?] fn $parameters:tt $(-> $result:ty)? $body:block)+) => {
-        $(export!(@each [$($name: $element),+] $parameters ($($result)?) $body);)+
+    ($($names:tt fn $parameters:tt $(-> $result:ty)? $body:block)+) => {
+        $crate::call::export_in_any_mode! {$(
+            $names fn $parameters $(-> $result)? {
+                reproblas::raw::with_default_float_env(move || $body)
+            }
+        )+}
     };
-    (@each [$($name:ident: $element:ty),+] $parameters:tt $result:tt $body:block) => {$(
+}
+
+/// As [`export`], but the body runs in the caller's mode. `mode.rs` says which functions may.
+macro_rules! export_in_any_mode {
+    ($([$($name:ident $(: $element:ty)?),+ $(,)?] fn $parameters:tt $(-> $result:ty)? $body:block)+) => {$(
+        $crate::call::export_in_any_mode!(@each [$($name $(: $element)?),+] $parameters ($($result)?) $body);
+    )+};
+    (@each [$($name:ident $(: $element:ty)?),+] $parameters:tt $result:tt $body:block) => {$(
         #[allow(dead_code, unused_parens, unused_unsafe, clippy::unused_unit)]
         const _: () = {
-            type T = $element;
-            type R = <T as reproblas::Scalar>::Real;
+            $(
+                type T = $element;
+                type R = <T as reproblas::Scalar>::Real;
+            )?
             const CALL: $crate::call::Call = $crate::call::Call(stringify!($name));
 
             #[unsafe(no_mangle)]
             unsafe extern "C" fn $name $parameters -> $result {
-                // SAFETY: the header says what each pointer must point to.
+                // SAFETY: the header or the Fortran interface says what each pointer must point to.
                 unsafe { $body }
             }
         };
     )+};
 }
 
-pub(crate) use export;
+pub(crate) use {export, export_in_any_mode};
+
+thread_local! {
+    /// While this thread works for the MPI library: how to end the other ranks too.
+    pub(crate) static END_JOB: Cell<Option<extern "C" fn() -> !>> = const { Cell::new(None) };
+}
 
 /// The function that was called, to name in a refusal.
 #[derive(Clone, Copy)]
-pub(crate) struct Call<'a>(pub(crate) &'a str);
+pub(crate) struct Call(pub(crate) &'static str);
 
-impl Call<'_> {
+impl Call {
     /// Prints the function's name and the reason, and aborts.
     #[cold]
     pub(crate) fn refuse(self, reason: fmt::Arguments<'_>) -> ! {
         // One write, so that the lines of several ranks don't mix.
         let _ = stderr().write_all(format!("{}: {reason}\n", self.0).as_bytes());
-        std::process::abort()
+        match END_JOB.get() {
+            Some(end_job) => end_job(),
+            None => std::process::abort(),
+        }
     }
 
     pub(crate) fn or_refuse<T>(self, result: Result<T, impl fmt::Display>) -> T {

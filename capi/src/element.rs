@@ -7,6 +7,25 @@ use reproblas::{Complex, Real, Scalar};
 pub(crate) type C32 = Complex<f32>;
 pub(crate) type C64 = Complex<f64>;
 
+/// Evaluates an expression with `$T` as the element type that has this letter in BLAS.
+macro_rules! for_element {
+    ($letter:expr, $T:ident => $expression:expr) => {
+        match $letter {
+            b's' => for_element!(@as $T = f32, $expression),
+            b'd' => for_element!(@as $T = f64, $expression),
+            b'c' => for_element!(@as $T = $crate::element::C32, $expression),
+            b'z' => for_element!(@as $T = $crate::element::C64, $expression),
+            letter => unreachable!("no element type has the letter {letter}"),
+        }
+    };
+    (@as $T:ident = $type:ty, $expression:expr) => {{
+        type $T = $type;
+        $expression
+    }};
+}
+
+pub(crate) use for_element;
+
 /// `float` or `double`, with the facts of its format that `binned.h` also states.
 pub(crate) trait Word: Real + Into<f64> {
     const DIGITS: u32;
@@ -24,7 +43,7 @@ pub(crate) trait Word: Real + Into<f64> {
         (self.unsigned_bits() >> (Self::DIGITS - 1)) as u32
     }
 
-    /// Unlike `== 0.0`, this doesn't depend on denormals-are-zero.
+    /// Whether it is ±0. Under denormals-are-zero, `== 0.0` would say so of a subnormal too.
     #[inline(always)]
     fn is_nought(self) -> bool {
         self.unsigned_bits() == 0
@@ -52,8 +71,7 @@ pub(crate) trait Element: Scalar<Real: Word> {
 
     #[inline(always)]
     fn word(self, part: usize) -> Self::Real {
-        // SAFETY: an element is a word, or a `repr(C)` pair of them.
-        unsafe { slice::from_raw_parts((&raw const self).cast(), Self::WORDS)[part] }
+        bytemuck::cast_slice(slice::from_ref(&self))[part]
     }
 }
 

@@ -1,8 +1,8 @@
-//! Sums, dots and norms: into an accumulator (`binnedBLAS.h`) or as a number (`reproBLAS.h`).
+//! Sums, dots and norms: into a state (`binnedBLAS.h`) or as a number (`reproBLAS.h`).
 
 use std::ffi::c_int;
 
-use reproblas::raw::{self, Fold, with_default_float_env};
+use reproblas::raw::{self, Fold};
 use reproblas::{Blas, Vector};
 
 use crate::binned::squares::edit_scaled;
@@ -16,26 +16,22 @@ fn accumulate<T: Element, const P: bool>(
     state: State<T, P>,
     add: impl Fn(Fold<T>, &mut [T::Real]),
 ) {
-    with_default_float_env(|| {
-        state.edit(|fold, words| {
-            raw::renorm(fold, words);
-            add(fold, words);
-        });
+    state.edit(|fold, words| {
+        raw::renorm(fold, words);
+        add(fold, words);
     });
 }
 
 fn add_squares<R: Word, T: Element<Real = R>, const P: bool>(
-    call: Call<'_>,
+    call: Call,
     x: Vector<'_, T>,
     scale: R,
     state: State<R, P>,
 ) -> R {
-    with_default_float_env(|| {
-        let scale = call.scale_of("scaleY", scale, state);
-        edit_scaled(scale, state, |fold, words| {
-            raw::renorm(fold, &mut words[1..]);
-            raw::add_squares(fold, words, &x);
-        })
+    let scale = call.scale_of("scaleY", scale, state);
+    edit_scaled(scale, state, |fold, words| {
+        raw::renorm(fold, &mut words[1..]);
+        raw::add_squares(fold, words, &x);
     })
 }
 
@@ -100,13 +96,12 @@ macro_rules! rounded {
     };
     (@one $method:ident($($name:literal $x:ident $inc:ident),+) $names:tt ($($fold:ident)?) $blas:expr,) => {export! {
         $names fn($($fold: c_int,)? n: c_int, $($x: *const T, $inc: c_int),+) -> R {
-            with_default_float_env(|| Blas::<T>::$method(&$blas, $(&CALL.vector($name, n, $x, $inc)),+))
+            Blas::<T>::$method(&$blas, $(&CALL.vector($name, n, $x, $inc)),+)
         }
     }};
     (@one $method:ident($($name:literal $x:ident $inc:ident),+) $names:tt ($($fold:ident)?) $blas:expr, $out:literal) => {export! {
         $names fn($($fold: c_int,)? n: c_int, $($x: *const T, $inc: c_int),+, out: *mut T) {
-            *CALL.pointer($out, out) =
-                with_default_float_env(|| Blas::<T>::$method(&$blas, $(&CALL.vector($name, n, $x, $inc)),+));
+            *CALL.pointer($out, out) = Blas::<T>::$method(&$blas, $(&CALL.vector($name, n, $x, $inc)),+);
         }
     }};
 }

@@ -1,9 +1,9 @@
-//! gemv and gemm: into accumulators (`binnedBLAS.h`) or into numbers (`reproBLAS.h`).
+//! gemv and gemm: into states (`binnedBLAS.h`) or into numbers (`reproBLAS.h`).
 
 use std::ffi::{c_char, c_int};
 use std::slice;
 
-use reproblas::raw::{self, Fold, with_default_float_env};
+use reproblas::raw::{self, Fold};
 use reproblas::{Blas, DEFAULT_FOLD, Matrix, MatrixMut, VectorMut};
 
 use crate::binned::merge::merge;
@@ -12,7 +12,7 @@ use crate::element::{Argument, C32, C64, Element};
 use crate::state::State;
 
 /// The operands, and the output. Whoever makes one promises that the pointers are valid.
-struct Arguments<'a, T> {
+struct Product<'a, T> {
     /// Whether `b` is gemv's x, as one column, which takes alpha in place of A.
     is_gemv: bool,
     alpha: T,
@@ -21,13 +21,13 @@ struct Arguments<'a, T> {
     /// Not yet a view, since it may overlap itself or an operand.
     output: *mut T,
     shape: [usize; 2],
-    /// For accumulators these count whole ones.
+    /// For states these count whole ones.
     strides: [isize; 2],
 }
 
-impl<T: Element> Arguments<'_, T> {
+impl<T: Element> Product<'_, T> {
     unsafe fn gemv(
-        call: Call<'_>,
+        call: Call,
         [order, trans]: [c_char; 2],
         [m, n]: [c_int; 2],
         alpha: Argument<T>,
@@ -54,7 +54,7 @@ impl<T: Element> Arguments<'_, T> {
     }
 
     unsafe fn gemm(
-        call: Call<'_>,
+        call: Call,
         [order, trans_a, trans_b]: [c_char; 3],
         [m, n, k]: [c_int; 3],
         alpha: Argument<T>,
@@ -118,7 +118,7 @@ impl<T: Element> Arguments<'_, T> {
                 blas.gemm(*alpha, a, b, beta, c);
             }
         };
-        with_default_float_env(|| match rows * cols {
+        match rows * cols {
             0 => {}
             len if self.has_own_output(len, 1) => run(self.output, self.strides),
             // ReproBLAS writes only after it has read everything, so programs may multiply in place.
@@ -135,10 +135,10 @@ impl<T: Element> Arguments<'_, T> {
                 run(copy.as_mut_ptr(), [cols as isize, 1]);
                 (0..len).for_each(|at| self.entry(at, 1).write(copy[at]));
             },
-        });
+        }
     }
 
-    /// Adds the terms of the product to the output, whose entries are accumulators.
+    /// Adds the terms of the product to the output, whose entries are states.
     fn add_to_output(&self, fold: Fold<T>) {
         let (size, width, len) = (fold.words(), 2 * fold.get(), self.shape[0] * self.shape[1]);
         let run = |states: &mut [T::Real], [down, across]: [isize; 2]| {
@@ -148,28 +148,26 @@ impl<T: Element> Arguments<'_, T> {
                 raw::add_gemm(fold, self.alpha, &self.a, &self.b, states, down, across);
             }
         };
-        with_default_float_env(|| {
-            if len == 0 || self.a.cols() == 0 || self.alpha == T::default() {
-                return;
+        if len == 0 || self.a.cols() == 0 || self.alpha == T::default() {
+            return;
+        }
+        let has_no_gaps = self.entry(len - 1, 1) == self.output.wrapping_add(len - 1);
+        if has_no_gaps && self.has_own_output(len, width) {
+            // SAFETY: the maker's promise, and these words are the states' alone.
+            let states = unsafe { slice::from_raw_parts_mut(self.output.cast(), len * size) };
+            for state in states.chunks_exact_mut(size) {
+                raw::renorm(fold, state);
             }
-            let has_no_gaps = self.entry(len - 1, 1) == self.output.wrapping_add(len - 1);
-            if has_no_gaps && self.has_own_output(len, width) {
-                // SAFETY: the maker's promise, and these words are the accumulators' alone.
-                let states = unsafe { slice::from_raw_parts_mut(self.output.cast(), len * size) };
-                for state in states.chunks_exact_mut(size) {
-                    raw::renorm(fold, state);
-                }
-                return run(states, self.strides);
-            }
-            // A slice over the gaps would claim memory that other threads may be writing.
-            let mut states = vec![T::Real::default(); len * size];
-            run(&mut states, [self.shape[1] as isize, 1]);
-            for (at, state) in states.chunks_exact(size).enumerate() {
-                let (from, into) = (state.as_ptr(), self.entry(at, width).cast());
-                // SAFETY: the maker's promise.
-                unsafe { merge(State::packed(fold, from), State::packed(fold, into)) };
-            }
-        });
+            return run(states, self.strides);
+        }
+        // A slice over the gaps would claim memory that other threads may be writing.
+        let mut states = vec![T::Real::default(); len * size];
+        run(&mut states, [self.shape[1] as isize, 1]);
+        for (at, state) in states.chunks_exact(size).enumerate() {
+            let (from, into) = (state.as_ptr(), self.entry(at, width).cast());
+            // SAFETY: the maker's promise.
+            unsafe { merge(State::packed(fold, from), State::packed(fold, into)) };
+        }
     }
 }
 
@@ -183,7 +181,7 @@ macro_rules! rounded {
             beta: Argument<T>, y: *mut T, inc_y: c_int,
         ) {
             let (blas, operands) = (CALL.blas($value), [(a, lda), (x, inc_x), (y, inc_y)]);
-            Arguments::gemv(CALL, [order, trans], [m, n], alpha, operands)
+            Product::gemv(CALL, [order, trans], [m, n], alpha, operands)
                 .round_into_output(blas, CALL.scalar("beta", beta));
         }
 
@@ -195,7 +193,7 @@ macro_rules! rounded {
             beta: Argument<T>, c: *mut T, ldc: c_int,
         ) {
             let (blas, operands) = (CALL.blas($value), [(a, lda), (b, ldb), (c, ldc)]);
-            Arguments::gemm(CALL, [order, trans_a, trans_b], [m, n, k], alpha, operands)
+            Product::gemm(CALL, [order, trans_a, trans_b], [m, n, k], alpha, operands)
                 .round_into_output(blas, CALL.scalar("beta", beta));
         }
     }};
@@ -220,7 +218,7 @@ export! {
         y: *mut T, inc_y: c_int,
     ) {
         let (fold, operands) = (CALL.fold(fold), [(a, lda), (x, inc_x), (y, inc_y)]);
-        Arguments::gemv(CALL, [order, trans], [m, n], alpha, operands).add_to_output(fold);
+        Product::gemv(CALL, [order, trans], [m, n], alpha, operands).add_to_output(fold);
     }
 
     [binnedBLAS_dbdgemm: f64, binnedBLAS_zbzgemm: C64, binnedBLAS_sbsgemm: f32, binnedBLAS_cbcgemm: C32]
@@ -230,6 +228,6 @@ export! {
         c: *mut T, ldc: c_int,
     ) {
         let (fold, operands) = (CALL.fold(fold), [(a, lda), (b, ldb), (c, ldc)]);
-        Arguments::gemm(CALL, [order, trans_a, trans_b], [m, n, k], alpha, operands).add_to_output(fold);
+        Product::gemm(CALL, [order, trans_a, trans_b], [m, n, k], alpha, operands).add_to_output(fold);
     }
 }

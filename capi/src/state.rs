@@ -1,4 +1,4 @@
-//! An accumulator in the caller's memory, lent to the Rust crate as a slice of words.
+//! A state in the caller's memory, lent to the Rust crate as a slice of words.
 
 use std::ffi::c_int;
 use std::mem::MaybeUninit;
@@ -9,7 +9,7 @@ use reproblas::{DEFAULT_FOLD, Scalar};
 
 use crate::call::Call;
 use crate::element::Element;
-use crate::env;
+use crate::mode;
 
 /// Space for any state, or for a scale and a real state.
 pub(crate) struct Buffer<R>(MaybeUninit<[R; 4 * f64::MAX_FOLD]>);
@@ -25,17 +25,17 @@ impl<R> Buffer<R> {
 #[derive(Clone, Copy)]
 struct Levels<T> {
     first: *mut T,
-    step: isize,
+    stride: isize,
 }
 
 impl<T> Levels<T> {
     #[inline(always)]
     fn at(&self, level: usize) -> *mut T {
-        self.first.wrapping_offset(level as isize * self.step)
+        self.first.wrapping_offset(level as isize * self.stride)
     }
 }
 
-/// Where an accumulator lies. Whoever makes one promises that its words can be read while it is
+/// Where a state lies. Whoever makes one promises that its words can be read while it is
 /// in use, and written too if it is given to a method that changes them.
 #[derive(Clone, Copy)]
 pub(crate) struct State<T, const PACKED: bool = false> {
@@ -47,8 +47,8 @@ pub(crate) struct State<T, const PACKED: bool = false> {
 /// A state whose carries follow its primaries, with no gaps.
 pub(crate) type Packed<T> = State<T, true>;
 
-impl Call<'_> {
-    /// A packed accumulator: the primaries, then the carries.
+impl Call {
+    /// A packed state: the primaries, then the carries.
     #[inline(always)]
     pub(crate) unsafe fn packed<T: Element>(
         self,
@@ -60,7 +60,7 @@ impl Call<'_> {
         unsafe { State::packed(self.fold(fold), self.pointer(name, words)) }
     }
 
-    /// An accumulator given as two vectors, each with its name and increment.
+    /// A state given as two vectors, each with its name and increment.
     #[inline(always)]
     pub(crate) unsafe fn strided<T: Element>(
         self,
@@ -79,7 +79,7 @@ impl Call<'_> {
     fn levels<T: Element>(self, (name, first, inc): (&str, *const T::Real, c_int)) -> Levels<T> {
         Levels {
             first: self.pointer(name, first).cast(),
-            step: inc as isize,
+            stride: inc as isize,
         }
     }
 }
@@ -87,7 +87,7 @@ impl Call<'_> {
 impl<T: Element> Packed<T> {
     #[inline(always)]
     pub(crate) unsafe fn packed(fold: Fold<T>, words: *const T::Real) -> Self {
-        let levels = |first| Levels { first, step: 1 };
+        let levels = |first| Levels { first, stride: 1 };
         let first = words.cast_mut().cast::<T>();
         Self {
             fold,
@@ -98,12 +98,12 @@ impl<T: Element> Packed<T> {
 }
 
 impl<T: Element, const PACKED: bool> State<T, PACKED> {
-    /// The real accumulator of the real or imaginary part.
+    /// The real state of the real or imaginary part.
     #[inline(always)]
     pub(crate) fn part(self, part: usize) -> State<T::Real> {
         let narrow = |levels: Levels<T>| Levels {
             first: levels.first.cast::<T::Real>().wrapping_add(part),
-            step: levels.step * T::WORDS as isize,
+            stride: levels.stride * T::WORDS as isize,
         };
         State {
             fold: Fold::new(self.fold.get()).expect("a type has the folds of its parts"),
@@ -112,7 +112,8 @@ impl<T: Element, const PACKED: bool> State<T, PACKED> {
         }
     }
 
-    /// The same accumulator, with its fold taken from where the compiler may know the value.
+    /// The same state, with `fold` in place of its own equal one. If `fold` is a constant, the
+    /// compiler can then unroll the loops over this state's levels too.
     #[inline(always)]
     pub(crate) fn with_same_fold(self, fold: Fold<T>) -> Self {
         assert!(fold == self.fold);
@@ -178,7 +179,7 @@ impl<T: Element, const PACKED: bool> State<T, PACKED> {
         }
     }
 
-    /// Overwrites the accumulator with packed words.
+    /// Overwrites the state with packed words.
     #[inline(always)]
     pub(crate) fn store(self, words: &[T::Real]) {
         let element = |at: usize| T::from_words(|part| words[at * T::WORDS + part]);
@@ -219,7 +220,8 @@ impl<T: Element, const PACKED: bool> State<T, PACKED> {
         work(self.fold, words)
     }
 
-    /// Runs `work` where the compiler knows the fold, if it is the default or the one above.
+    /// Runs `work`. For the default fold and the one above, it runs a copy that is compiled for that
+    /// fold, with its loops unrolled.
     #[inline(always)]
     pub(crate) fn unrolled<O>(self, work: impl Fn(Self) -> O) -> O {
         match (Fold::new(DEFAULT_FOLD), Fold::new(DEFAULT_FOLD + 1)) {
@@ -229,23 +231,23 @@ impl<T: Element, const PACKED: bool> State<T, PACKED> {
         }
     }
 
-    /// Runs `work`, a single step with the term `x` or with zero, so that the caller's
-    /// floating-point settings don't affect it. The common cases are inlined and unrolled.
+    /// Runs `work`, a single step with the term `x` or with zero, so that the caller's mode doesn't
+    /// affect it. The common cases are inlined and unrolled.
     #[inline(always)]
     pub(crate) fn step<O>(self, x: T, work: impl Fn(Self) -> O) -> O {
         match (Fold::new(DEFAULT_FOLD), Fold::new(DEFAULT_FOLD + 1)) {
-            (Ok(fold), _) if fold == self.fold && env::is_harmless(fold, self.first(), x) => {
+            (Ok(fold), _) if fold == self.fold && mode::is_harmless(fold, self.first(), x) => {
                 work(Self { fold, ..self })
             }
-            (_, Ok(fold)) if fold == self.fold && env::is_harmless(fold, self.first(), x) => {
+            (_, Ok(fold)) if fold == self.fold && mode::is_harmless(fold, self.first(), x) => {
                 work(Self { fold, ..self })
             }
             _ => Self::any_step(self.fold, self.primaries, self.carries, x, work),
         }
     }
 
-    /// [`step`](Self::step) for work that the compiler turns into vector arithmetic. With floats
-    /// it leaves rubbish in the spare lanes, which could trap, so the settings must be read.
+    /// [`step`](Self::step) for work that the compiler turns into vector arithmetic. For `f32`
+    /// it also computes on whatever is in the unused lanes, which could trap, so the mode is always set.
     #[inline(always)]
     pub(crate) fn vectorised_step(self, work: impl Fn(Self)) {
         if size_of::<T::Real>() == size_of::<f32>() {
@@ -258,7 +260,8 @@ impl<T: Element, const PACKED: bool> State<T, PACKED> {
         }
     }
 
-    /// The state comes in pieces, which fit in registers.
+    /// [`step`](Self::step) at any fold and in any mode. It takes the state's fields one by one, so
+    /// that they travel in registers, and the common cases need not store them.
     #[inline(never)]
     fn any_step<O>(
         fold: Fold<T>,
@@ -272,15 +275,15 @@ impl<T: Element, const PACKED: bool> State<T, PACKED> {
             primaries,
             carries,
         };
-        match env::is_harmless(fold, state().first(), x) {
+        match mode::is_harmless(fold, state().first(), x) {
             true => work(state()),
-            false => with_default_env(&move || work(state())),
+            false => step_in_default_mode(&move || work(state())),
         }
     }
 }
 
 #[cold]
 #[inline(never)]
-fn with_default_env<O>(work: &dyn Fn() -> O) -> O {
+fn step_in_default_mode<O>(work: &dyn Fn() -> O) -> O {
     with_default_float_env(work)
 }

@@ -29,6 +29,18 @@ pub enum NotRunning {
 #[derive(Clone, Copy, Debug)]
 pub struct Running(());
 
+impl Running {
+    /// For a callback, inside a call that has asked already.
+    ///
+    /// # Safety
+    /// MPI is running.
+    #[inline]
+    #[must_use]
+    pub unsafe fn assume() -> Self {
+        Self(())
+    }
+}
+
 /// Whether the program is known to use MPI Sessions, under which `MPI_Initialized` stays false.
 static SESSIONS: AtomicBool = AtomicBool::new(false);
 /// Whether Finalize has gone so far as to free handles.

@@ -26,7 +26,7 @@ use super::Error;
 use super::comm::Comm;
 use super::merge;
 use crate::float::Type;
-use crate::protocol::{self, AllToAll, Arguments, Method, Part, Payload, or_refuse};
+use crate::protocol::{self, Arguments, Method, Part, Payload, or_refuse};
 use crate::state::form::{self, Form};
 
 /// An accumulator, apart from its fold.
@@ -108,21 +108,6 @@ pub unsafe fn all_reduce(
     let bytes = unsafe { slice::from_raw_parts_mut(accumulators.cast(), count * payload.size()) };
     let arguments = Arguments::new(Method::AllReduce);
     protocol::all_reduce(&comm, &arguments, &mut Part(payload, bytes))
-}
-
-/// Not part of the API: a communicator as a transport of the hidden `protocol`, for the C library.
-///
-/// # Errors
-/// On an inter-communicator, and while MPI isn't running.
-///
-/// # Safety
-/// If MPI is running, `comm` stays valid and MPI isn't finalised while the result is used.
-#[doc(hidden)]
-#[expect(unsafe_code)]
-#[inline]
-pub unsafe fn __transport(comm: MPI_Comm) -> Result<impl AllToAll<Error = Error>, Error> {
-    // SAFETY: the caller's promise.
-    unsafe { Comm::open(comm) }
 }
 
 /// Tells this library that an MPI session is open, which MPI gives no way to find out.

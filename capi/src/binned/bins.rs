@@ -5,14 +5,15 @@ use std::ffi::c_int;
 use std::sync::LazyLock;
 
 use reproblas::Scalar;
-use reproblas::raw::{self, with_default_float_env};
+use reproblas::raw;
 
-use crate::call::{count, export};
+use crate::call::{count, export, export_in_any_mode};
 use crate::element::{C32, C64, Element, Word};
-use crate::env::reaches_subnormals;
+use crate::mode::reaches_subnormals;
 
 /// The bound that ReproBLAS gives, which is looser than `raw::error_bound`: programs print it and
-/// compare with it. But no term counts for less than half the last bin's unit, as it did there.
+/// compare with it. Unlike there, each term adds at least half the last bin's unit, since so much of
+/// it can always be dropped.
 fn bound<R: Word>(fold: usize, n: usize, max_abs: R, sum: R) -> R {
     let epsilon = 2.0 / (1u64 << R::DIGITS) as f64;
     let last_binade: f64 = raw::offset::<R>(R::MAX_FOLD - 1).ufp().into();
@@ -33,9 +34,11 @@ export! {
     [binned_dbbound: f64, binned_sbbound: f32]
     fn(fold: c_int, n: c_int, max_abs: R, sum: R) -> R {
         let fold = CALL.fold::<R>(fold).get();
-        with_default_float_env(|| bound(fold, count(n), max_abs, sum))
+        bound(fold, count(n), max_abs, sum)
     }
+}
 
+export_in_any_mode! {
     [binned_dmbins: f64, binned_smbins: f32]
     fn(index: c_int) -> *const R {
         // A state of the largest fold at the last index reaches this far.

@@ -1,24 +1,24 @@
-//! Adding accumulators to accumulators.
+//! Adding states to states.
 
 use std::ffi::c_int;
 use std::slice;
 
-use reproblas::raw::{self, Fold, with_default_float_env};
+use reproblas::raw::{self, Fold};
 
 use super::storage::copy;
-use crate::call::{count, export};
+use crate::call::{count, export, export_in_any_mode};
 use crate::element::{C32, C64, Element, Word};
 use crate::state::{Buffer, Packed, State};
 
 /// Arrays are merged this many states at a time, so that those just checked are still in cache.
-const RUN: usize = 64;
+const CHUNK: usize = 64;
 
 #[inline(always)]
 fn has_empty_part<T: Element, const P: bool>(state: State<T, P>) -> bool {
     (0..T::WORDS).any(|part| state.first().word(part).is_nought())
 }
 
-/// Whether no part is empty, and no primary has strayed through deposits, as `merge_all` needs.
+/// Whether no part is empty, and each primary is as `renorm` leaves it, which `merge_all` needs.
 #[inline(always)]
 fn is_renormalised<T: Element>(state: Packed<T>) -> bool {
     // A renormalised primary is from 1.5 to below 1.75 times a power of two.
@@ -33,7 +33,7 @@ fn is_renormalised<T: Element>(state: Packed<T>) -> bool {
     strayed & (half | half >> 1) == 0
 }
 
-/// Adds `from` to `into`, which may be the same accumulator.
+/// Adds `from` to `into`, which may be the same state.
 #[inline(always)]
 pub(crate) fn merge<T: Element, const P: bool, const Q: bool>(
     from: State<T, P>,
@@ -96,17 +96,17 @@ unsafe fn merge_arrays<T: Element>(
         }
     };
     let apart = x.addr().abs_diff(y.addr()) >= n * size * size_of::<T::Real>();
-    for start in (0..n).step_by(RUN) {
-        let run = start..n.min(start + RUN);
-        let pairs = run.clone().map(pair);
+    for start in (0..n).step_by(CHUNK) {
+        let chunk = start..n.min(start + CHUNK);
+        let pairs = chunk.clone().map(pair);
         if (inc_x, inc_y) == (1, 1)
             && apart
-            && run.len() >= 4
+            && chunk.len() >= 4
             && pairs
                 .clone()
                 .all(|(x, y)| x.unrolled(is_renormalised) && y.unrolled(is_renormalised))
         {
-            let (start, len) = (start * size, run.len() * size);
+            let (start, len) = (start * size, chunk.len() * size);
             // SAFETY: the arrays have no gaps, and don't overlap.
             let (others, states) = unsafe {
                 (
@@ -114,7 +114,7 @@ unsafe fn merge_arrays<T: Element>(
                     slice::from_raw_parts_mut(y.add(start), len),
                 )
             };
-            with_default_float_env(|| raw::merge_all(fold, states, others));
+            raw::merge_all(fold, states, others);
         } else {
             for (from, into) in pairs {
                 merge(from, into);
@@ -123,7 +123,7 @@ unsafe fn merge_arrays<T: Element>(
     }
 }
 
-export! {
+export_in_any_mode! {
     [binned_dbdbadd: f64, binned_zbzbadd: C64, binned_sbsbadd: f32, binned_cbcbadd: C32]
     fn(fold: c_int, x: *const R, y: *mut R) {
         merge::<T, _, _>(CALL.packed(fold, "X", x), CALL.packed(fold, "Y", y));
@@ -140,7 +140,9 @@ export! {
             CALL.strided(fold, ("priY", pri_y, inc_pri_y), ("carY", car_y, inc_car_y)),
         );
     }
+}
 
+export! {
     [binned_dbdbaddv: f64, binned_zbzbaddv: C64, binned_sbsbaddv: f32, binned_cbcbaddv: C32]
     fn(fold: c_int, n: c_int, x: *const R, inc_x: c_int, y: *mut R, inc_y: c_int) {
         let fold = CALL.fold::<T>(fold);

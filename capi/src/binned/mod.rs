@@ -1,4 +1,4 @@
-//! `binned.h`: accumulators, and single steps on them.
+//! `binned.h`: states, and single steps on them.
 
 mod bins;
 pub(crate) mod merge;

@@ -1,8 +1,6 @@
-//! Printing an accumulator, a level a line.
+//! Printing a state, a level a line.
 
 use std::ffi::{c_char, c_int};
-
-use reproblas::raw::with_default_float_env;
 
 use crate::call::{Call, export};
 use crate::element::{C32, C64, Element, Word};
@@ -15,7 +13,7 @@ unsafe extern "C" {
 /// Unlike those of the other strided functions, these increments count words, also for a complex
 /// state. Each word that they reach must be readable.
 unsafe fn print<T: Element>(
-    call: Call<'_>,
+    call: Call,
     fold: c_int,
     (pri_name, pri, inc_pri): (&str, *const T::Real, c_int),
     (car_name, car, inc_car): (&str, *const T::Real, c_int),
@@ -29,34 +27,32 @@ unsafe fn print<T: Element>(
             (car_name, car.add(part), inc_car),
         )
     };
-    with_default_float_env(|| {
-        for level in 0..part(0).fold.get() {
-            for at in 0..T::WORDS {
-                let [primary, carry] = part(at).level(level);
-                let [binade, primary, carry]: [f64; 3] =
-                    [primary.ufp(), primary, carry].map(Into::into);
-                let exponent = if binade.is_normal() {
-                    libm::ilogb(binade) + 1
-                } else {
-                    0
-                };
-                let before = if at == 0 { c"(" } else { c"| " };
-                let after = if at + 1 == T::WORDS { c")\n" } else { c"" };
-                // SAFETY: the arguments have the types that the format names.
-                unsafe {
-                    printf(
-                        c"%s2^%d: %g #%g =%g%s".as_ptr(),
-                        before.as_ptr(),
-                        exponent,
-                        primary - 1.5 * binade,
-                        carry,
-                        (carry - 6.0) * 0.25 * binade + primary,
-                        after.as_ptr(),
-                    )
-                };
-            }
+    for level in 0..part(0).fold.get() {
+        for at in 0..T::WORDS {
+            let [primary, carry] = part(at).level(level);
+            let [binade, primary, carry]: [f64; 3] =
+                [primary.ufp(), primary, carry].map(Into::into);
+            let exponent = if binade.is_normal() {
+                libm::ilogb(binade) + 1
+            } else {
+                0
+            };
+            let before = if at == 0 { c"(" } else { c"| " };
+            let after = if at + 1 == T::WORDS { c")\n" } else { c"" };
+            // SAFETY: the arguments have the types that the format names.
+            unsafe {
+                printf(
+                    c"%s2^%d: %g #%g =%g%s".as_ptr(),
+                    before.as_ptr(),
+                    exponent,
+                    primary - 1.5 * binade,
+                    carry,
+                    (carry - 6.0) * 0.25 * binade + primary,
+                    after.as_ptr(),
+                )
+            };
         }
-    });
+    }
 }
 
 export! {

@@ -5,11 +5,11 @@ use std::ffi::c_int;
 use reproblas::raw::{self, Fold};
 
 use super::merge::merge;
-use crate::call::{Call, export};
+use crate::call::{Call, export_in_any_mode};
 use crate::element::{C32, C64, Element, Word};
 use crate::state::{Buffer, State};
 
-impl Call<'_> {
+impl Call {
     /// Checks that `scale` is 0 or one of the method's scales.
     #[inline(always)]
     fn scale<R: Word>(self, name: &str, scale: R) -> R {
@@ -62,8 +62,8 @@ pub(crate) fn edit_scaled<R: Word, const P: bool>(
     words[0]
 }
 
-/// Moves `state` from the scale `old` up to `new`. It only moves bits, so no floating-point
-/// setting affects it.
+/// Moves `state` from the scale `old` up to `new`. It only moves bits, so the mode can't
+/// affect it.
 #[inline(always)]
 fn rescale<R: Word, const P: bool>(state: State<R, P>, old: R, new: R) {
     if old.is_nought() || new <= old {
@@ -87,7 +87,7 @@ fn rescale<R: Word, const P: bool>(state: State<R, P>, old: R, new: R) {
 }
 
 #[inline(always)]
-fn checked_rescale<T: Element>(call: Call<'_>, state: State<T>, old: T::Real, new: T::Real) {
+fn checked_rescale<T: Element>(call: Call, state: State<T>, old: T::Real, new: T::Real) {
     let (old, new) = (call.scale("scaleY", old), call.scale("X", new));
     if new < old && !new.is_nought() {
         let (old, new): (f64, f64) = (old.into(), new.into());
@@ -101,7 +101,7 @@ fn checked_rescale<T: Element>(call: Call<'_>, state: State<T>, old: T::Real, ne
 /// Adds one sum of squares to another, and returns the scale of the result.
 #[inline(always)]
 fn merge_squares<R: Word, const P: bool, const Q: bool>(
-    call: Call<'_>,
+    call: Call,
     (their_scale, from): (R, State<R, P>),
     (our_scale, into): (R, State<R, Q>),
 ) -> R {
@@ -127,7 +127,7 @@ fn merge_squares<R: Word, const P: bool, const Q: bool>(
     }
 }
 
-export! {
+export_in_any_mode! {
     [binned_dscale: f64, binned_sscale: f32]
     fn(x: R) -> R {
         // Here Inf and NaN have the largest scale, as in ReproBLAS.

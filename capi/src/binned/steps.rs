@@ -5,7 +5,7 @@ use std::ffi::c_int;
 use reproblas::raw;
 
 use super::storage::clear;
-use crate::call::export;
+use crate::call::export_in_any_mode;
 use crate::element::{Argument, C32, C64, Element, Word};
 use crate::state::State;
 
@@ -32,7 +32,7 @@ fn update<T: Element, const P: bool>(state: State<T, P>, max_abs: T) {
     if !P && (0..T::WORDS).all(covers) {
         return;
     }
-    // This only moves bits, so no floating-point setting affects it.
+    // This only moves bits, so the mode can't affect it.
     state.unrolled(apply!(raw::update, max_abs));
 }
 
@@ -74,7 +74,7 @@ fn value<T: Element, const P: bool>(state: State<T, P>) -> T {
 
 /// Exports `$step(state, x)` for packed and for strided states.
 macro_rules! with_term {
-    ($($step:ident: $packed:tt $strided:tt)+) => {$(export! {
+    ($($step:ident: $packed:tt $strided:tt)+) => {$(export_in_any_mode! {
         $packed
         fn(fold: c_int, x: Argument<T>, y: *mut R) {
             $step::<T, _>(CALL.packed(fold, "Y", y), CALL.scalar("X", x));
@@ -102,7 +102,7 @@ with_term! {
 
 /// Exports `$step(state)` for packed and for strided states.
 macro_rules! without_term {
-    ($($step:ident: $packed:tt $strided:tt)+) => {$(export! {
+    ($($step:ident: $packed:tt $strided:tt)+) => {$(export_in_any_mode! {
         $packed
         fn(fold: c_int, x: *mut R) {
             $step::<T, _>(CALL.packed(fold, "X", x));
@@ -124,7 +124,7 @@ without_term! {
         [binned_dmnegate: f64, binned_zmnegate: C64, binned_smnegate: f32, binned_cmnegate: C32]
 }
 
-export! {
+export_in_any_mode! {
     [binned_zbdupdate: C64, binned_cbsupdate: C32]
     fn(fold: c_int, x: R, y: *mut R) {
         update(CALL.packed(fold, "Y", y), T::new(x, x));
@@ -142,7 +142,7 @@ export! {
 
     [binned_dmddeposit: f64, binned_zmzdeposit: C64, binned_smsdeposit: f32, binned_cmcdeposit: C32]
     fn(fold: c_int, x: Argument<T>, pri: *mut R, inc_pri: c_int) {
-        // No carries are given. A deposit could only clear them, so one spare stands for all.
+        // This function takes no carries. A deposit at most clears them, so a local stands for all.
         let mut spare = T::default();
         let state = CALL.strided(fold, ("priY", pri, inc_pri), ("", (&raw mut spare).cast::<R>(), 0));
         deposit::<T, _>(state, CALL.scalar("X", x));

@@ -2,7 +2,7 @@
 
 use std::ffi::{c_int, c_void};
 
-use crate::call::export;
+use crate::call::export_in_any_mode;
 use crate::element::{C32, C64, Element};
 use crate::state::State;
 
@@ -29,7 +29,7 @@ fn copy_real<T: Element, const P: bool, const Q: bool>(from: State<T::Real, P>, 
     clear(to.part(1));
 }
 
-export! {
+export_in_any_mode! {
     [binned_dbsize: f64, binned_zbsize: C64, binned_sbsize: f32, binned_sbsbze: f32, binned_cbsize: C32]
     fn(fold: c_int) -> usize {
         CALL.fold::<T>(fold).words() * size_of::<R>()

@@ -12,7 +12,7 @@
 //! Widening an `f32` is: it loses a subnormal under denormals-are-zero, and a signalling NaN traps.
 //! Such terms must be widened here.
 //!
-//! Every method needs the default floating-point mode, and refuses an accumulator that is not valid.
+//! Every method but `add_product` needs the default mode. Each refuses an accumulator that is not valid.
 
 use std::hint::black_box;
 
@@ -52,7 +52,7 @@ impl From<Exact<f64>> for Accumulator {
 impl Accumulator {
     /// The terms that wait.
     #[inline]
-    fn pending(&self, call: Call<'_>) -> &[f64] {
+    fn pending(&self, call: Call) -> &[f64] {
         if self.pending > BUFFER as u64 || !words::is_valid(&self.sum) {
             call.refuse(format_args!(
                 "an accumulator was never initialised, or has been overwritten"
@@ -63,7 +63,7 @@ impl Accumulator {
 
     /// Empties the buffer, and gives the sum of all the terms to work on. Its `value` would keep
     /// a −0, so use [`Self::value`].
-    pub(crate) fn flush(&mut self, call: Call<'_>) -> &mut Exact<f64> {
+    pub(crate) fn flush(&mut self, call: Call) -> &mut Exact<f64> {
         let len = self.pending(call).len();
         if len > 0 {
             self.sum.add_sum(&self.terms[..len]);
@@ -73,7 +73,7 @@ impl Accumulator {
     }
 
     /// The sum of all the terms. It writes nothing, so threads may share the accumulator.
-    pub(crate) fn total(&self, call: Call<'_>) -> Exact<f64> {
+    pub(crate) fn total(&self, call: Call) -> Exact<f64> {
         let (mut sum, pending) = (self.sum, self.pending(call));
         if !pending.is_empty() {
             sum.add_sum(pending);
@@ -81,8 +81,13 @@ impl Accumulator {
         sum
     }
 
+    /// Replaces all its terms by this total.
+    pub(crate) fn set(&mut self, total: Exact<f64>) {
+        (self.pending, self.sum) = (0, total);
+    }
+
     #[inline]
-    pub(crate) fn add(&mut self, call: Call<'_>, x: f64) {
+    pub(crate) fn add(&mut self, call: Call, x: f64) {
         if self.pending >= BUFFER as u64 {
             self.flush(call);
         }
@@ -92,7 +97,7 @@ impl Accumulator {
 
     /// Adds x·y, exactly. This one works in any floating-point mode.
     #[inline]
-    pub(crate) fn add_product(&mut self, call: Call<'_>, x: f64, y: f64) {
+    pub(crate) fn add_product(&mut self, call: Call, x: f64, y: f64) {
         let free = self.terms.get_mut(self.pending as usize..);
         match (
             free.and_then(<[f64]>::first_chunk_mut),
@@ -104,7 +109,7 @@ impl Accumulator {
     }
 
     #[inline(never)]
-    fn add_product_to_sum(&mut self, call: Call<'_>, x: f64, y: f64) {
+    fn add_product_to_sum(&mut self, call: Call, x: f64, y: f64) {
         with_default_float_env(|| {
             if self.pending(call).len() + 2 > BUFFER {
                 self.flush(call);
@@ -114,7 +119,7 @@ impl Accumulator {
     }
 
     /// Adds the terms of a real request with one output: those of its sum, or of a `dot`.
-    pub(crate) fn add_all(&mut self, call: Call<'_>, terms: &Request<'_>, dot: Option<Statistic>) {
+    pub(crate) fn add_all(&mut self, call: Call, terms: &Request<'_>, dot: Option<Statistic>) {
         let mut table = call.or_refuse(Table::zeros(&[], false));
         call.or_refuse(table.add(terms, dot));
         if table.is_complex() {
@@ -125,42 +130,44 @@ impl Accumulator {
     }
 
     /// Adds the [`total`](Self::total) of another accumulator, or of this one.
-    pub(crate) fn merge(&mut self, call: Call<'_>, total: &Exact<f64>) {
+    pub(crate) fn merge(&mut self, call: Call, total: &Exact<f64>) {
         self.pending(call);
         self.sum += total;
     }
 
     /// Adds the terms of another.
-    pub(crate) fn add_accumulator(&mut self, call: Call<'_>, other: &Self) {
+    pub(crate) fn add_accumulator(&mut self, call: Call, other: &Self) {
         for &x in other.pending(call) {
             self.add(call, x);
         }
-        // With a status of 0 it has no other terms, as most of those in a `std::reduce` haven't.
+        // The first word is 0 until a term is flushed. In a `std::reduce` most accumulators hold
+        // only a few terms, so this saves most of the slow merges.
         if other.sum.as_words()[0] != 0 {
             self.merge(call, &other.sum);
         }
     }
 
-    pub(crate) fn negate(&mut self, call: Call<'_>) {
+    pub(crate) fn negate(&mut self, call: Call) {
         self.sum = -*self.flush(call);
     }
 
     /// Multiplies by 2^`power`. If that would lose a bit it changes nothing, and returns false.
     #[must_use]
-    pub(crate) fn scale(&mut self, call: Call<'_>, power: i64) -> bool {
+    pub(crate) fn scale(&mut self, call: Call, power: i64) -> bool {
         let sum = self.flush(call);
         words::scaled(sum, power).map(|new| *sum = new).is_some()
     }
 
     /// The sum, rounded once to the format, which holds the result exactly. A true zero is +0.
-    pub(crate) fn value(&self, call: Call<'_>, format: Format) -> f64 {
+    pub(crate) fn value(&self, call: Call, format: Format) -> f64 {
         words::round(&self.total(call), format)
     }
 
     /// A checkpoint of [`CHECKPOINT`] bytes.
     #[expect(clippy::wrong_self_convention, reason = "it is too large to copy")]
-    pub(crate) fn to_bytes(&self, call: Call<'_>) -> Vec<u8> {
-        // With zeros of both signs, equal sums have equal bytes, and Rust too reads a zero as +0.
+    pub(crate) fn to_bytes(&self, call: Call) -> Vec<u8> {
+        // An `Exact` remembers which signs of zero it has seen. Adding both makes the bytes depend on
+        // the sum alone, and makes Rust read a zero sum as +0, as C does.
         (self.total(call) + 0.0 + -0.0).to_bytes()
     }
 

@@ -66,8 +66,8 @@ impl<T: Element> Strided<T> {
     }
 }
 
-impl Call<'_> {
-    /// A negative `int` that became a `size_t` ends here.
+impl Call {
+    /// Refuses a size that can only have been a negative `int`.
     #[inline]
     pub(super) fn size(self, name: &str, size: usize) -> usize {
         if size > isize::MAX as usize {

@@ -10,7 +10,7 @@ use crate::call::Call;
 /// Copies `checkpoint` to `bytes` if it fits, and gives its length. Unless `bytes` is null, it
 /// must have that capacity.
 pub(super) unsafe fn write(
-    call: Call<'_>,
+    call: Call,
     checkpoint: &[u8],
     bytes: *mut u8,
     capacity: usize,

@@ -4,9 +4,11 @@
 pub(crate) mod accumulator;
 mod arguments;
 mod checkpoint;
+pub(crate) mod operation;
 mod status;
 
+mod accumulate;
+pub(crate) mod global;
 mod products;
-mod steps;
 mod sums;
 mod vectors;

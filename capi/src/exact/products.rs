@@ -15,7 +15,7 @@ use crate::element::{C32, C64, Element};
 
 /// Updates `c` with A·B. The numbers of A lie in `a_span`. All must be readable, and `c` writable.
 unsafe fn multiply<T: Element>(
-    call: Call<'_>,
+    call: Call,
     (a, a_span): (Factor<'_>, Range<usize>),
     b: Strided<T>,
     update: c_int,
@@ -61,14 +61,14 @@ unsafe fn multiply<T: Element>(
 }
 
 /// The shape of op(A), for an A of m by n.
-fn transposed(call: Call<'_>, transpose: u8, m: usize, n: usize) -> [usize; 2] {
+fn transposed(call: Call, transpose: u8, m: usize, n: usize) -> [usize; 2] {
     let [m, n] = [call.size("m", m), call.size("n", n)];
     if transpose == b'N' { [m, n] } else { [n, m] }
 }
 
 /// The pointers must be as the header says.
 unsafe fn sparse<T: Element, I: SparseIndex + Into<i64>>(
-    call: Call<'_>,
+    call: Call,
     (trans, m, n): (c_char, usize, usize),
     (pointers, indices, values): (*const I, *const I, *const T),
     (x, update, y): (*const T, c_int, *mut T),

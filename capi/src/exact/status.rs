@@ -3,15 +3,14 @@
 use std::ffi::c_int;
 
 use reproblas::__binding::{OutOfMemory, attempt, with_spares};
-use reproblas::raw::with_default_float_env;
 
 /// `reproblas_exact_status`: 0, or 1 if there was no memory.
 pub(super) type Status = c_int;
 
-/// Runs `work` in the default floating-point mode, and outlives a lack of memory.
+/// What `work` returns, or an error if it runs out of memory.
 #[inline]
 pub(super) fn guarded<T>(work: impl FnOnce() -> T) -> Result<T, OutOfMemory> {
-    attempt(|| with_spares(|| with_default_float_env(work)))
+    attempt(|| with_spares(work))
 }
 
 /// The same, for work with no result.

@@ -6,7 +6,6 @@ use std::{ptr, slice};
 use reproblas::Error;
 use reproblas::exact::__engine::{Keys, Request, Statistic, Table};
 use reproblas::exact::Key;
-use reproblas::raw::with_default_float_env;
 
 use super::arguments::format;
 use super::checkpoint;
@@ -14,43 +13,30 @@ use super::status::{Status, guarded, status};
 use crate::call::{Call, export};
 use crate::element::Element;
 
-/// `Sums` in `mpi/src/exact.rs` is the first two fields.
-///
-/// The MPI library has its own copy of the engine, whose tables may be laid out otherwise, and
-/// doesn't link with this one. So it reads and writes the totals as checkpoints, through these.
-#[repr(C)]
-struct Sums {
-    to_bytes: unsafe extern "C" fn(*const Self, *mut u8, usize) -> usize,
-    from_bytes: unsafe extern "C" fn(*mut Self, *const u8, usize) -> *const c_char,
-    /// It is real, and has one axis.
-    table: Table,
-}
+/// What a handle points to. It is real, and has one axis.
+type Sums = Table;
 
 /// A handle to the table that `make` gives, or null if there is no memory for it.
 fn handle(make: impl FnOnce() -> Option<Table>) -> *mut Sums {
-    let Ok(Some(table)) = guarded(make) else {
-        return ptr::null_mut();
-    };
-    Box::into_raw(Box::new(Sums {
-        to_bytes: reproblas_exact_sums_to_bytes,
-        from_bytes: reproblas_exact_sums_from_bytes,
-        table,
-    }))
+    match guarded(make) {
+        Ok(Some(table)) => Box::into_raw(Box::new(table)),
+        _ => ptr::null_mut(),
+    }
 }
 
 /// `sums` must be null, or a handle that nothing changes during `'a`.
-unsafe fn table<'a>(call: Call<'_>, name: &str, sums: *const Sums) -> &'a Table {
+unsafe fn table<'a>(call: Call, name: &str, sums: *const Sums) -> &'a Table {
     // SAFETY: the caller's promise.
-    unsafe { &(*call.aligned(name, sums)).table }
+    unsafe { &*call.aligned(name, sums) }
 }
 
 /// `sums` must be null, or a handle that nothing else uses during `'a`.
-unsafe fn table_mut<'a>(call: Call<'_>, sums: *mut Sums) -> &'a mut Table {
+unsafe fn table_mut<'a>(call: Call, sums: *mut Sums) -> &'a mut Table {
     // SAFETY: the caller's promise.
-    unsafe { &mut (*call.aligned("sums", sums)).table }
+    unsafe { &mut *call.aligned("sums", sums) }
 }
 
-fn check_len(call: Call<'_>, table: &Table, n: usize) {
+fn check_len(call: Call, table: &Table, n: usize) {
     let len = table.shape()[0];
     if call.size("n", n) != len {
         call.refuse(format_args!("n is {n}, but there are {len} totals"));
@@ -59,7 +45,7 @@ fn check_len(call: Call<'_>, table: &Table, n: usize) {
 
 /// The pointers must be as the header says.
 unsafe fn add_at<T: Element, K: Key>(
-    call: Call<'_>,
+    call: Call,
     sums: *mut Sums,
     n: usize,
     indices: *const K,
@@ -74,71 +60,57 @@ unsafe fn add_at<T: Element, K: Key>(
     })
 }
 
-#[unsafe(no_mangle)]
-unsafe extern "C" fn reproblas_exact_sums_to_bytes(
-    sums: *const Sums,
-    bytes: *mut u8,
-    capacity: usize,
-) -> usize {
-    let call = Call("reproblas_exact_sums_to_bytes");
-    // SAFETY: the header says what each pointer must point to.
-    with_default_float_env(|| unsafe {
-        let table = table(call, "sums", sums);
+export! {
+    [reproblas_exact_sums_to_bytes]
+    fn(sums: *const Sums, bytes: *mut u8, capacity: usize) -> usize {
+        let table = table(CALL, "sums", sums);
         let size = table.stored_size(None);
-        if size <= call.size("capacity", capacity) {
-            let bytes = call.pointer("bytes", bytes);
+        if size <= CALL.size("capacity", capacity) {
+            let bytes = CALL.pointer("bytes", bytes);
             // The caller's bytes need not be initialised, but a slice's must.
             bytes.write_bytes(0, size);
             table.store_into(slice::from_raw_parts_mut(bytes, size), None);
         }
         size
-    })
-}
+    }
 
-#[unsafe(no_mangle)]
-unsafe extern "C" fn reproblas_exact_sums_from_bytes(
-    sums: *mut Sums,
-    bytes: *const u8,
-    size: usize,
-) -> *const c_char {
-    let call = Call("reproblas_exact_sums_from_bytes");
-    let size = call.size("size", size);
-    // SAFETY: the header says what each pointer must point to.
-    let (table, bytes) = unsafe { (table_mut(call, sums), call.slice("bytes", size, bytes)) };
-    let read = guarded(|| Table::from_bytes(bytes, false));
-    checkpoint::reason(match read.unwrap_or(Err(Error::OutOfMemory)) {
-        Err(error) => Err(error.to_string()),
-        Ok(read) if read.is_complex() => Err("the totals are complex".into()),
-        Ok(read) if read.shape().len() != 1 => Err(format!(
-            "the totals have the shape {:?}, but must have one axis",
-            read.shape()
-        )),
-        Ok(read) => {
-            *table = read;
-            Ok(())
-        }
-    })
-}
+    [reproblas_exact_sums_from_bytes]
+    fn(sums: *mut Sums, bytes: *const u8, size: usize) -> *const c_char {
+        let size = CALL.size("size", size);
+        let (table, bytes) = (table_mut(CALL, sums), CALL.slice("bytes", size, bytes));
+        let read = guarded(|| Table::from_bytes(bytes, false));
+        checkpoint::reason(match read.unwrap_or(Err(Error::OutOfMemory)) {
+            Err(error) => Err(error.to_string()),
+            Ok(read) if read.is_complex() => Err("the totals are complex".into()),
+            Ok(read) if read.shape().len() != 1 => Err(format!(
+                "the totals have the shape {:?}, but must have one axis",
+                read.shape()
+            )),
+            Ok(read) => {
+                *table = read;
+                Ok(())
+            }
+        })
+    }
 
-export! {
-    [reproblas_exact_sums_new: f64]
+    [reproblas_exact_sums_new]
     fn(n: usize) -> *mut Sums {
         handle(|| Table::zeros(&[CALL.size("n", n)], false).ok())
     }
 
-    [reproblas_exact_sums_copy: f64]
+    [reproblas_exact_sums_copy]
     fn(sums: *const Sums) -> *mut Sums {
         handle(|| table(CALL, "sums", sums).copy(None))
     }
 
-    [reproblas_exact_sums_free: f64]
+    [reproblas_exact_sums_free]
     fn(sums: *mut Sums) {
         if !sums.is_null() {
             drop(Box::from_raw(sums));
         }
     }
 
-    [reproblas_exact_sums_size: f64]
+    [reproblas_exact_sums_size]
     fn(sums: *const Sums) -> usize {
         table(CALL, "sums", sums).shape()[0]
     }
@@ -164,7 +136,7 @@ export! {
         add_at(CALL, sums, n, indices, x)
     }
 
-    [reproblas_exact_sums_merge: f64]
+    [reproblas_exact_sums_merge]
     fn(sums: *mut Sums, other: *const Sums) -> Status {
         status(|| {
             let copy = (other == sums).then(|| table(CALL, "sums", sums).copy(None)).flatten();

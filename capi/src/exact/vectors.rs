@@ -1,34 +1,30 @@
 //! Reductions of whole vectors.
 
-use std::slice;
-
+use bytemuck::{Pod, bytes_of_mut};
 use reproblas::exact::__engine::{Request, Statistic};
-use reproblas::raw::with_default_float_env;
 
 use super::arguments::format;
 use crate::call::{Call, export};
 use crate::element::{C32, C64, Element};
 
-/// A first element and an increment.
-type Vector<T> = (*const T, isize);
-
-/// The statistic, whose type is `V`: a number, or a `u64`. The vectors must be readable.
+/// The statistic, whose type is `V`: a number, or a `u64`. Each operand is a first element and an
+/// increment, and its elements must be readable.
 #[inline]
-unsafe fn reduce<T: Element, V: Default>(
-    call: Call<'_>,
+unsafe fn reduce<T: Element, V: Pod>(
+    call: Call,
     statistic: Statistic,
     n: usize,
-    (x, incx): Vector<T>,
-    y: Option<Vector<T>>,
+    (x, incx): (*const T, isize),
+    y: Option<(*const T, isize)>,
 ) -> V {
-    let mut result = V::default();
-    // SAFETY: the caller's promise. Any bytes are a valid `V`.
-    with_default_float_env(|| unsafe {
-        let mut request = Request::new(call.column("x", n, x, incx).numbers(1));
-        request.y = y.map(|(y, incy)| call.column("y", n, y, incy).numbers(1));
-        let bytes = slice::from_raw_parts_mut((&raw mut result).cast(), size_of::<V>());
-        call.or_refuse(request.run(statistic, format::<T>(), bytes));
-    });
+    // SAFETY: the caller's promise.
+    let mut request = Request::new(unsafe { call.column("x", n, x, incx).numbers(1) });
+    if let Some((y, incy)) = y {
+        // SAFETY: as above.
+        request.y = Some(unsafe { call.column("y", n, y, incy).numbers(1) });
+    }
+    let mut result = V::zeroed();
+    call.or_refuse(request.run(statistic, format::<T>(), bytes_of_mut(&mut result)));
     result
 }
 

@@ -1,75 +1,56 @@
-//! The functions behind the module `reproblas_exact`. Their interfaces are in
-//! `fortran/reproblas_exact_binding.f90.in` and `fortran/reproblas_accumulator.f90.in`.
+//! The functions behind the modules `reproblas_exact`, `reproblas_exact_mpi` and
+//! `reproblas_accumulator`, which have their interfaces.
 
-use std::ffi::{c_char, c_int};
+use std::ffi::c_int;
+use std::slice;
 
 use reproblas::exact::__engine::Statistic;
-use reproblas::raw::with_default_float_env;
+use reproblas::protocol;
 
 use super::array::Array;
-use super::terms::{Terms, format_of, name};
-use crate::call::Call;
+use super::request::{format_of, outputs, with_request};
+use super::routine::{ACCUMULATOR, EXACT, EXACT_GLOBAL};
+use crate::bridge::{Name, OpenRanks, Operation};
+use crate::call::{Call, export, export_in_any_mode};
 use crate::exact::accumulator::{Accumulator, CHECKPOINT};
+use crate::exact::global::all_reduce_array;
+use crate::ranks::enter;
 
 const ADD: Call = Call("exact_accumulator%add");
 
-#[unsafe(no_mangle)]
-unsafe extern "C" fn reproblas_fortran_exact_reduce(
-    routine: *const c_char,
-    x: &Array,
-    y: &Array,
-    mask: &Array,
-    precision: c_int,
-    results: *mut u8,
-    dim: Option<&i64>,
-) {
-    // SAFETY: the module passes a C string, true descriptions, and room for the results.
-    with_default_float_env(|| unsafe {
-        let (call, format) = (Call(name(routine)), format_of(precision));
-        let terms = call.or_refuse(Terms::new(call.0, [x, y, mask], dim.copied()));
-        let results = terms.results(format, results);
-        call.or_refuse(terms.request.run(terms.statistic, format, results));
-    });
-}
+export! {
+    [reproblas_fortran_exact_run]
+    fn(
+        operation: c_int, x: &Array, y: &Array, mask: &Array,
+        precision: c_int, results: *mut u8, dim: Option<&i64>,
+    ) {
+        let ((operation, call), format) = (EXACT.find(operation), format_of(precision));
+        with_request((operation, call), [x, y, mask], dim.copied(), |request| {
+            let results = outputs(request, operation, format, results);
+            call.or_refuse(request.run(operation.statistic(), format, results));
+        });
+    }
 
-#[unsafe(no_mangle)]
-unsafe extern "C" fn reproblas_fortran_exact_add_all(
-    sum: &mut Accumulator,
-    routine: *const c_char,
-    x: &Array,
-    y: &Array,
-    mask: &Array,
-) {
-    // SAFETY: the module passes a C string, and true descriptions.
-    with_default_float_env(|| unsafe {
-        let call = Call(name(routine));
-        let terms = call.or_refuse(Terms::new(call.0, [x, y, mask], None));
-        let dot = Some(terms.statistic).filter(|&it| it == Statistic::Dot);
-        sum.add_all(call, &terms.request, dot);
-    });
-}
+    [reproblas_fortran_exact_add_array]
+    fn(sum: &mut Accumulator, operation: c_int, x: &Array, y: &Array, mask: &Array) {
+        let (operation, call) = ACCUMULATOR.find(operation);
+        let dot = (operation == Operation::Dot).then_some(Statistic::Dot);
+        with_request((operation, call), [x, y, mask], None, |request| sum.add_all(call, request, dot));
+    }
 
-#[unsafe(no_mangle)]
-extern "C" fn reproblas_fortran_exact_flush_and_add(sum: &mut Accumulator, x: f64) {
-    with_default_float_env(|| sum.add(ADD, x));
-}
+    [reproblas_fortran_exact_flush_and_add]
+    fn(sum: &mut Accumulator, x: f64) {
+        sum.add(ADD, x);
+    }
 
-#[unsafe(no_mangle)]
-extern "C" fn reproblas_fortran_exact_add_product(sum: &mut Accumulator, x: f64, y: f64) {
-    with_default_float_env(|| sum.add_product(ADD, x, y));
-}
+    [reproblas_fortran_exact_merge]
+    fn(sum: &mut Accumulator, other: &Accumulator) {
+        sum.add_accumulator(Call("exact_accumulator + or -"), other);
+    }
 
-#[unsafe(no_mangle)]
-extern "C" fn reproblas_fortran_exact_merge(sum: &mut Accumulator, other: &Accumulator) {
-    let call = Call("exact_accumulator + or -");
-    with_default_float_env(|| sum.add_accumulator(call, other));
-}
-
-#[unsafe(no_mangle)]
-extern "C" fn reproblas_fortran_exact_multiply(sum: &mut Accumulator, factor: f64) {
-    let call = Call("exact_accumulator *");
-    with_default_float_env(|| {
-        let (fraction, exponent) = libm::frexp(factor);
+    [reproblas_fortran_exact_multiply]
+    fn(sum: &mut Accumulator, factor: f64) {
+        let (call, (fraction, exponent)) = (Call("exact_accumulator *"), libm::frexp(factor));
         if fraction.abs() != 0.5 {
             call.refuse(format_args!("{factor:?} is not a power of two"));
         } else if !sum.scale(call, i64::from(exponent) - 1) {
@@ -79,44 +60,53 @@ extern "C" fn reproblas_fortran_exact_multiply(sum: &mut Accumulator, factor: f6
         } else if fraction < 0.0 {
             sum.negate(call);
         }
-    });
-}
+    }
 
-#[unsafe(no_mangle)]
-unsafe extern "C" fn reproblas_fortran_exact_value(
-    sum: &Accumulator,
-    precision: c_int,
-    result: *mut u8,
-) {
-    let format = format_of(precision);
-    with_default_float_env(|| {
+    [reproblas_fortran_exact_value]
+    fn(sum: &Accumulator, precision: c_int, result: *mut u8) {
+        let format = format_of(precision);
         let value = sum.value(Call("exact_accumulator%value"), format);
-        // SAFETY: the module passes a number of that precision.
-        unsafe {
-            match format.size() {
-                4 => result.cast::<f32>().write(value as f32),
-                _ => result.cast::<f64>().write(value),
-            }
+        match format.size() {
+            4 => result.cast::<f32>().write(value as f32),
+            _ => result.cast::<f64>().write(value),
         }
-    });
+    }
+
+    [reproblas_fortran_exact_to_bytes]
+    fn(sum: &Accumulator, bytes: &mut [u8; CHECKPOINT]) {
+        bytes.copy_from_slice(&sum.to_bytes(Call("exact_accumulator%to_bytes")));
+    }
+
+    [reproblas_fortran_exact_from_bytes]
+    fn(sum: &mut Accumulator, bytes: *const u8, len: usize) {
+        let bytes = if len == 0 { &[] } else { slice::from_raw_parts(bytes, len) };
+        *sum = Call("exact_accumulator%from_bytes").or_refuse(Accumulator::from_bytes(bytes));
+    }
 }
 
-#[unsafe(no_mangle)]
-extern "C" fn reproblas_fortran_exact_to_bytes(sum: &Accumulator, bytes: &mut [u8; CHECKPOINT]) {
-    let call = Call("exact_accumulator%to_bytes");
-    with_default_float_env(|| bytes.copy_from_slice(&sum.to_bytes(call)));
-}
+export_in_any_mode! {
+    [reproblas_fortran_exact_add_product]
+    fn(sum: &mut Accumulator, x: f64, y: f64) {
+        sum.add_product(ADD, x, y);
+    }
 
-#[unsafe(no_mangle)]
-unsafe extern "C" fn reproblas_fortran_exact_from_bytes(
-    sum: &mut Accumulator,
-    bytes: *const u8,
-    len: usize,
-) {
-    let bytes = match len {
-        0 => &[],
-        // SAFETY: the module passes so many bytes.
-        _ => unsafe { std::slice::from_raw_parts(bytes, len) },
-    };
-    *sum = Call("exact_accumulator%from_bytes").or_refuse(Accumulator::from_bytes(bytes));
+    // In these two, `enter` sets the mode.
+    [reproblas_fortran_exact_run_global]
+    fn(
+        operation: c_int, x: &Array, y: &Array, mask: &Array,
+        precision: c_int, results: *mut u8, comm: c_int, open: OpenRanks,
+    ) {
+        let ((operation, call), format) = (EXACT_GLOBAL.find(operation), format_of(precision));
+        let ranks = &open(Name::new(call.0), comm);
+        enter(&ranks.caller, |call| with_request((operation, call), [x, y, mask], None, |request| {
+            let results = outputs(request, operation, format, results);
+            call.or_refuse(protocol::reduce(ranks, request, operation.statistic(), format, results));
+        }));
+    }
+
+    [reproblas_fortran_exact_all_reduce_accumulators]
+    fn(axes: usize, shape: *const usize, s: *mut Accumulator, comm: c_int, open: OpenRanks) {
+        let (ranks, shape) = (&open(Name::new("exact_allreduce"), comm), slice::from_raw_parts(shape, axes));
+        enter(&ranks.caller, |call| all_reduce_array(call, ranks, shape, s));
+    }
 }

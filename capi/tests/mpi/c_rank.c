@@ -1,4 +1,4 @@
-/* Rank 0 of a job whose rank 1 is capi/mpi/examples/rust_rank.rs. */
+/* Rank 0 of a job whose rank 1 is examples/rust_rank.rs. */
 #include <binnedMPI.h>
 
 #include "../check.h"

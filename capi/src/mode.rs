@@ -1,7 +1,14 @@
-//! Telling, more cheaply than by reading the control register, that its settings don't matter.
+//! How a call comes to run in the default floating-point mode.
 //!
-//! Reading it takes as long as a whole deposit on some CPUs. But flush-to-zero can't affect a
-//! state whose bins are all far from the subnormals, and two additions reveal the rounding mode.
+//! A C or Fortran caller may have turned on flush-to-zero, traps or another rounding. So there is one
+//! rule: whatever lets a call in also sets the mode, once, with `with_default_float_env`, and the
+//! code inside takes it for granted. That is `export!` for the user's calls, and `ranks::enter` for
+//! those that come by way of the MPI library.
+//!
+//! The exceptions are under `export_in_any_mode!`. They only move bits, or they are so short that
+//! reading the control register would double their time on some CPUs. A step on a state instead
+//! asks [`is_harmless`] whether the mode can matter, and sets it only if so. Flush-to-zero can't affect
+//! a state whose bins are all far from the subnormals, and two additions reveal the rounding.
 
 use reproblas::raw::Fold;
 
@@ -23,7 +30,7 @@ fn rounds_to_nearest() -> bool {
 }
 
 /// Whether one step on a state with this primary 0, and with the term `x`, gives the right bits
-/// under the caller's settings, and can neither overflow, underflow nor be invalid.
+/// in the caller's mode, and can neither overflow, underflow nor be invalid.
 #[inline(always)]
 pub(crate) fn is_harmless<T: Element>(fold: Fold<T>, primary: T, x: T) -> bool {
     (0..T::WORDS).all(|part| is_ordinary(fold.get(), primary.word(part), x.word(part)))
@@ -34,6 +41,7 @@ pub(crate) fn is_harmless<T: Element>(fold: Fold<T>, primary: T, x: T) -> bool {
 fn is_ordinary<R: Word>(fold: usize, primary: R, x: R) -> bool {
     !reaches_subnormals(fold, primary)
         && primary.exponent_field() < R::TOP_FIELD - R::DIGITS - R::WIDTH
-        // Zero wraps round, and passes. What a deposit leaves of a tiny term may be subnormal.
+        // The term must not be tiny, or what is left of it after a deposit could be subnormal. Zero
+        // is fine: subtracting 1 turns it into the largest integer.
         && x.unsigned_bits().wrapping_sub(1) >= u64::from(R::DIGITS) << (R::DIGITS - 1)
 }

@@ -1,1 +1,0 @@
-../../../src/fortran/terms.rs

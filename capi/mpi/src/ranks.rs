@@ -1,0 +1,85 @@
+//! A communicator of C or Fortran, as the [`Ranks`] that libreproblas reduces over.
+
+use std::ffi::c_int;
+
+use mpi::ffi::{self, MPI_Comm};
+use mpi_ext::handles::{self, Running};
+
+use crate::bridge::{Caller, Item, Name, OpenRanks, Ranks};
+use crate::items;
+
+// `Ranks::comm` holds a handle.
+const _: () = assert!(size_of::<MPI_Comm>() <= size_of::<u64>());
+
+/// Refuses the call unless `comm` is an intra-communicator. It must be null or valid.
+#[inline]
+pub(crate) unsafe fn open(function: Name, comm: MPI_Comm) -> Ranks {
+    let caller = Caller::new(function);
+    // SAFETY: this is a constant.
+    if comm == unsafe { ffi::RSMPI_COMM_NULL } {
+        caller.refuse("comm is MPI_COMM_NULL");
+    }
+    caller.require(|| handles::running_on(comm));
+    let (mut is_inter, mut rank, mut size, mut handle) = (0, 0, 0, 0u64);
+    // SAFETY: MPI is running, the caller promises the communicator, and it fits in `handle`.
+    unsafe {
+        if ffi::MPI_Comm_test_inter(comm, &mut is_inter) != SUCCESS {
+            caller.refuse("comm is no communicator");
+        } else if is_inter != 0 {
+            caller.refuse(
+                "can't reduce over an inter-communicator: merge it, or use one group's own",
+            );
+        }
+        ffi::MPI_Comm_rank(comm, &mut rank);
+        ffi::MPI_Comm_size(comm, &mut size);
+        (&raw mut handle).cast::<MPI_Comm>().write(comm);
+    }
+    Ranks {
+        caller,
+        comm: handle,
+        rank,
+        size,
+        all_reduce,
+    }
+}
+
+const SUCCESS: c_int = ffi::MPI_SUCCESS as c_int;
+
+/// The Fortran modules hand this to libreproblas, which can't name it without needing MPI.
+#[unsafe(no_mangle)]
+extern "C" fn reproblas_fortran_open_ranks(function: Name, handle: c_int) -> Ranks {
+    Caller::new(function).require_mpi();
+    // SAFETY: MPI is running, and checks the handle.
+    unsafe { open(function, ffi::RSMPI_Comm_f2c(handle)) }
+}
+
+const _: OpenRanks = reproblas_fortran_open_ranks;
+
+unsafe extern "C" fn all_reduce(
+    ranks: &Ranks,
+    item: Item,
+    count: usize,
+    send: *const u8,
+    receive: *mut u8,
+) {
+    let count = c_int::try_from(count).expect("long arrays are sent in pieces");
+    // SAFETY: `open` found MPI running and stored a valid handle. Each buffer holds `count` items.
+    let code = unsafe {
+        let (running, comm) = (
+            Running::assume(),
+            *(&raw const ranks.comm).cast::<MPI_Comm>(),
+        );
+        let (datatype, operation) = (items::datatype(running, item), items::operation(running));
+        ffi::MPI_Allreduce(
+            send.cast(),
+            receive.cast(),
+            count,
+            datatype,
+            operation,
+            comm,
+        )
+    };
+    if code != SUCCESS {
+        (ranks.caller).refuse(format_args!("MPI_Allreduce failed with error code {code}"));
+    }
+}

@@ -1,0 +1,81 @@
+//! The bodies of the functions of `reproblas_exact_mpi.h`, which the MPI library calls.
+
+use std::ffi::c_void;
+use std::ptr;
+
+use reproblas::Scalar;
+use reproblas::exact::__engine::{Request, Table};
+use reproblas::protocol::{self, Arguments, Method, Shaped};
+
+use super::accumulator::Accumulator;
+use super::arguments::format;
+use crate::bridge::{Operand, Operation, Ranks};
+use crate::call::Call;
+use crate::element::for_element;
+use crate::ranks::enter;
+
+pub(crate) unsafe extern "C" fn reduce(
+    ranks: &Ranks,
+    operation: Operation,
+    element: u8,
+    n: usize,
+    [x, y]: &[Operand; 2],
+    result: *mut c_void,
+) {
+    enter(&ranks.caller, |call| {
+        let (request, format) = for_element!(element, T => {
+            call.aligned("result", result.cast::<<T as Scalar>::Real>());
+            let numbers = |name, x: &Operand| {
+                // SAFETY: the header asks for so many elements.
+                unsafe { call.column(name, n, x.first.cast::<T>(), x.inc).numbers(1) }
+            };
+            let mut request = Request::new(numbers("x", x));
+            if matches!(operation, Operation::Dot | Operation::Dotc) {
+                request.y = Some(numbers("y", y));
+            }
+            (request, format::<T>())
+        });
+        let (statistic, mut bytes) = (operation.statistic(), [0; 2 * size_of::<f64>()]);
+        let bytes = &mut bytes[..request.output_size(statistic, format)];
+        call.or_refuse(protocol::reduce(ranks, &request, statistic, format, bytes));
+        // SAFETY: the header asks for room for the result.
+        unsafe { ptr::copy_nonoverlapping(bytes.as_ptr(), result.cast(), bytes.len()) };
+    });
+}
+
+/// Replaces each accumulator by its sum over the ranks. `s` must be null, or point to an array of
+/// this shape that nothing else is using.
+pub(crate) unsafe fn all_reduce_array(
+    call: Call,
+    ranks: &Ranks,
+    shape: &[usize],
+    s: *mut Accumulator,
+) {
+    let n = shape.iter().product();
+    let s = call.column("s", n, s, 1);
+    // SAFETY: the caller's promise.
+    let each = || (0..n).map(|i| unsafe { &mut *s.at(i, 0) });
+    let mut totals = Vec::from_iter(each().map(|s| s.total(call)));
+    let batch = &mut Shaped(shape, &mut totals);
+    call.all_reduce(ranks, &Arguments::new(Method::AllReduce), batch);
+    each().zip(totals).for_each(|(s, total)| s.set(total));
+}
+
+pub(crate) unsafe extern "C" fn all_reduce_accumulators(ranks: &Ranks, n: usize, s: *mut c_void) {
+    // SAFETY: the header asks for so many accumulators.
+    enter(&ranks.caller, |call| unsafe {
+        all_reduce_array(call, ranks, &[n], s.cast());
+    });
+}
+
+pub(crate) unsafe extern "C" fn all_reduce_sums(ranks: &Ranks, sums: *mut c_void) {
+    enter(&ranks.caller, |call| {
+        // SAFETY: the header asks for a handle, which points to a table.
+        let table = unsafe { &mut *call.aligned("sums", sums.cast::<Table>()) };
+        call.all_reduce(ranks, &Arguments::new(Method::AllReduce), table);
+        // A rank in another language may have had such totals.
+        if table.is_complex() {
+            call.refuse(format_args!("the totals are complex"));
+        }
+    });
+}
