@@ -52,10 +52,13 @@ const LOSS: f64 = f64::EPSILON * f64::EPSILON * 16.0;
 /// If the radius is Inf or NaN, nothing is known. Otherwise, a `high` that is Inf or NaN is the
 /// IEEE sum of the terms that are not finite.
 #[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Ball {
-    pub(crate) high: f64,
-    pub(crate) low: f64,
-    pub(crate) radius: f64,
+pub struct Ball {
+    /// The larger part of the midpoint.
+    pub high: f64,
+    /// The rest of it.
+    pub low: f64,
+    /// The bound on the error.
+    pub radius: f64,
 }
 
 impl Ball {
@@ -100,8 +103,10 @@ impl Ball {
         }
     }
 
+    /// The sum.
     #[inline(always)]
-    pub(crate) fn plus(self, other: Self) -> Self {
+    #[must_use]
+    pub fn plus(self, other: Self) -> Self {
         let (high, carry) = two_sum(self.high, other.high);
         if !high.is_finite() {
             let overflowed = self.high.is_finite() && other.high.is_finite();
@@ -120,7 +125,8 @@ impl Ball {
 
     /// The product of finite numbers.
     #[inline(always)]
-    pub(crate) fn times(self, other: Self) -> Self {
+    #[must_use]
+    pub fn times(self, other: Self) -> Self {
         let (a, b) = (self.normalised(), other.normalised());
         let (high, error) = two_product(a.high, b.high);
         if !is_in_range(high) || !error.is_finite() {
@@ -146,7 +152,8 @@ impl Ball {
 
     /// The quotient of finite numbers. The divisor must have a [`sign`](Self::sign) other than 0.
     #[inline(always)]
-    pub(crate) fn over(self, divisor: Self) -> Self {
+    #[must_use]
+    pub fn over(self, divisor: Self) -> Self {
         let (a, b) = (self.normalised(), divisor.normalised());
         let high = a.high / b.high;
         if !(is_in_range(high) && is_in_range(a.high) && is_in_range(b.high)) {
@@ -174,7 +181,8 @@ impl Ball {
 
     /// The square root of a finite number.
     #[inline(always)]
-    pub(crate) fn root(self) -> Self {
+    #[must_use]
+    pub fn root(self) -> Self {
         let a = self.normalised();
         match a.sign() {
             Some(0) => return Self::ZERO,
@@ -192,7 +200,8 @@ impl Ball {
 
     /// The sign of a finite number, if it is exact or is known to 20 bits.
     #[inline(always)]
-    pub(crate) fn sign(self) -> Option<i8> {
+    #[must_use]
+    pub fn sign(self) -> Option<i8> {
         let middle = self.high + self.low;
         (self.radius * f64::pow2(20) <= middle.abs() && self.is_known())
             .then(|| i8::from(middle > 0.0) - i8::from(middle < 0.0))
@@ -201,7 +210,8 @@ impl Ball {
     /// The quotient of finite numbers, or its square root, in a format narrower than `f64`, if
     /// plain arithmetic decides that. It does for all but ties and the ends of the range.
     #[inline(always)]
-    pub(crate) fn round_roughly(self, divisor: Self, root: bool, format: Format) -> Option<f64> {
+    #[must_use]
+    pub fn round_roughly(self, divisor: Self, root: bool, format: Format) -> Option<f64> {
         let (a, b) = (self.high + self.low, divisor.high + divisor.low);
         // A divisor that is good to 44 bits, and the roundings here, move the quotient by less
         // than 2^−43 of itself.
@@ -224,7 +234,8 @@ impl Ball {
 
     /// The float that a finite number rounds to, if the ball decides that. A true zero is +0.
     #[inline(always)]
-    pub(crate) fn round(self, format: Format) -> Option<f64> {
+    #[must_use]
+    pub fn round(self, format: Format) -> Option<f64> {
         if format == Format::F64 && self.is_exact() {
             return Some(self.high + self.low + 0.0);
         }

@@ -21,6 +21,7 @@
 
 // Each module imports only from those before it.
 pub(crate) mod ball;
+mod probe;
 mod scan;
 mod split;
 
@@ -72,7 +73,10 @@ pub use sums::{Moments, Sums};
 /// bindings to other languages, and what its tests look at.
 #[doc(hidden)]
 pub mod __engine {
+    pub use super::ball::Ball;
     pub use super::groups::{engine::GroupError, keys::Keys};
+    #[cfg(feature = "std")]
+    pub use super::probe::{Offers, offers};
     pub use super::products::output::{NumbersMut, Update};
     pub use super::products::request::{Factor, ProductRequest};
     pub use super::request::{Numbers, Request, Stop};

@@ -6,6 +6,7 @@ use smallvec::{SmallVec, smallvec};
 
 use super::ball::Ball;
 use super::job::{Job, Sink};
+use super::probe;
 use super::request::Request;
 use super::statistic::{Statistic, Sum, Totals};
 use super::total::Total;
@@ -96,6 +97,13 @@ impl Sink for Results<'_> {
 
     #[inline(always)]
     fn quick(&self, index: usize, totals: &Totals<Ball>) -> bool {
+        if probe::is_on() {
+            let size = self.parts * self.format.size();
+            self.slot(index * size, size, |bytes| {
+                probe::record(Some((bytes.as_ptr().addr(), totals.sums[0])));
+            });
+            return false;
+        }
         self.write(index, totals)
     }
 

@@ -63,6 +63,7 @@ pub use groups::reduce_groups;
 pub(crate) use payload::{Payload, Plain};
 pub use products::multiply;
 pub use scatter::scatter;
+pub use short::merged_ball;
 pub(crate) use totals::{reduce_tables, to_all};
 pub use transport::{AllToAll, Item, Message, Transport};
 

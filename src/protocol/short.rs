@@ -183,6 +183,15 @@ impl Short {
     }
 }
 
+/// For this project's tests: the ball that every rank gets, if these are the ranks' own.
+#[must_use]
+pub fn merged_ball(balls: &[Ball]) -> Ball {
+    let states = balls.iter().map(|&ball| Short::new(ball, 0));
+    states
+        .fold(Short::default(), Short::merge)
+        .ball(balls.len())
+}
+
 impl From<Words> for Short {
     #[inline(always)]
     fn from([limbs @ .., count, rest]: Words) -> Self {

@@ -1,6 +1,7 @@
 //! The correctly rounded reductions of arrays, against big rationals.
 
 mod bad_input;
+mod balls;
 mod cases;
 mod data;
 mod float_mode;

@@ -71,7 +71,10 @@ fn finish(part: &Part, entries: Range<usize>, results: &Results<'_>) {
     for run in pieces(entries, RUN) {
         // Real sums and means need little of what the others do. NaN stands for one that needs more.
         let mut values = [f64::NAN; RUN];
-        if let Some((statistic, format)) = results.real_sums() {
+        if let Some((statistic, format)) = results
+            .real_sums()
+            .filter(|_| !crate::exact::probe::is_on())
+        {
             for (value, i) in values.iter_mut().zip(run.clone()) {
                 let rounded = match (statistic, sums.ball(i)) {
                     (Statistic::Sum, ball) => Sum::round(ball, format),

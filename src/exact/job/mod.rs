@@ -213,6 +213,7 @@ impl<'a> Job<'a> {
         let tile = self.balls_by_columns(outputs.clone(), method, parallel);
         let rounded = sink
             .real_sums()
+            .filter(|_| !super::probe::is_on())
             .and_then(|(statistic, format)| self.round_sums(&tile, statistic, format));
         let (strides, mut done) = (self.outputs.axis(0).strides, 0);
         for (at, len) in self.outputs.runs(outputs) {

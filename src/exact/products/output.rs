@@ -5,6 +5,7 @@
 use super::plane::Plane;
 use crate::exact::ball::Ball;
 use crate::exact::job::Sink;
+use crate::exact::probe;
 use crate::exact::request::Numbers;
 use crate::exact::results::count_exact_output;
 use crate::exact::statistic::{Sum, Totals};
@@ -141,6 +142,10 @@ impl Target<'_> {
     /// The result at (i, j), if a ball around that element of A·B decides it.
     #[inline(always)]
     fn round(&self, [i, j]: [usize; 2], product: Ball) -> Option<f64> {
+        if probe::is_on() {
+            probe::record(Some((self.plane.address(i, j).addr(), product)));
+            return None;
+        }
         Sum::round(
             self.update.apply(product, || self.plane.get(i, j)),
             self.plane.format,

@@ -94,7 +94,7 @@ impl<'a> Plane<'a> {
     }
 
     #[inline(always)]
-    fn address(&self, i: usize, j: usize) -> *const u8 {
+    pub(super) fn address(&self, i: usize, j: usize) -> *const u8 {
         let [down, across] = self.strides;
         (self.first.wrapping_offset(down.wrapping_mul(i as isize)))
             .wrapping_offset(across.wrapping_mul(j as isize))

@@ -85,6 +85,17 @@ impl Strip {
         let len = self.len;
         let [high, low, radius, old, results] = self.parts();
         let (old, results, pending) = (&mut old[..len], &mut results[..len], &mut pending[..len]);
+        if crate::exact::probe::is_on() {
+            let rows = (0..len).filter(|&row| pending[row]);
+            let ball = |row: usize| Ball {
+                high: high[row],
+                low: low[row],
+                radius: radius[row],
+            };
+            return rows
+                .filter(|&row| !target.write_ball([i + row, j], ball(row)))
+                .count();
+        }
         if target.update != Update::Overwrite {
             target.plane.load([i, j], old);
         }
