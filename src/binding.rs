@@ -4,14 +4,15 @@
 
 use alloc::vec::Vec;
 
-use crate::accumulator::{checkpoint, scalar};
-use crate::kernel::matrix::{Output, Product};
+use crate::accumulator::checkpoint;
+use crate::accumulator::form::{Form, Kind};
+use crate::binned::kernel::matrix::{Output, Product};
+use crate::binned::raw::{self, Fold, Operation};
+use crate::binned::state::parts;
 pub use crate::memory::{
     Allocator, OutOfMemory, attempt, check, has_room, require_room, reserve, with_spares,
 };
 use crate::protocol::{Batch, Part, Payload, bytes};
-use crate::raw::{self, Fold, Operation};
-use crate::state::form::{Form, Kind};
 pub use crate::threads::{POOL, Pool};
 use crate::view::States;
 use crate::{Blas, Error, Matrix, NdView, Scalar};
@@ -65,7 +66,7 @@ pub fn from_bytes<T: Scalar>(
     state: &mut [T::Real],
 ) -> Result<(), Error> {
     checkpoint::read(form(Kind::Binned, fold), bytes, state)?;
-    scalar::validate::<T>(state, fold.get())?;
+    parts::validate::<T>(state, fold.get())?;
     checkpoint::require_canonical(to_bytes(fold, state) == bytes)
 }
 

@@ -32,8 +32,6 @@ mod memory;
 
 mod float;
 
-mod state;
-
 mod simd;
 
 mod view;
@@ -42,17 +40,11 @@ mod walk;
 
 mod threads;
 
-mod kernel;
-
 mod accumulator;
 
 mod binned;
 
 pub mod exact;
-
-mod blas;
-
-pub mod raw;
 
 // Public for bindings to other languages, and no part of the stable interface.
 #[doc(hidden)]
@@ -69,9 +61,10 @@ pub mod dist;
 pub use accumulator::scalar::{DEFAULT_FOLD, Real, Scalar};
 pub use accumulator::{Accumulator, Summation};
 #[doc(hidden)]
-pub use binned::unoptimised as __unoptimised;
-pub use binned::{Binned, SumSquares};
-pub use blas::*;
+pub use binned::accumulators::unoptimised as __unoptimised;
+pub use binned::accumulators::{Binned, SumSquares};
+pub use binned::blas::*;
+pub use binned::raw;
 pub use error::Error;
 pub use exact::accumulator::Exact;
 pub use num_complex::Complex;
@@ -86,8 +79,8 @@ pub use view::{AsNdView, AsVector, AsVectorMut, NdView, Vector, VectorMut};
 /// They use the current pool, and the calling thread works too. Short inputs stay on it.
 #[cfg(feature = "rayon")]
 pub mod par {
-    pub use crate::blas::par_level1::*;
-    pub use crate::blas::par_matrix::*;
+    pub use crate::binned::blas::par_level1::*;
+    pub use crate::binned::blas::par_matrix::*;
 }
 
 /// Runs the examples in the README and the manual.

@@ -3,9 +3,9 @@
 use alloc::vec::Vec;
 
 use super::Accumulator;
+use super::form::{Form, StoredWord, kind_name};
 use crate::error::Error;
 use crate::float::Type;
-use crate::state::form::{Form, StoredWord, kind_name};
 
 const MAGIC: [u8; 4] = *b"RBLS";
 const VERSION: u8 = 1;

@@ -1,6 +1,7 @@
 //! What all accumulators share: their scalar types, stored form and operators.
 
 pub(crate) mod checkpoint;
+pub(crate) mod form;
 pub(crate) mod scalar;
 pub(crate) mod traits;
 
@@ -8,8 +9,8 @@ use core::fmt::Debug;
 use core::ops::AddAssign;
 
 use crate::error::Error;
-use crate::state::form::{Form, StateMut, StoredWord};
 use crate::view::AsVector;
+use form::{Form, StateMut, StoredWord};
 use scalar::Scalar;
 
 /// An accumulator as its words, which are all that it holds. All-zero bits are the empty one.

@@ -225,7 +225,7 @@ pub(crate) use {accumulator_traits, operator, term_traits};
 use core::ops::AddAssign;
 
 use super::Stored;
-use crate::state::form::StoredWord;
+use super::form::StoredWord;
 use crate::view::Buffer;
 
 pub(crate) fn bits<A: Stored>(accumulator: &A) -> impl Iterator<Item = u64> {

@@ -1,9 +1,11 @@
-//! The binned accumulators.
+//! The binned family: the arithmetic of ReproBLAS, which `spec/arithmetic.md` defines.
 
-mod accumulator;
-mod bulk;
-mod sum_squares;
-pub mod unoptimised;
+// Each module imports only from those before it.
+pub(crate) mod state;
 
-pub use accumulator::Binned;
-pub use sum_squares::SumSquares;
+pub(crate) mod kernel;
+
+pub(crate) mod accumulators;
+
+pub(crate) mod blas;
+pub mod raw;

@@ -25,9 +25,9 @@ use mpi::raw::AsRaw;
 use super::Error;
 use super::comm::Comm;
 use super::merge;
+use crate::accumulator::form::{self, Form};
 use crate::float::Type;
 use crate::protocol::{self, Arguments, Method, Part, Payload, or_refuse};
-use crate::state::form::{self, Form};
 
 /// An accumulator, apart from its fold.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

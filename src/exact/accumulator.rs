@@ -4,14 +4,14 @@ use alloc::vec::Vec;
 use core::fmt;
 use core::ops::{AddAssign, Neg};
 
+use super::digits;
 use super::entries::entries;
 use crate::accumulator::Stored;
 use crate::accumulator::checkpoint;
+use crate::accumulator::form::{Form, Kind};
 use crate::accumulator::scalar::Real;
 use crate::accumulator::traits::{accumulator_traits, term_traits};
 use crate::error::Error;
-use crate::state::digits;
-use crate::state::form::{Form, Kind};
 use crate::view::AsVector;
 use crate::walk::{Operation, Reduction};
 

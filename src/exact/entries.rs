@@ -1,10 +1,11 @@
 //! The choice of path, and the table through which it is compiled once, in this crate.
 
 use super::ball::Ball;
+use super::digits;
 use super::statistic::Sum;
 use super::{certificate, extract};
+use crate::accumulator::form::Wide;
 use crate::float::{Element, Family, Format};
-use crate::state::digits::{self, Wide};
 use crate::threads::{Claims, Plan};
 use crate::walk::{Operation, Reduction};
 

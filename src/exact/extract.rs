@@ -26,12 +26,12 @@
 use core::hint::black_box;
 use core::ops::Range;
 
+use super::digits;
 use super::scan;
 use super::scatter::{self, Superaccumulator};
 use super::split::{self, HIGHEST_LIMIT, LOWEST_LIMIT, MAX_CHUNK, SETS, WIDTH, limit_of};
 use crate::float::Float;
 use crate::simd::{Kernel, Lanes, dispatch};
-use crate::state::digits;
 use crate::walk::{Operation, Reduction, Take};
 
 const BLOCK: usize = 1024;

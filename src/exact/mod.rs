@@ -21,6 +21,7 @@
 
 // Each module imports only from those before it.
 pub(crate) mod ball;
+pub(crate) mod digits;
 mod probe;
 mod scan;
 mod split;

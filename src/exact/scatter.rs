@@ -2,8 +2,9 @@
 
 use core::mem::take;
 
+use super::digits::{self, decompose, place, status_of, status_of_product};
+use crate::accumulator::form::Wide;
 use crate::float::Float;
-use crate::state::digits::{self, Wide, decompose, place, status_of, status_of_product};
 
 /// How many numbers below 2^53, shifted by up to 63 bits, a column takes.
 pub(super) const COLUMN_TERMS: usize = 2048;

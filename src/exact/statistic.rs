@@ -8,9 +8,9 @@ use smallvec::SmallVec;
 
 use super::ball::Ball;
 use super::big::Big;
+use super::digits::decompose;
 use super::total::Total;
 use crate::float::{Float, Format};
-use crate::state::digits::decompose;
 
 /// A result for each output.
 #[derive(Clone, Copy, Debug, PartialEq)]

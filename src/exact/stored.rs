@@ -8,10 +8,10 @@ use super::statistic::EXTRA;
 use super::table::{Table, until};
 use super::total::{DIGITS, Total};
 use crate::accumulator::checkpoint::{self, HEADER};
+use crate::accumulator::form::{MOMENTS, SUMS};
 use crate::error::Error;
 use crate::float::Type;
 use crate::memory;
-use crate::state::form::{MOMENTS, SUMS};
 use crate::view::element_count;
 
 /// In place of a count of digits: +Inf, −Inf and NaN.

@@ -6,10 +6,11 @@
 use alloc::boxed::Box;
 
 use super::ball::Ball;
+use super::digits::{self, ORDINARY, decompose, place, split_carry};
 use super::extract;
+use crate::accumulator::form::Wide;
 use crate::float::{Float, Format};
 use crate::memory;
-use crate::state::digits::{self, ORDINARY, Wide, decompose, place, split_carry};
 use crate::view::Vector;
 use crate::walk::{Operation, Reduction, Take};
 

@@ -1,11 +1,11 @@
 //! What the accumulator of C and Fortran needs of an `Exact<f64>`, beyond its public methods.
 
 use super::accumulator::Exact;
+use super::digits::{self, ORDINARY};
 use super::table::Table;
 use super::total::{DIGITS, Total};
 use crate::accumulator::Stored;
 use crate::float::{Float, Format};
-use crate::state::digits::{self, ORDINARY};
 
 /// Whether the words are a valid state. A program in another language may never have set them.
 #[inline]

@@ -3,8 +3,11 @@
 use core::array;
 use core::iter::zip;
 
+use bytemuck::{cast_slice, cast_slice_mut};
+
 use super::short::{self, Short};
-use crate::state::form::Form;
+use crate::accumulator::form::{Form, Kind};
+use crate::exact::digits;
 
 /// The type of the elements of an array, which tells how two of them merge.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -59,6 +62,13 @@ impl Payload {
     /// Merges each element of `from` into its counterpart. Any bytes are safe.
     pub(super) fn merge(self, into: &mut [u8], from: &[u8]) {
         match self {
+            Self::Accumulator(form) if form.kind == Kind::Exact => {
+                let states = into
+                    .chunks_exact_mut(form.size())
+                    .zip(from.chunks(form.size()));
+                states
+                    .for_each(|(into, from)| digits::merge(cast_slice_mut(into), cast_slice(from)));
+            }
             Self::Accumulator(form) => form.merge_all(into, from),
             Self::Plain(Plain::Maximum) => merge_words(into, from, |[a], [b]| [a.max(b)]),
             Self::Plain(Plain::Maxima) => merge_words(into, from, |[a], [b]| {

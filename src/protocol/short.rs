@@ -9,8 +9,8 @@
 //! `spec/ranks.md` has the bound.
 
 use crate::exact::ball::{Ball, two_sum};
+use crate::exact::digits::decompose;
 use crate::float::Float;
-use crate::state::digits::decompose;
 
 const LIMBS: usize = 4;
 

@@ -7,9 +7,9 @@ use super::error::{Error, Rank};
 use super::payload::{Payload, Plain};
 use super::{bytes, envelope};
 use crate::Scalar;
+use crate::accumulator::form::{Form, Kind};
+use crate::binned::raw::Fold;
 use crate::float::with_default_float_env;
-use crate::raw::Fold;
-use crate::state::form::{Form, Kind};
 
 /// A group of ranks that can all-reduce bytes.
 pub trait Transport {
