@@ -66,7 +66,7 @@ pub use binned::accumulators::{Binned, SumSquares};
 pub use binned::blas::*;
 pub use binned::raw;
 pub use error::Error;
-pub use exact::accumulator::Exact;
+pub use exact::api::accumulator::Exact;
 pub use num_complex::Complex;
 #[doc(hidden)]
 pub use simd::overrides as __overrides;

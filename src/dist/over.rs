@@ -5,9 +5,9 @@ use alloc::vec::Vec;
 
 use super::comm::Comm;
 use super::{Error, Reducer};
-use crate::exact::number::{Pod, Sealed};
+use crate::exact::api::number::{Pod, Sealed};
 use crate::exact::request::Request;
-use crate::exact::statistic::Statistic;
+use crate::exact::request::statistic::Statistic;
 use crate::exact::{Along, Local, Number, Outputs, Reduce, Rounding};
 use crate::float::Format;
 use crate::protocol::{self, or_refuse};

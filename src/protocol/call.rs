@@ -12,7 +12,7 @@ use super::transport::Transport;
 use super::{MESSAGE_ROOM, all_reduce, bytes};
 use crate::exact::products::output::Update;
 use crate::exact::request::Request;
-use crate::exact::statistic::{EXTRA, Statistic};
+use crate::exact::request::statistic::{EXTRA, Statistic};
 use crate::float::Format;
 use crate::memory;
 

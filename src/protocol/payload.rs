@@ -7,7 +7,7 @@ use bytemuck::{cast_slice, cast_slice_mut};
 
 use super::short::{self, Short};
 use crate::accumulator::form::{Form, Kind};
-use crate::exact::digits;
+use crate::exact::total::digits;
 
 /// The type of the elements of an array, which tells how two of them merge.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

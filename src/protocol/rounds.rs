@@ -23,8 +23,8 @@ use super::short::{Short, Words};
 use super::totals;
 use super::transport::{Transport, all_reduce_words};
 use crate::exact::ball::Ball;
-use crate::exact::job::Sink;
-use crate::exact::statistic::Totals;
+use crate::exact::reduce::job::Sink;
+use crate::exact::request::statistic::Totals;
 use crate::exact::total::Total;
 use crate::threads::pieces;
 

@@ -22,11 +22,11 @@ use super::payload::Plain;
 use super::transport::AllToAll;
 use crate::NdView;
 use crate::exact::groups::keys::Keys;
+use crate::exact::reduce::results::Results;
 use crate::exact::request::Request;
-use crate::exact::results::Results;
-use crate::exact::statistic::Statistic;
-use crate::exact::stored::Cursor;
+use crate::exact::request::statistic::Statistic;
 use crate::exact::table::Table;
+use crate::exact::table::stored::Cursor;
 use crate::float::{Format, with_default_float_env};
 
 /// About the most bytes that a rank sends or receives in one all-to-all.

@@ -9,7 +9,7 @@
 //! `spec/ranks.md` has the bound.
 
 use crate::exact::ball::{Ball, two_sum};
-use crate::exact::digits::decompose;
+use crate::exact::total::digits::decompose;
 use crate::float::Float;
 
 const LIMBS: usize = 4;

@@ -10,12 +10,14 @@
 mod mask;
 mod nest;
 mod operand;
+mod plane;
 mod reader;
 mod reduction;
 mod stream;
 
 pub(crate) use nest::{Axis, Nest, OUT, Offsets, step};
 pub(crate) use operand::{Operand, Operands, X, Y};
+pub(crate) use plane::Plane;
 pub(crate) use reader::{Block, LONG_RUN, Reader};
 pub use reduction::Operation;
 pub(crate) use reduction::{Reduction, Take};

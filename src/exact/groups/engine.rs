@@ -10,10 +10,10 @@ use super::parts::{Failure, Part};
 use super::rows::{Rows, no_memory};
 use crate::error::Error;
 use crate::exact::ball::Ball;
-use crate::exact::job::Sink;
+use crate::exact::reduce::job::Sink;
+use crate::exact::reduce::results::Results;
 use crate::exact::request::Request;
-use crate::exact::results::Results;
-use crate::exact::statistic::{EXTRA, Statistic, Sum, Totals};
+use crate::exact::request::statistic::{EXTRA, Statistic, Sum, Totals};
 use crate::exact::table::{Table, add_count};
 use crate::float::{Format, with_default_float_env};
 use crate::memory;
@@ -73,7 +73,7 @@ fn finish(part: &Part, entries: Range<usize>, results: &Results<'_>) {
         let mut values = [f64::NAN; RUN];
         if let Some((statistic, format)) = results
             .real_sums()
-            .filter(|_| !crate::exact::probe::is_on())
+            .filter(|_| !crate::exact::ball::probe::is_on())
         {
             for (value, i) in values.iter_mut().zip(run.clone()) {
                 let rounded = match (statistic, sums.ball(i)) {

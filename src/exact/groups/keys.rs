@@ -4,7 +4,7 @@ use core::marker::PhantomData;
 use core::ops::Range;
 
 use crate::error::Error;
-use crate::exact::number::Sealed;
+use crate::exact::api::number::Sealed;
 use crate::simd::{Kernel, Lanes, dispatch_narrow};
 use crate::view::NdView;
 
@@ -57,7 +57,7 @@ unsafe impl Sync for Keys<'_> {}
 
 /// What a run of keys holds.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Found {
+pub(crate) enum Found {
     /// Every key is that of a group.
     Valid,
     /// Some are negative, and leave their rows out.
@@ -95,7 +95,7 @@ impl<'a> Keys<'a> {
     /// As many keys from `start` on as `buffer` holds: there, or where they lie. Negative ones
     /// wrap, and so are beyond any group.
     #[expect(unsafe_code)]
-    pub(super) fn load<'b>(&'b self, start: usize, buffer: &'b mut [u64]) -> (&'b [u64], Found) {
+    pub(crate) fn load<'b>(&'b self, start: usize, buffer: &'b mut [u64]) -> (&'b [u64], Found) {
         assert!(start <= self.len && buffer.len() <= self.len - start);
         let first = self.first.cast::<u64>();
         let is_dense =

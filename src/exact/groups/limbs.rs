@@ -16,12 +16,12 @@ const BIAS: u64 = 1 << 62;
 
 /// The exponents of the powers of two that scale x and y.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) struct Grid(pub(super) [i16; 2]);
+pub(crate) struct Grid(pub(crate) [i16; 2]);
 
 impl Grid {
     /// A grid around typical terms, which a few outliers don't move. `None` if none of the terms
     /// is finite and not zero.
-    pub(super) fn of(x: &[f64], y: Option<&[f64]>) -> Option<Self> {
+    pub(crate) fn of(x: &[f64], y: Option<&[f64]>) -> Option<Self> {
         let scale = |x: &[f64], headroom: i32, most: i32| {
             // A block of zeros is common, and this loop is on vectors.
             if x.iter().fold(0, |all, x| all | x.bits()) << 1 == 0 {
@@ -51,21 +51,21 @@ impl Grid {
 
     /// The exponent that scales a whole term.
     #[inline(always)]
-    pub(super) fn scale(self) -> i32 {
+    pub(crate) fn scale(self) -> i32 {
         i32::from(self.0[0]) + i32::from(self.0[1])
     }
 }
 
 /// The value of one total, in units of each limb.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) struct Limbs([i64; LIMBS]);
+pub(crate) struct Limbs([i64; LIMBS]);
 
 impl Limbs {
-    pub(super) const ZERO: Self = Self([0; _]);
+    pub(crate) const ZERO: Self = Self([0; _]);
 
     /// Whether it must be emptied before it takes more.
     #[inline(always)]
-    pub(super) fn is_full(self) -> bool {
+    pub(crate) fn is_full(self) -> bool {
         self.0
             .iter()
             .any(|&count| BIAS.wrapping_add_signed(count) >> 63 != 0)
@@ -73,12 +73,12 @@ impl Limbs {
 
     /// The sum of two on the same grid. Neither may be full.
     #[inline(always)]
-    pub(super) fn plus(self, other: Self) -> Self {
+    pub(crate) fn plus(self, other: Self) -> Self {
         Self(core::array::from_fn(|limb| self.0[limb] + other.0[limb]))
     }
 
     #[inline(always)]
-    pub(super) fn add_into(self, grid: Grid, total: &mut Total) {
+    pub(crate) fn add_into(self, grid: Grid, total: &mut Total) {
         for (limb, count) in self.0.into_iter().enumerate() {
             if count != 0 {
                 total.add_scaled(count, unit(limb) - grid.scale());
@@ -127,7 +127,7 @@ struct Words([u64; LIMBS]);
 
 /// How many limbs of each total are kept.
 #[derive(Clone, Copy, Default, PartialEq, PartialOrd)]
-pub(super) enum Kept {
+pub(crate) enum Kept {
     #[default]
     None = 0,
     Middle = 2,
@@ -136,16 +136,16 @@ pub(super) enum Kept {
 
 /// An array of totals. It reserves memory for all their limbs, and touches only what it keeps.
 #[derive(Default)]
-pub(super) struct LimbArray {
+pub(crate) struct LimbArray {
     words: Vec<Words>,
-    pub(super) len: usize,
-    pub(super) kept: Kept,
+    pub(crate) len: usize,
+    pub(crate) kept: Kept,
 }
 
 #[expect(unsafe_code)]
 impl LimbArray {
     /// `None` if there is no memory for them.
-    pub(super) fn zeros(len: usize) -> Option<Self> {
+    pub(crate) fn zeros(len: usize) -> Option<Self> {
         let mut words = Vec::new();
         memory::try_reserve(&mut words, len)?;
         let kept = Kept::None;
@@ -173,7 +173,7 @@ impl LimbArray {
 impl LimbArray {
     /// From now on keeps at least these limbs.
     #[inline]
-    pub(super) fn keep(&mut self, kept: Kept) {
+    pub(crate) fn keep(&mut self, kept: Kept) {
         if kept <= self.kept {
             return;
         }
@@ -189,7 +189,7 @@ impl LimbArray {
     }
 
     #[inline(always)]
-    pub(super) fn get(&self, index: usize) -> Limbs {
+    pub(crate) fn get(&self, index: usize) -> Limbs {
         let words = match self.kept {
             Kept::None => [BIAS; _],
             Kept::Middle => {
@@ -203,7 +203,7 @@ impl LimbArray {
 
     /// The limbs that are not kept must be zero.
     #[inline(always)]
-    pub(super) fn set(&mut self, index: usize, limbs: Limbs) {
+    pub(crate) fn set(&mut self, index: usize, limbs: Limbs) {
         let words = limbs.0.map(|count| BIAS.wrapping_add_signed(count));
         match self.kept {
             Kept::None => {}
@@ -214,7 +214,7 @@ impl LimbArray {
 
     /// A ball around a total that is not full.
     #[inline(always)]
-    pub(super) fn ball(&self, index: usize, grid: Grid) -> Ball {
+    pub(crate) fn ball(&self, index: usize, grid: Grid) -> Ball {
         match self.kept {
             Kept::None => Ball::ZERO,
             Kept::Middle => ball::<2>(&self.totals()[index], 1, grid),
@@ -225,7 +225,7 @@ impl LimbArray {
     /// Adds each x, or x·y, that is on the grid to the total `offset + indices[i]`, or with
     /// `negated` takes it off. No total may be full. `None` if it has added nothing, since a grid
     /// that was chosen for products is out of reach of plain terms.
-    pub(super) fn add(
+    pub(crate) fn add(
         &mut self,
         grid: Grid,
         (offset, indices): (usize, &[usize]),

@@ -8,9 +8,8 @@ mod limbs;
 pub(crate) mod totals;
 
 pub(crate) mod keys;
-mod rows;
+pub(crate) mod rows;
 
-mod parts;
+pub(crate) mod parts;
 
 pub(crate) mod engine;
-pub(crate) mod typed;

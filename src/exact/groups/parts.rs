@@ -11,8 +11,8 @@ use core::ops::Range;
 use super::rows::{Rows, SHORT_ROW, Terms};
 use super::totals::{Indexed, IndexedTotals, SharedGrid};
 use crate::exact::ball::Ball;
-use crate::exact::results::digest_of;
-use crate::exact::statistic::{Statistic, Summand, Totals};
+use crate::exact::reduce::results::digest_of;
+use crate::exact::request::statistic::{Statistic, Summand, Totals};
 use crate::exact::total::Total;
 use crate::float::with_default_float_env;
 use crate::memory;
@@ -35,23 +35,23 @@ const TERM_BYTES: usize = 32;
 
 /// Why the totals could not be gathered.
 #[derive(Clone, Copy)]
-pub(super) enum Failure {
+pub(crate) enum Failure {
     Key,
     Memory,
 }
 
 /// The totals of a range of entries. Those that the statistic doesn't need are empty.
-pub(super) struct Part {
-    pub(super) entries: Range<usize>,
-    pub(super) sums: [IndexedTotals; 3],
+pub(crate) struct Part {
+    pub(crate) entries: Range<usize>,
+    pub(crate) sums: [IndexedTotals; 3],
     /// For a digest, these are the digests.
-    pub(super) counts: Vec<u64>,
+    pub(crate) counts: Vec<u64>,
 }
 
 impl Terms<'_> {
     /// What they add to one real sum.
     #[inline(always)]
-    pub(super) fn of(&self, term: &Summand) -> Indexed<'_> {
+    pub(crate) fn of(&self, term: &Summand) -> Indexed<'_> {
         let (a, b) = term.factors;
         Indexed {
             offset: self.offset,
@@ -64,7 +64,7 @@ impl Terms<'_> {
 
     /// 1 if term `i` is kept, and otherwise 0.
     #[inline(always)]
-    pub(super) fn kept(&self, i: usize) -> u64 {
+    pub(crate) fn kept(&self, i: usize) -> u64 {
         self.block.kept.map_or(1, |kept| kept[i].into())
     }
 }
@@ -131,12 +131,12 @@ impl Part {
 
     /// The count of its `i`th entry, or 0 if it keeps none.
     #[inline(always)]
-    pub(super) fn count(&self, i: usize) -> u64 {
+    pub(crate) fn count(&self, i: usize) -> u64 {
         self.counts.get(i).copied().unwrap_or(0)
     }
 
     #[inline(always)]
-    pub(super) fn balls(&self, i: usize) -> Totals<Ball> {
+    pub(crate) fn balls(&self, i: usize) -> Totals<Ball> {
         let mut sums = [Ball::ZERO; 3];
         for (ball, totals) in sums.iter_mut().zip(&self.sums) {
             if i < totals.len() {
@@ -147,7 +147,7 @@ impl Part {
         Totals { sums, count }
     }
 
-    pub(super) fn totals(&self, i: usize) -> Totals<Total> {
+    pub(crate) fn totals(&self, i: usize) -> Totals<Total> {
         let mut sums = [Total::ZERO; 3];
         for (total, totals) in sums.iter_mut().zip(&self.sums) {
             if i < totals.len() {
@@ -161,7 +161,7 @@ impl Part {
 
 impl Rows<'_> {
     /// The totals of all entries, in parts.
-    pub(super) fn gather(&self, is_counted: bool) -> Result<Vec<Part>, Failure> {
+    pub(crate) fn gather(&self, is_counted: bool) -> Result<Vec<Part>, Failure> {
         let (len, all) = (self.keys.len(), 0..self.keys.groups);
         let grids = Default::default();
         let gather = |groups: Range<usize>, claims: Claims<'_>| {
@@ -226,7 +226,7 @@ impl Rows<'_> {
     }
 
     /// Splits the groups into a range for each thread, and calls `work` with each.
-    pub(super) fn for_ranges<R: Send>(&self, work: &(dyn Fn(Range<usize>) -> R + Sync)) -> Vec<R> {
+    pub(crate) fn for_ranges<R: Send>(&self, work: &(dyn Fn(Range<usize>) -> R + Sync)) -> Vec<R> {
         let work = |groups| with_default_float_env(|| work(groups));
         let bytes = TERM_BYTES.saturating_mul(self.terms());
         if !self.request.parallel || threads::is_short(2, bytes / 2) {
@@ -271,7 +271,7 @@ impl Rows<'_> {
     }
 
     /// Calls `work` with ranges of the entries of each part, counted from the part's first.
-    pub(super) fn for_entries(&self, parts: &[Part], work: &(dyn Fn(&Part, Range<usize>) + Sync)) {
+    pub(crate) fn for_entries(&self, parts: &[Part], work: &(dyn Fn(&Part, Range<usize>) + Sync)) {
         let work = |claims: Claims<'_>| {
             let ranges = claims.flat_map(|claim| threads::pieces(claim, 1 << 16));
             for range in ranges.take_while(|_| !self.request.is_stopped()) {

@@ -13,7 +13,7 @@ use smallvec::SmallVec;
 
 use super::keys::{Found, Keys};
 use crate::exact::request::Request;
-use crate::exact::statistic::{MAX_STREAMS, MAX_SUMMANDS, Statistic, Summand};
+use crate::exact::request::statistic::{MAX_STREAMS, MAX_SUMMANDS, Statistic, Summand};
 use crate::memory;
 use crate::simd::prefetch;
 use crate::threads::pieces;
@@ -24,26 +24,26 @@ use crate::walk::{Block, Nest, Offsets, Operands, Reader, Stream, X};
 const BLOCK: usize = Reader::<f64, MAX_STREAMS>::CAPACITY / 2;
 
 /// Rows of fewer elements than this are read a column at a time.
-pub(super) const SHORT_ROW: usize = 16;
+pub(crate) const SHORT_ROW: usize = 16;
 
 /// About this many elements are read between two chances to stop.
 const BETWEEN_STOPS: usize = 1 << 20;
 
 /// Terms, of which number i belongs to the entry `offset + indices[i]`.
-pub(super) struct Terms<'a> {
-    pub(super) offset: usize,
-    pub(super) indices: &'a [usize],
-    pub(super) block: Block<'a, &'a [f64], MAX_STREAMS>,
+pub(crate) struct Terms<'a> {
+    pub(crate) offset: usize,
+    pub(crate) indices: &'a [usize],
+    pub(crate) block: Block<'a, &'a [f64], MAX_STREAMS>,
 }
 
 /// A request by groups, of which all but the keys' values have been checked.
-pub(super) struct Rows<'a> {
-    pub(super) request: &'a Request<'a>,
-    pub(super) keys: &'a Keys<'a>,
-    pub(super) statistic: Statistic,
-    pub(super) recipe: SmallVec<[Summand; MAX_SUMMANDS]>,
+pub(crate) struct Rows<'a> {
+    pub(crate) request: &'a Request<'a>,
+    pub(crate) keys: &'a Keys<'a>,
+    pub(crate) statistic: Statistic,
+    pub(crate) recipe: SmallVec<[Summand; MAX_SUMMANDS]>,
     /// The elements in a row.
-    pub(super) width: usize,
+    pub(crate) width: usize,
     operands: Operands<'a>,
     streams: SmallVec<[Stream; MAX_STREAMS]>,
     /// The loops over the rows, over one row, and over both, all in row-major order.
@@ -76,14 +76,14 @@ impl Keys<'_> {
 }
 
 /// The error for a Rust program. A binding's call ends here.
-pub(super) fn no_memory(shape: &[usize]) -> String {
+pub(crate) fn no_memory(shape: &[usize]) -> String {
     memory::unwind();
     format!("there is no memory for groups of the shape {shape:?}")
 }
 
 impl<'a> Rows<'a> {
     /// [`Keys::output_shape`] must have passed them.
-    pub(super) fn new(
+    pub(crate) fn new(
         request: &'a Request<'a>,
         keys: &'a Keys<'a>,
         statistic: Statistic,
@@ -116,18 +116,18 @@ impl<'a> Rows<'a> {
     }
 
     /// The number of entries in all groups.
-    pub(super) fn entries(&self) -> usize {
+    pub(crate) fn entries(&self) -> usize {
         self.keys.groups * self.width
     }
 
     /// The number of elements in all rows.
-    pub(super) fn terms(&self) -> usize {
+    pub(crate) fn terms(&self) -> usize {
         self.keys.len() * self.width
     }
 
     /// Gives `take` the terms of those of `rows` whose keys are in `groups`, with entries counted
     /// from the first of those groups. Says false, and ends early, if any key is invalid.
-    pub(super) fn read(
+    pub(crate) fn read(
         &self,
         rows: Range<usize>,
         groups: Range<usize>,

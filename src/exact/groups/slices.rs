@@ -23,18 +23,18 @@ use crate::simd::{Kernel, Lanes, dispatch_narrow, prefetch, prefetch_far};
 use crate::threads::pieces;
 
 /// The most limbs in a total.
-pub(super) const LIMBS: usize = 4;
+pub(crate) const LIMBS: usize = 4;
 
 /// The bits between the units of neighbouring limbs. No term adds more than 2^`WIDTH` to a limb.
-pub(super) const WIDTH: i32 = 50;
+pub(crate) const WIDTH: i32 = 50;
 
 /// The exponent of a limb's unit, for scaled terms. Their products are below 2^2.
-pub(super) const fn unit(limb: usize) -> i32 {
+pub(crate) const fn unit(limb: usize) -> i32 {
     2 - WIDTH * (limb as i32 + 1)
 }
 
 /// The most terms in one call of [`add`]. They can't wrap a limb whose top bit was clear.
-pub(super) const MAX_TERMS: usize = 1024;
+pub(crate) const MAX_TERMS: usize = 1024;
 
 /// So many terms are cut and then added. They have a bit each in a word.
 const CHUNK: usize = 64;
@@ -46,17 +46,17 @@ const MOST_CACHED: usize = 1 << 19;
 const AHEAD: usize = 4096;
 
 /// What [`add`] leaves for its caller.
-pub(super) struct Leftovers {
+pub(crate) struct Leftovers {
     /// A bit for each term, which is set if that is off the grid.
     off_grid: [u64; MAX_TERMS / CHUNK],
     /// Whether the top bit may now be set in any limb that it added to.
-    pub(super) any_full: bool,
+    pub(crate) any_full: bool,
 }
 
 impl Leftovers {
     /// Calls `take` with the place of each term that is off the grid.
     #[inline(always)]
-    pub(super) fn for_off_grid(&self, mut take: impl FnMut(usize)) {
+    pub(crate) fn for_off_grid(&self, mut take: impl FnMut(usize)) {
         for (chunk, &bits) in self.off_grid.iter().enumerate() {
             ones(bits).for_each(|i| take(CHUNK * chunk + i));
         }
@@ -75,16 +75,16 @@ fn ones(mut bits: u64) -> impl Iterator<Item = usize> {
 
 /// Terms x·`scales[0]`, or with `PRODUCT` their products with y·`scales[1]`, and the totals of `N`
 /// limbs that their indices name. The scales are normal powers of two, or their negatives.
-pub(super) struct Scatter<'a, const N: usize, const PRODUCT: bool> {
-    pub(super) totals: &'a mut [[u64; N]],
-    pub(super) indices: &'a [usize],
-    pub(super) x: &'a [f64],
-    pub(super) y: &'a [f64],
-    pub(super) scales: [f64; 2],
+pub(crate) struct Scatter<'a, const N: usize, const PRODUCT: bool> {
+    pub(crate) totals: &'a mut [[u64; N]],
+    pub(crate) indices: &'a [usize],
+    pub(crate) x: &'a [f64],
+    pub(crate) y: &'a [f64],
+    pub(crate) scales: [f64; 2],
 }
 
 /// Adds the terms that are on the grid.
-pub(super) fn add<const N: usize, const PRODUCT: bool>(
+pub(crate) fn add<const N: usize, const PRODUCT: bool>(
     terms: Scatter<'_, N, PRODUCT>,
 ) -> Leftovers {
     dispatch_narrow(terms)

@@ -10,25 +10,12 @@
 //! - Any other dense product is a dot product of broadcast arrays, for the engine of reductions.
 
 // Each module imports only from those before it.
-mod lanes;
-mod plane;
-
 pub(crate) mod output;
 
 mod real;
 mod strip;
 
-mod dots;
-mod lines;
-mod segments;
-mod tile;
-
-mod blocks;
-mod gemv;
-mod sparse_columns;
-mod sparse_rows;
+mod dense;
+mod sparse;
 
 pub(crate) mod request;
-
-pub(crate) mod multiply;
-mod share;

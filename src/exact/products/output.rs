@@ -2,14 +2,14 @@
 
 #![allow(unsafe_code)]
 
-use super::plane::Plane;
 use crate::exact::ball::Ball;
-use crate::exact::job::Sink;
-use crate::exact::probe;
+use crate::exact::ball::probe;
+use crate::exact::reduce::job::Sink;
+use crate::exact::reduce::results::count_exact_output;
 use crate::exact::request::Numbers;
-use crate::exact::results::count_exact_output;
-use crate::exact::statistic::{Sum, Totals};
+use crate::exact::request::statistic::{Sum, Totals};
 use crate::exact::total::Total;
+use crate::walk::Plane;
 
 /// What becomes of the old output. Unless it is overwritten, it is one more term of each sum.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -43,7 +43,7 @@ impl<'a> NumbersMut<'a> {
     pub(crate) fn sink(&mut self, update: Update) -> Output<'_> {
         let parts = self.0.parts;
         let target = |part| Target {
-            plane: Plane::new(&self.0, part),
+            plane: Plane::new(self.0.operand(), part),
             update,
         };
         Output {
@@ -61,7 +61,7 @@ pub(crate) struct Output<'a> {
 
 impl<'a> Output<'a> {
     /// The real parts, and any imaginary ones.
-    pub(super) fn targets(&self) -> &[Target<'a>] {
+    pub(crate) fn targets(&self) -> &[Target<'a>] {
         &self.targets[..self.parts]
     }
 
@@ -101,15 +101,15 @@ impl Sink for Output<'_> {
 
 /// One part of the output. No two threads may use the same element.
 #[derive(Clone, Copy)]
-pub(super) struct Target<'a> {
-    pub(super) plane: Plane<'a>,
-    pub(super) update: Update,
+pub(crate) struct Target<'a> {
+    pub(crate) plane: Plane<'a>,
+    pub(crate) update: Update,
 }
 
 impl Update {
     /// A ball around the new output, given one around A·B.
     #[inline(always)]
-    pub(super) fn apply(self, product: Ball, old: impl FnOnce() -> f64) -> Ball {
+    pub(crate) fn apply(self, product: Ball, old: impl FnOnce() -> f64) -> Ball {
         match self {
             Self::Overwrite => product,
             Self::Add => product.plus(Ball::exactly(old())),
@@ -119,7 +119,7 @@ impl Update {
 }
 
 impl Target<'_> {
-    pub(super) fn t(self) -> Self {
+    pub(crate) fn t(self) -> Self {
         Self {
             plane: self.plane.t(),
             ..self
@@ -128,13 +128,13 @@ impl Target<'_> {
 
     /// Writes a result that has been rounded.
     #[inline(always)]
-    pub(super) fn set(&self, [i, j]: [usize; 2], x: f64) {
+    pub(crate) fn set(&self, [i, j]: [usize; 2], x: f64) {
         // SAFETY: the plane is that of a `NumbersMut`, and each element is given to one thread.
         unsafe { self.plane.set(i, j, x) };
     }
 
     /// Writes results that have been rounded, and are not NaN, from `at` down.
-    pub(super) fn store(&self, at: [usize; 2], results: &[f64]) {
+    pub(crate) fn store(&self, at: [usize; 2], results: &[f64]) {
         // SAFETY: as above.
         unsafe { self.plane.store(at, results) };
     }
@@ -154,13 +154,13 @@ impl Target<'_> {
 
     /// Writes that result if there is one, and says whether there was.
     #[inline(never)]
-    pub(super) fn write_ball(&self, at: [usize; 2], product: Ball) -> bool {
+    pub(crate) fn write_ball(&self, at: [usize; 2], product: Ball) -> bool {
         self.round(at, product).map(|x| self.set(at, x)).is_some()
     }
 
     /// Writes the result at (i, j), given that element of A·B exactly.
     #[inline(never)]
-    pub(super) fn write_total(&self, [i, j]: [usize; 2], product: &Total) {
+    pub(crate) fn write_total(&self, [i, j]: [usize; 2], product: &Total) {
         count_exact_output();
         let mut sum = Total::ZERO;
         let total = if self.update == Update::Overwrite {

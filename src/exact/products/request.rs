@@ -3,13 +3,14 @@
 use alloc::format;
 use alloc::string::String;
 
+use super::dense::{blocks, gemv};
 use super::output::{NumbersMut, Update};
-use super::plane::Pair;
+use super::real::Pair;
 use super::real::RealProduct;
-use super::{blocks, gemv, sparse_columns, sparse_rows};
-use crate::exact::job::Job;
+use super::sparse::{columns, rows};
+use crate::exact::reduce::job::Job;
+use crate::exact::request::statistic::Statistic;
 use crate::exact::request::{Numbers, Request, Stop};
-use crate::exact::statistic::Statistic;
 use crate::float::with_default_float_env;
 use crate::view::{NdView, Pattern, element_count};
 
@@ -62,7 +63,7 @@ impl<'a> ProductRequest<'a> {
     }
 
     /// The numbers that A stores.
-    pub(super) fn values(&self) -> &Numbers<'a> {
+    pub(crate) fn values(&self) -> &Numbers<'a> {
         let (Factor::Dense(values) | Factor::Sparse(_, values)) = &self.a;
         values
     }
@@ -153,11 +154,11 @@ impl<'a> ProductRequest<'a> {
         }
         let method = |product: &RealProduct<'_>| match &self.a {
             Factor::Sparse(pattern, _) if pattern.by_rows => {
-                sparse_rows::multiply(product, pattern);
+                rows::multiply(product, pattern);
                 true
             }
             Factor::Sparse(pattern, _) => {
-                sparse_columns::multiply(product, pattern);
+                columns::multiply(product, pattern);
                 true
             }
             Factor::Dense(_) if blocks::suits([m, k, n]) => {

@@ -3,21 +3,21 @@
 use alloc::vec;
 use alloc::vec::Vec;
 
-use super::lanes::{LANES, on_a_line};
 use super::output::{Target, Update};
 use crate::exact::ball::{Ball, two_sum};
+use crate::exact::quick::lanes::{LANES, on_a_line};
 use crate::float::Format;
 use crate::simd::{Kernel, Lanes, dispatch};
 
 /// The balls around a run of one column of A·B, and their results.
-pub(super) struct Strip {
+pub(crate) struct Strip {
     /// The highs, the lows, the radii, the old outputs and the results.
     words: Vec<f64>,
     len: usize,
 }
 
 impl Strip {
-    pub(super) fn new(capacity: usize) -> Self {
+    pub(crate) fn new(capacity: usize) -> Self {
         Self {
             // The padding also keeps the five from sharing their cache sets.
             words: vec![0.0; 5 * (capacity.next_multiple_of(LANES) + LANES) + LANES],
@@ -39,13 +39,13 @@ impl Strip {
     }
 
     /// Starts again with so many balls, whose words the caller will set.
-    pub(super) fn resize(&mut self, len: usize) -> &mut Self {
+    pub(crate) fn resize(&mut self, len: usize) -> &mut Self {
         self.len = len;
         self
     }
 
     /// Starts again with so many balls of 0.
-    pub(super) fn reset(&mut self, len: usize) {
+    pub(crate) fn reset(&mut self, len: usize) {
         self.resize(len)
             .balls()
             .into_iter()
@@ -54,19 +54,19 @@ impl Strip {
 
     /// The highs, the lows and the radii, padded to whole vectors.
     #[inline(always)]
-    pub(super) fn balls(&mut self) -> [&mut [f64]; 3] {
+    pub(crate) fn balls(&mut self) -> [&mut [f64]; 3] {
         let [high, low, radius, ..] = self.parts();
         [high, low, radius]
     }
 
     /// Whether any high is Inf or NaN.
-    pub(super) fn has_specials(&mut self) -> bool {
+    pub(crate) fn has_specials(&mut self) -> bool {
         let len = self.len;
         self.balls()[0][..len].iter().any(|high| !high.is_finite())
     }
 
     /// Makes such balls known. That is right if they are measured ones, and nothing overflowed.
-    pub(super) fn trust_specials(&mut self) {
+    pub(crate) fn trust_specials(&mut self) {
         let [high, _, radius] = self.balls();
         high.iter()
             .zip(radius)
@@ -76,7 +76,7 @@ impl Strip {
 
     /// Writes the outputs from (i, j) down that are `pending` and that their balls decide, and
     /// clears their flags. Says how many flags are left.
-    pub(super) fn write(
+    pub(crate) fn write(
         &mut self,
         target: &Target<'_>,
         [i, j]: [usize; 2],
@@ -85,7 +85,7 @@ impl Strip {
         let len = self.len;
         let [high, low, radius, old, results] = self.parts();
         let (old, results, pending) = (&mut old[..len], &mut results[..len], &mut pending[..len]);
-        if crate::exact::probe::is_on() {
+        if crate::exact::ball::probe::is_on() {
             let rows = (0..len).filter(|&row| pending[row]);
             let ball = |row: usize| Ball {
                 high: high[row],

@@ -1,0 +1,13 @@
+//! The public types and functions. They only check types, and fill in a request.
+
+pub(crate) mod accumulator;
+pub(crate) mod number;
+
+pub(crate) mod reduce;
+pub(crate) mod words;
+
+pub(crate) mod functions;
+pub(crate) mod multiply;
+pub(crate) mod sums;
+
+pub(crate) mod groups;

@@ -1,0 +1,103 @@
+//! What the accumulator of C and Fortran needs of an `Exact<f64>`, beyond its public methods.
+
+use super::accumulator::Exact;
+use crate::accumulator::Stored;
+use crate::exact::table::Table;
+use crate::exact::total::digits::{self, ORDINARY};
+use crate::exact::total::{DIGITS, Total};
+use crate::float::{Float, Format};
+
+/// Whether the words are a valid state. A program in another language may never have set them.
+#[inline]
+#[must_use]
+pub fn is_valid(sum: &Exact<f64>) -> bool {
+    digits::check(sum.as_words()).is_ok()
+}
+
+/// Adds the exact product x·y.
+#[inline]
+pub fn add_product(sum: &mut Exact<f64>, x: f64, y: f64) {
+    if digits::mark(sum.words_mut(), digits::status_of_product(x, y)) {
+        for (count, exponent) in digits::decompose_product(x, y) {
+            digits::add_scaled::<f64>(sum.words_mut(), count, exponent);
+        }
+    }
+}
+
+/// Two numbers that add up to x·y, unless that is not finite or is near the ends of the range.
+/// Each step is exact and meets no subnormal, so the floating-point mode doesn't matter.
+#[inline]
+#[must_use]
+pub fn split_product(x: f64, y: f64) -> Option<[f64; 2]> {
+    let parts = digits::decompose_product(x, y);
+    match parts {
+        _ if x.biased_exponent().max(y.biased_exponent()) == f64::INFINITY.biased_exponent() => {
+            None
+        }
+        [(_, -1000..=900), _] => Some(parts.map(|(count, at)| count as f64 * f64::pow2(at))),
+        [(0, _), (0, _)] => Some([0.0; 2]),
+        _ => None,
+    }
+}
+
+/// The sum times 2^`power`, unless a bit would fall off either end.
+#[must_use]
+pub fn scaled(sum: &Exact<f64>, power: i64) -> Option<Exact<f64>> {
+    let (mut scaled, status) = (Exact::ZERO, sum.as_words()[0]);
+    let words = scaled.words_mut();
+    words[0] = status;
+    for (at, &digit) in (0..).zip(&sum.as_words()[1..]) {
+        let bit = power.saturating_add(64 * at);
+        if digit == 0 {
+            continue;
+        } else if bit < -i64::from(digit.trailing_zeros()) || bit >= 64 * DIGITS as i64 {
+            return None;
+        }
+        let (count, bit) = (digit >> (-bit).max(0), bit.max(0));
+        digits::add_at(words, bit as usize / 64, i128::from(count) << (bit % 64));
+    }
+    (words[0] == status).then_some(scaled)
+}
+
+/// The sum, rounded once to the format. A true zero is +0.
+#[must_use]
+pub fn round(sum: &Exact<f64>, format: Format) -> f64 {
+    let words = sum.as_words();
+    digits::leading(&words[1..]).map_or(
+        digits::special(words[0]),
+        |(negative, magnitude, exponent)| {
+            format.round_scaled(negative, magnitude, exponent + 2 * f64::LEAST)
+        },
+    )
+}
+
+impl Table {
+    /// Adds one part of an entry's sum to `sum`: 0 is the real part, and 1 the imaginary one.
+    ///
+    /// # Panics
+    ///
+    /// If `part` is above 2.
+    pub fn add_entry_to(&self, index: usize, part: usize, sum: &mut Exact<f64>) {
+        let (total, words) = (self.entry(index).sums[part], sum.words_mut());
+        let (first, held) = total.digits();
+        digits::mark(words, ORDINARY | digits::status_of(total.special()));
+        for (at, &digit) in (first..).zip(held) {
+            digits::add_at(words, at, digit.into());
+        }
+    }
+
+    /// Adds `sum` to the real part of an entry.
+    ///
+    /// # Panics
+    ///
+    /// If there is no such entry.
+    pub fn add_to_entry(&mut self, index: usize, sum: &Exact<f64>) {
+        let (total, words): (&mut Total, _) = (&mut self.sums[0][index], sum.as_words());
+        total.add(digits::special(words[0]));
+        for (at, &digit) in words[1..].iter().enumerate() {
+            if digit != 0 {
+                total.add_at(at, digit.into());
+            }
+        }
+    }
+}

@@ -1,0 +1,6 @@
+//! Products of dense matrices.
+
+pub(crate) mod dots;
+
+pub(crate) mod blocks;
+pub(crate) mod gemv;

@@ -1,0 +1,5 @@
+//! Products of a sparse matrix and a dense one.
+
+pub(crate) mod columns;
+pub(crate) mod rows;
+pub(crate) mod totals;

@@ -1,0 +1,193 @@
+//! A matrix in compressed rows times a dense one.
+//!
+//! ```text
+//! for each strip of rows, and each column x of B:
+//!     gather the two factors of each entry, whatever their formats
+//!     slice their products on one grid, and write the rows that this decides (`segments`)
+//!     if many are left, as when rows differ in scale: give each a measured ball of its own
+//!     add up the terms of the last few exactly
+//! ```
+
+use alloc::vec;
+use alloc::vec::Vec;
+use core::ops::Range;
+
+use crate::exact::products::real::Pair;
+use crate::exact::products::real::RealProduct;
+use crate::exact::products::strip::Strip;
+use crate::exact::quick::lanes::LANES;
+use crate::exact::quick::scan;
+use crate::exact::quick::segments::{ENTRIES, Measure, Scratch, Segments, Slice};
+use crate::exact::total::Total;
+use crate::simd::dispatch;
+use crate::threads::pieces;
+use crate::view::{Pattern, with_indices};
+
+/// The most rows in a strip.
+const ROWS: usize = 256;
+
+/// Threads claim rows of about this many entries in all.
+const CLAIM: usize = 1 << 14;
+
+/// The pieces of a range of entries, which end early on a stop.
+fn until_stopped<'a>(
+    product: &'a RealProduct<'_>,
+    entries: Range<usize>,
+) -> impl Iterator<Item = Range<usize>> + 'a {
+    let is_short = entries.len() <= CLAIM;
+    pieces(entries, ENTRIES).take_while(move |_| is_short || !product.is_stopped())
+}
+
+pub(crate) fn multiply(product: &RealProduct<'_>, pattern: &Pattern<'_>) {
+    let [m, _, n] = product.shape();
+    let entries = pattern.entries(0..m).len();
+    let height = (CLAIM / (entries / m + 1))
+        .next_multiple_of(LANES)
+        .max(LANES);
+    product.share(
+        m.div_ceil(height),
+        (64 * CLAIM.min(entries + m)).saturating_mul(n),
+        &|claims| {
+            let mut worker = Worker {
+                product,
+                pattern,
+                factors: [(); 2].map(|()| vec![0.0; entries.min(ENTRIES)]),
+                scratch: Scratch::new(entries.min(ENTRIES), m.min(ROWS)),
+                strip: Strip::new(m.min(ROWS)),
+            };
+            for claim in claims {
+                let (mut start, end) = (claim * height, m.min((claim + 1) * height));
+                while start < end {
+                    let rows = start..start + strip_len(pattern, start..end);
+                    start = rows.end;
+                    let is_short = pattern.entries(rows.clone()).len() <= ENTRIES;
+                    let may_go_on =
+                        |j: &usize| (is_short && j % 256 < 255) || !product.is_stopped();
+                    for j in (0..n).take_while(may_go_on) {
+                        worker.run(rows.clone(), j);
+                    }
+                }
+            }
+        },
+    );
+}
+
+/// How many of these rows make the next strip: as many vectors as can be gathered at once, or one.
+fn strip_len(pattern: &Pattern<'_>, rows: Range<usize>) -> usize {
+    let (mut len, mut step) = (LANES, ROWS / 2);
+    while step >= LANES {
+        let fits = pattern
+            .entries(rows.start..rows.end.min(rows.start + len + step))
+            .len()
+            <= ENTRIES;
+        (len, step) = (len + usize::from(fits) * step, step / 2);
+    }
+    len.min(rows.len())
+}
+
+/// What one thread keeps from strip to strip.
+struct Worker<'a> {
+    product: &'a RealProduct<'a>,
+    pattern: &'a Pattern<'a>,
+    /// Space for the values, and for the elements of x that they meet.
+    factors: [Vec<f64>; 2],
+    scratch: Scratch,
+    strip: Strip,
+}
+
+impl Worker<'_> {
+    fn run(&mut self, rows: Range<usize>, j: usize) {
+        let (product, pattern, at) = (self.product, self.pattern, [rows.start, j]);
+        let (entries, pending) = (
+            pattern.entries(rows.clone()),
+            &mut [true; ROWS][..rows.len()],
+        );
+        let is_whole = product.pairs.len() == 1 && (1..=ENTRIES).contains(&entries.len());
+        for is_measured in [false, true] {
+            let mut has_huge = false;
+            self.strip.resize(rows.len());
+            if is_measured || !is_whole {
+                self.strip.reset(rows.len());
+            }
+            for pair in &product.pairs {
+                for entries in until_stopped(product, entries.clone()) {
+                    // The quick kernel gathers for itself from a vector of `f64`.
+                    let source = pair
+                        .b
+                        .in_place()
+                        .filter(|_| !is_measured)
+                        .map(|b| b.dense_column(j));
+                    let (a, x) = factors(pair, entries.clone(), &mut self.factors);
+                    if source.is_none() {
+                        gather(pattern, pair, entries.clone(), j, x);
+                    }
+                    has_huge |= is_measured && (scan::has_huge(a) || scan::has_huge(x));
+                    let segments = Segments {
+                        a,
+                        x,
+                        pattern,
+                        rows: rows.clone(),
+                        first: entries.start,
+                        balls: self.strip.balls(),
+                    };
+                    match is_measured {
+                        true => dispatch(Measure(segments)),
+                        false => dispatch(Slice {
+                            segments,
+                            source,
+                            is_whole,
+                            values: &pair.a,
+                            scratch: &mut self.scratch,
+                        }),
+                    }
+                }
+            }
+            if is_measured && !has_huge {
+                self.strip.trust_specials();
+            }
+            match self.strip.write(&product.target, at, pending) {
+                0 => return,
+                left if left <= rows.len() / 16 => break,
+                _ => {}
+            }
+        }
+        for (i, _) in rows.zip(pending).filter(|row| *row.1) {
+            let mut total = Total::ZERO;
+            for pair in &product.pairs {
+                for entries in until_stopped(product, pattern.entries(i..i + 1)) {
+                    let (a, x) = factors(pair, entries.clone(), &mut self.factors);
+                    gather(pattern, pair, entries, j, x);
+                    total.add_all(a, Some(x));
+                }
+            }
+            product.target.write_total([i, j], &total);
+        }
+    }
+}
+
+/// The values of these entries, and space for the elements that they meet.
+fn factors<'a>(
+    pair: &Pair<'a>,
+    entries: Range<usize>,
+    [a, x]: &'a mut [Vec<f64>; 2],
+) -> (&'a [f64], &'a mut [f64]) {
+    let (a, x) = (&mut a[..entries.len()], &mut x[..entries.len()]);
+    if let Some(values) = pair.a.in_place() {
+        return (&values.dense_column(0)[entries], x);
+    }
+    pair.a.load([entries.start, 0], a);
+    (a, x)
+}
+
+/// Copies the elements of column j of B that these entries meet.
+#[inline(never)]
+fn gather(pattern: &Pattern<'_>, pair: &Pair<'_>, entries: Range<usize>, j: usize, x: &mut [f64]) {
+    with_indices!(pattern.indices, |indices| pair.b.specialised(
+        #[inline(always)]
+        |b| {
+            for (slot, &index) in x.iter_mut().zip(&indices[entries.clone()]) {
+                *slot = b.get(index as usize, j);
+            }
+        }
+    ));
+}

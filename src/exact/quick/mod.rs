@@ -1,0 +1,22 @@
+//! The quick kernels: each adds terms in floating point, and gives a ball around their sum.
+//!
+//! | Kernel | Sums |
+//! |---|---|
+//! | `certificate` | One long run of terms |
+//! | `columns`, with `panel` | Many outputs side by side, one in each lane |
+//! | `lanes` | The same for products with one vector |
+//! | `tile`, with `lines` | A block of a dense matrix product |
+//! | `segments` | The short rows of a sparse matrix |
+
+pub(crate) mod scan;
+pub(crate) mod split;
+
+pub(crate) mod certificate;
+pub(crate) mod lanes;
+pub(crate) mod panel;
+
+pub(crate) mod columns;
+pub(crate) mod lines;
+pub(crate) mod tile;
+
+pub(crate) mod segments;

@@ -1,0 +1,237 @@
+//! The quick pass by columns: feeding a tile of outputs their terms, a panel at a time.
+
+use alloc::vec;
+use alloc::vec::Vec;
+use core::marker::PhantomData;
+use core::ops::Range;
+
+use super::{DEPTH, Job};
+use crate::exact::ball::Ball;
+use crate::exact::quick::columns::Balls;
+use crate::exact::quick::panel::Accumulation;
+use crate::exact::request::statistic::{MAX_STREAMS, MAX_SUMMANDS, Statistic, Summand, Totals};
+use crate::float::{Float, Format};
+use crate::simd::{Isa, Kernel, Lanes};
+use crate::view::Matrix;
+use crate::walk::{Block, Offsets, Reader, step};
+
+/// What the outputs of a tile have gathered.
+pub(crate) struct Columns {
+    /// For each term of the recipe.
+    sums: Vec<Balls>,
+    /// Empty if no element is left out.
+    counts: Vec<u64>,
+    /// The elements of each output.
+    terms: u64,
+}
+
+struct Round<'a, R, const MEAN: bool>(&'a Columns, PhantomData<R>);
+
+impl<R: Float, const MEAN: bool> Kernel<f64> for Round<'_, R, MEAN> {
+    type Output = Vec<f64>;
+
+    /// A plain loop with no calls, which the compiler widens to the instruction set's vectors.
+    #[inline(always)]
+    fn run<V: Lanes<Lane = f64>>(self) -> Vec<f64> {
+        let Columns {
+            sums,
+            counts,
+            terms,
+        } = self.0;
+        let (format, balls) = (Format::of::<R>(), sums[0].iter());
+        let mut values = vec![*terms as f64; balls.len()];
+        // Short sums are nearly always exact, and one addition then rounds each.
+        if !MEAN
+            && format == Format::F64
+            && let Some([highs, lows]) = sums[0].exact_parts()
+        {
+            for ((value, high), low) in values.iter_mut().zip(highs).zip(lows) {
+                *value = if high.abs() < f64::INFINITY {
+                    high + low + 0.0
+                } else {
+                    f64::NAN
+                };
+            }
+            return values;
+        }
+        values
+            .iter_mut()
+            .zip(counts)
+            .for_each(|(value, &count)| *value = count as f64);
+        for (value, ball) in values.iter_mut().zip(balls) {
+            let count = Ball::exactly(*value);
+            let rounded = match (MEAN, format) {
+                (false, _) => ball.round(format),
+                (true, Format::F64) => ball.over(count).round(format),
+                (true, _) => ball.round_roughly(count, false, format),
+            };
+            let is_plain =
+                ball.high.is_finite() & (!MEAN | ((*value > 0.0) & (*value < f64::pow2(53))));
+            *value = if is_plain {
+                rounded.unwrap_or(f64::NAN)
+            } else {
+                f64::NAN
+            };
+        }
+        values
+    }
+}
+
+/// What `ask` says of each sum of a tile.
+fn each_sum(tile: &mut Columns, mut ask: impl FnMut(&mut Balls) -> bool) -> [bool; MAX_SUMMANDS] {
+    core::array::from_fn(|i| tile.sums.get_mut(i).is_some_and(&mut ask))
+}
+
+impl Job<'_> {
+    pub(crate) fn balls_by_columns(
+        &self,
+        outputs: Range<usize>,
+        method: Accumulation,
+        parallel: bool,
+    ) -> Columns {
+        let (len, is_masked) = (
+            outputs.len(),
+            self.request.mask.is_some() || self.request.skip_nan,
+        );
+        let method_of = |term: &Summand| match (method, self.is_single && term.factors.1.is_none())
+        {
+            (Accumulation::Plain, false) => Accumulation::Sliced,
+            (Accumulation::Sliced, true) => Accumulation::Measured,
+            _ => method,
+        };
+        let empty = || Columns {
+            sums: self
+                .recipe
+                .iter()
+                .map(|term| Balls::zeros(len, method_of(term)))
+                .collect(),
+            counts: vec![0; if is_masked { len } else { 0 }],
+            terms: self.terms.len() as u64,
+        };
+        let feed = |tile: &mut Columns, terms, takers, counts| match self.is_single {
+            true => self.add_columns::<f32>(tile, outputs.clone(), terms, takers, counts),
+            false => self.add_columns::<f64>(tile, outputs.clone(), terms, takers, counts),
+        };
+        let add = |tile: &mut Columns, terms: Range<usize>| {
+            let sampled = each_sum(tile, |balls| balls.needs_sample());
+            if sampled.contains(&true) {
+                feed(
+                    tile,
+                    terms.start..terms.end.min(terms.start + DEPTH),
+                    sampled,
+                    false,
+                );
+                tile.sums
+                    .iter_mut()
+                    .filter(|balls| balls.needs_sample())
+                    .for_each(Balls::guess);
+            }
+            feed(tile, terms.clone(), [true; MAX_SUMMANDS], true);
+            let refused = each_sum(tile, Balls::raise_limits);
+            if refused.contains(&true) {
+                feed(tile, terms.clone(), refused, false);
+            }
+            tile.sums
+                .iter_mut()
+                .for_each(|balls| balls.end_piece(terms.len()));
+        };
+        let merge = |ours: &mut Columns, theirs: Columns| {
+            ours.sums
+                .iter_mut()
+                .zip(theirs.sums)
+                .for_each(|(ours, theirs)| ours.merge(theirs));
+            ours.counts
+                .iter_mut()
+                .zip(theirs.counts)
+                .for_each(|(ours, theirs)| *ours += theirs);
+        };
+        let mut tile = self.fold_terms((len, 0..self.terms.len()), parallel, empty, add, merge);
+        tile.sums.iter_mut().for_each(Balls::end);
+        tile
+    }
+
+    /// The balls of output `i` of a tile.
+    #[inline(always)]
+    pub(crate) fn balls_of(&self, tile: &Columns, i: usize) -> Totals<Ball> {
+        let mut totals = Totals {
+            count: *tile.counts.get(i).unwrap_or(&tile.terms),
+            ..Totals::default()
+        };
+        for (term, balls) in self.recipe.iter().zip(&tile.sums) {
+            totals.add(term, balls.get(i));
+        }
+        totals
+    }
+
+    /// The real sum or mean of each output of a tile, or NaN where that takes more than its ball.
+    /// There are kernels for the usual formats and instruction sets only.
+    pub(crate) fn round_sums(
+        &self,
+        tile: &Columns,
+        statistic: Statistic,
+        format: Format,
+    ) -> Option<Vec<f64>> {
+        let isa = Isa::current();
+        match (statistic, format) {
+            // The kernels read one sum, and numbers in halves make two.
+            _ if self.recipe.len() > 1 => None,
+            (Statistic::Sum, Format::F64) => isa.try_run(Round::<f64, false>(tile, PhantomData)),
+            (Statistic::Sum, Format::F32) => isa.try_run(Round::<f32, false>(tile, PhantomData)),
+            (Statistic::Mean, Format::F64) => isa.try_run(Round::<f64, true>(tile, PhantomData)),
+            (Statistic::Mean, Format::F32) => isa.try_run(Round::<f32, true>(tile, PhantomData)),
+            _ => None,
+        }
+    }
+
+    /// Gives these terms to the sums that `takers` marks, and counts them if `counts`.
+    fn add_columns<R: Float>(
+        &self,
+        tile: &mut Columns,
+        outputs: Range<usize>,
+        terms: Range<usize>,
+        takers: [bool; MAX_SUMMANDS],
+        counts: bool,
+    ) {
+        self.panels::<R>(outputs, terms, |rows, _, block| {
+            for (i, term) in self.recipe.iter().enumerate().filter(|&(i, _)| takers[i]) {
+                let (a, b) = term.factors;
+                tile.sums[i].add(rows.start, block.streams[a], b.map(|b| block.streams[b]));
+            }
+            let kept = block.kept.filter(|_| counts).unwrap_or_default();
+            for column in kept.chunks_exact(rows.len()) {
+                for (count, &one) in tile.counts[rows.clone()].iter_mut().zip(column) {
+                    *count += u64::from(one);
+                }
+            }
+        });
+    }
+
+    /// Gives `take` a tile's terms as panels, which have a row for each output. With each come the
+    /// rows' numbers in the tile, and the first one's offsets.
+    #[inline(always)]
+    #[expect(unsafe_code)]
+    pub(crate) fn panels<R: Float>(
+        &self,
+        outputs: Range<usize>,
+        terms: Range<usize>,
+        mut take: impl FnMut(Range<usize>, Offsets, &Block<'_, Matrix<'_, R>, MAX_STREAMS>),
+    ) {
+        let mut reader = Reader::<R, MAX_STREAMS>::new(&self.operands, &self.streams);
+        let (down, across) = (self.outputs.axis(0), self.terms.axis(0));
+        let capacity = Reader::<R, MAX_STREAMS>::CAPACITY;
+        let depth = (capacity / down.len.min(outputs.len())).max(DEPTH);
+        let height = match reader.is_in_place(down.strides) {
+            true => outputs.len(),
+            false => capacity / depth.min(across.len).max(1),
+        };
+        for (start, across) in self.terms.runs_up_to(terms, depth) {
+            let mut done = 0;
+            for (at, down) in self.outputs.runs_up_to(outputs.clone(), height) {
+                // SAFETY: as in `read`.
+                let block = unsafe { reader.panel(step(start, at, 1), down, across) };
+                take(done..done + down.len, at, &block);
+                done += down.len;
+            }
+        }
+    }
+}

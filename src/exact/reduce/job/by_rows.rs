@@ -1,0 +1,172 @@
+//! The passes that take one output's terms at a time: the quick one by rows, and the exact one.
+
+use core::ops::Range;
+
+use smallvec::{SmallVec, smallvec};
+
+use super::Job;
+use crate::exact::ball::Ball;
+use crate::exact::quick::certificate;
+use crate::exact::request::statistic::{MAX_STREAMS, Totals};
+use crate::exact::total::Total;
+use crate::float::Float;
+use crate::simd::STREAMED_BYTES;
+use crate::threads::pieces;
+use crate::walk::{Block, Offsets, Operation, Reader, X, Y, step};
+
+/// A block that several sums read should stay in the cache between them.
+const BLOCK: usize = 4096;
+
+/// The totals of each of a few outputs.
+pub(crate) type Tile<N> = SmallVec<[Totals<N>; 1]>;
+
+impl Job<'_> {
+    /// Gives `take` each block of a range of the terms of each output, and the output's number.
+    #[inline(always)]
+    #[expect(unsafe_code)]
+    pub(crate) fn read<R: Float>(
+        &self,
+        outputs: &[Offsets],
+        terms: Range<usize>,
+        mut take: impl FnMut(usize, &Block<'_, &[R], MAX_STREAMS>),
+    ) {
+        let mut reader = Reader::new(&self.operands, &self.streams);
+        let run = self.terms.axis(0);
+        let is_one_run = (terms.end <= run.len || terms.start % run.len + terms.len() <= run.len)
+            && reader.is_in_place(run.strides);
+        let start = self.terms.offsets(terms.start);
+        for (i, &at) in outputs.iter().enumerate() {
+            // SAFETY: the two nests are over the axes of operands whose shapes have been checked.
+            unsafe {
+                if is_one_run {
+                    take(i, &reader.in_place(step(at, start, 1), terms.len()));
+                } else {
+                    reader.read(at, &self.terms, terms.clone(), &mut |block| take(i, &block));
+                }
+            }
+        }
+    }
+
+    /// The balls of a few outputs.
+    pub(crate) fn balls_by_rows(&self, outputs: &[Offsets], parallel: bool) -> Tile<Ball> {
+        let add = |tile: &mut Tile<Ball>, terms| match self.is_single {
+            true => self.add_rows::<f32>(tile, outputs, terms),
+            false => self.add_rows::<f64>(tile, outputs, terms),
+        };
+        let merge = |ours: &mut Tile<Ball>, theirs: Tile<Ball>| {
+            for (ours, theirs) in ours.iter_mut().zip(theirs) {
+                ours.count += theirs.count;
+                ours.sums = core::array::from_fn(|i| ours.sums[i].plus(theirs.sums[i]));
+            }
+        };
+        let empty = || smallvec![Totals::default(); outputs.len()];
+        self.fold_terms(
+            (outputs.len(), 0..self.terms.len()),
+            parallel,
+            empty,
+            add,
+            merge,
+        )
+    }
+
+    /// Whether neighbouring outputs read the same y, which then stays in a cache.
+    fn shares_y(&self) -> bool {
+        let down = self.outputs.axis(0);
+        down.len > 1 && down.strides[Y] == 0
+    }
+
+    /// Whether x is large and is read in the order of memory, and no sum has to wait for a
+    /// second array too.
+    fn is_streamed<R: Float>(&self) -> bool {
+        let (run, down) = (self.terms.axis(0), self.outputs.axis(0));
+        let (bytes, is_shared) = (run.len.saturating_mul(size_of::<R>()), self.shares_y());
+        let rows_follow = run.len == self.terms.len() && down.strides[X] as usize == bytes;
+        bytes.saturating_mul(if rows_follow { down.len } else { 1 }) >= STREAMED_BYTES
+            && (self.streams.len() == 1 || is_shared || self.recipe.len() > 1)
+            && Reader::<R, MAX_STREAMS>::new(&self.operands, &self.streams).is_in_place(run.strides)
+    }
+
+    fn add_rows<R: Float>(
+        &self,
+        tile: &mut [Totals<Ball>],
+        outputs: &[Offsets],
+        terms: Range<usize>,
+    ) {
+        let recipe = &self.recipe[..];
+        let size = if recipe.len() == 1 { usize::MAX } else { BLOCK };
+        let (is_streamed, is_shared) = (self.is_streamed::<R>(), self.shares_y());
+        self.read::<R>(
+            outputs,
+            terms,
+            #[inline(always)]
+            |i, block| {
+                tile[i].count += block.count();
+                for range in pieces(0..block.len, size) {
+                    // Backwards, a mean's weights come before its products, so that each pass waits
+                    // for only one array.
+                    for term in recipe.iter().rev() {
+                        let (stream, (a, b)) =
+                            (|at: usize| &block.streams[at][range.clone()], term.factors);
+                        tile[i].add(
+                            term,
+                            certificate::enclose_part(
+                                stream(a),
+                                b.map(stream),
+                                is_streamed && (a == 0 || !is_shared),
+                            ),
+                        );
+                    }
+                }
+            },
+        );
+    }
+
+    /// The exact pass: the totals of a range of the terms of a few outputs.
+    pub(crate) fn totals(
+        &self,
+        outputs: &[Offsets],
+        terms: Range<usize>,
+        parallel: bool,
+    ) -> Tile<Total> {
+        let add = |tile: &mut Tile<Total>, terms: Range<usize>| {
+            // One sum that comes in many blocks pays for the exact pass's tables only once.
+            if let [term] = self.recipe[..]
+                && !term.negated
+                && terms.len() > BLOCK
+            {
+                let (a, b) = term.factors;
+                let operation = b.map_or(Operation::Sum, |_| Operation::Dot);
+                for (Totals { sums, count }, &at) in tile.iter_mut().zip(outputs) {
+                    sums[term.total].add_blocks(operation, terms.len(), &mut |take| {
+                        self.read::<f64>(&[at], terms.clone(), |_, block| {
+                            *count += block.count();
+                            take(block.streams[a], block.streams[b.unwrap_or(a)]);
+                        });
+                    });
+                }
+                return;
+            }
+            self.read::<f64>(outputs, terms, |i, block| {
+                tile[i].count += block.count();
+                for term in &self.recipe {
+                    let (sum, (a, b)) = (&mut tile[i].sums[term.total], term.factors);
+                    let (x, y) = (block.streams[a], b.map(|b| block.streams[b]));
+                    if term.negated {
+                        let mut part = Total::ZERO;
+                        part.add_all(x, y);
+                        sum.merge(&part, true);
+                    } else {
+                        sum.add_all(x, y);
+                    }
+                }
+            });
+        };
+        let merge = |ours: &mut Tile<Total>, theirs: Tile<Total>| {
+            ours.iter_mut()
+                .zip(&theirs)
+                .for_each(|(ours, theirs)| ours.merge(theirs));
+        };
+        let empty = || outputs.iter().map(|_| Totals::default()).collect();
+        self.fold_terms((outputs.len(), terms), parallel, empty, add, merge)
+    }
+}

@@ -1,0 +1,378 @@
+//! A reduction of arrays whose formats are known at run time, before it is checked.
+
+pub(crate) mod statistic;
+
+use alloc::format;
+use alloc::string::String;
+
+use smallvec::SmallVec;
+
+use crate::float::Format;
+use crate::view::{NdView, PerAxis};
+use crate::walk::{Operand, Operands, Stream, X, Y};
+use statistic::{MAX_STREAMS, MAX_SUMMANDS, Statistic, Summand};
+
+const TAKES_NO_WEIGHTS: &str = "only a sum or a mean takes weights";
+
+/// A borrowed array of real or complex numbers of any format.
+#[derive(Clone, Debug)]
+pub struct Numbers<'a> {
+    /// The first byte of each.
+    pub(crate) view: NdView<'a, u8>,
+    pub(crate) format: Format,
+    pub(crate) parts: usize,
+    /// Whether a second `f64` follows each, and is to be added to it.
+    pub(crate) is_halved: bool,
+}
+
+#[expect(unsafe_code)]
+impl<'a> Numbers<'a> {
+    /// # Safety
+    ///
+    /// At the place of each element of `view` there must be one number of the format, or two if
+    /// `complex`, borrowed as the view is.
+    #[inline]
+    pub unsafe fn new<T>(view: NdView<'a, T>, format: Format, complex: bool) -> Self {
+        // SAFETY: a number has a first byte.
+        let view = unsafe { view.cast() };
+        Self {
+            view,
+            format,
+            parts: 1 + usize::from(complex),
+            is_halved: false,
+        }
+    }
+
+    /// Real numbers that are each the sum of two `f64`, as a 64-bit integer is. The halves must have
+    /// one sign, and be zero only together, so that their products with an infinity agree. The
+    /// first must not be the smaller.
+    ///
+    /// Only a [`Request`] reads the second halves, and not for a cumulative sum or digests by group.
+    ///
+    /// # Safety
+    ///
+    /// At the place of each element of `view` there must be two `f64`, borrowed as the view is.
+    #[inline]
+    pub unsafe fn halves<T>(view: NdView<'a, T>) -> Self {
+        Self {
+            is_halved: true,
+            // SAFETY: the caller's promise.
+            ..unsafe { Self::new(view, Format::F64, false) }
+        }
+    }
+
+    /// Their complex conjugates.
+    #[inline]
+    #[must_use]
+    pub fn conj(mut self) -> Self {
+        self.view.conjugated ^= true;
+        self
+    }
+
+    /// The numbers, if they are a vector of `f64` with no gaps.
+    #[inline]
+    pub(crate) fn as_f64s(&self) -> Option<&[f64]> {
+        let first = self.view.first.cast::<f64>();
+        let is_f64 = self.format == Format::F64 && self.parts == 1 && first.is_aligned();
+        match (self.view.shape(), self.view.byte_strides()) {
+            (&[len], [8]) if is_f64 && !self.is_halved && len > 0 => {
+                // SAFETY: `new` was promised these numbers, and they are aligned.
+                Some(unsafe { core::slice::from_raw_parts(first, len) })
+            }
+            _ => None,
+        }
+    }
+
+    #[inline]
+    pub(crate) fn operand(&self) -> Operand<'_> {
+        // SAFETY: `new` was promised this.
+        unsafe { Operand::new(&self.view, self.format, self.parts) }
+    }
+}
+
+/// Asked now and then, on any thread, whether to stop. Once it has said yes it must keep to that.
+pub type Stop<'a> = &'a (dyn Fn() -> bool + Sync);
+
+/// The operands and options of a [`Reduce`](super::Reduce).
+#[derive(Clone)]
+#[non_exhaustive]
+pub struct Request<'a> {
+    /// The data.
+    pub x: Numbers<'a>,
+    /// The weights, or the second operand of a dot product.
+    pub y: Option<Numbers<'a>>,
+    /// Any byte but 0 keeps its element.
+    pub mask: Option<NdView<'a, bool>>,
+    /// Whether NaNs are left out.
+    pub skip_nan: bool,
+    /// Whether to use rayon's threads.
+    pub parallel: bool,
+    /// If it ever says yes, the results mean nothing.
+    pub stop: Option<Stop<'a>>,
+    /// The axes that are reduced, unless all are. Valgrind would report what the optimiser reads
+    /// of an empty `Option` here.
+    axes: PerAxis<usize>,
+    reduces_all: bool,
+    /// What is wrong, if an option has taken the place of another.
+    clash: Option<&'static str>,
+}
+
+impl<'a> Request<'a> {
+    /// A reduction of all of `x`, on the calling thread.
+    #[inline]
+    #[must_use]
+    pub fn new(x: Numbers<'a>) -> Self {
+        Self {
+            x,
+            y: None,
+            mask: None,
+            skip_nan: false,
+            parallel: false,
+            stop: None,
+            axes: PerAxis::new(),
+            reduces_all: true,
+            clash: None,
+        }
+    }
+
+    /// Reduces over these axes only.
+    pub fn set_axes(&mut self, axes: &[usize]) {
+        (self.axes, self.reduces_all) = (axes.into(), false);
+    }
+
+    pub(crate) fn set_mask(&mut self, mask: NdView<'a, bool>) {
+        if self.mask.replace(mask).is_some() {
+            self.clash = Some("a mask was given twice: pass one that is true where both are");
+        }
+    }
+
+    pub(crate) fn set_weights(&mut self, weights: Numbers<'a>) {
+        if self.y.replace(weights).is_some() {
+            self.clash = Some("weights were given twice: pass their products");
+        }
+    }
+
+    pub(crate) fn set_factor(&mut self, y: Numbers<'a>) {
+        if self.y.replace(y).is_some() {
+            self.clash = Some(TAKES_NO_WEIGHTS);
+        }
+    }
+
+    pub(crate) fn shape(&self) -> &[usize] {
+        self.x.view.shape()
+    }
+
+    pub(crate) fn reduces(&self, axis: usize) -> bool {
+        self.reduces_all || self.axes.contains(&axis)
+    }
+
+    /// The lengths of the axes that are not reduced.
+    pub fn output_shape(&self) -> impl Iterator<Item = usize> {
+        let axes = self.shape().iter().enumerate();
+        axes.filter(|&(axis, _)| !self.reduces(axis))
+            .map(|(_, &len)| len)
+    }
+
+    /// The parts of x, and those of y or 0.
+    pub(crate) fn parts(&self) -> (usize, usize) {
+        (self.x.parts, self.y.as_ref().map_or(0, |y| y.parts))
+    }
+
+    /// The bytes in one output.
+    #[must_use]
+    pub fn output_size(&self, statistic: Statistic, format: Format) -> usize {
+        let (x_parts, y_parts) = self.parts();
+        match statistic.parts(x_parts, y_parts) {
+            0 => size_of::<u64>(),
+            parts => parts * format.size(),
+        }
+    }
+
+    /// The operands, if they are equally long slices of `f64` that make one output, with no options.
+    #[inline]
+    pub(crate) fn plain_slices(&self) -> Option<(&[f64], Option<&[f64]>)> {
+        if self.mask.is_some() || self.skip_nan || !self.reduces_all || self.clash.is_some() {
+            return None;
+        }
+        let x = self.x.as_f64s()?;
+        match &self.y {
+            Some(y) => Some((x, Some(y.as_f64s().filter(|y| y.len() == x.len())?))),
+            None => Some((x, None)),
+        }
+    }
+
+    pub(crate) fn is_stopped(&self) -> bool {
+        self.stop.is_some_and(|stop| stop())
+    }
+
+    /// Checks the shapes, the axes and the operands.
+    ///
+    /// # Errors
+    ///
+    /// A message that names what is wrong.
+    pub fn check(&self, statistic: Statistic) -> Result<(), String> {
+        if let Some(clash) = self.clash {
+            return Err(clash.into());
+        }
+        let (shape, is_dot) = (
+            self.shape(),
+            matches!(statistic, Statistic::Dot | Statistic::Dotc),
+        );
+        let others = [
+            (
+                if is_dot { "second operand" } else { "weights" },
+                self.y.as_ref().map(|y| y.view.shape()),
+            ),
+            ("mask", self.mask.as_ref().map(NdView::shape)),
+        ];
+        for (name, own) in others {
+            let fits = |own: &[usize]| {
+                own.len() <= shape.len()
+                    && own
+                        .iter()
+                        .rev()
+                        .zip(shape.iter().rev())
+                        .all(|(&own, &len)| own == len || own == 1)
+            };
+            if let Some(own) = own.filter(|own| !fits(own)) {
+                return Err(format!(
+                    "the shape {own:?} of the {name} does not broadcast to the data's shape {shape:?}"
+                ));
+            }
+        }
+        let axes = &self.axes[..];
+        for (i, &axis) in axes.iter().enumerate() {
+            if axis >= shape.len() {
+                return Err(format!(
+                    "axis {axis} is out of range for the shape {shape:?}"
+                ));
+            } else if axes[..i].contains(&axis) {
+                return Err(format!(
+                    "axis {axis} is repeated in {axes:?}, for the shape {shape:?}"
+                ));
+            }
+        }
+        let fault = match (statistic, self.parts().1) {
+            (Statistic::Variance(ddof) | Statistic::Std(ddof), _) if !ddof.is_finite() => {
+                "ddof must be finite"
+            }
+            (Statistic::Dot | Statistic::Dotc, 0) => "a dot product needs a second operand",
+            (Statistic::Sum | Statistic::Mean, 2) => "weights must be real",
+            (_, 1..) if !statistic.takes_y() => TAKES_NO_WEIGHTS,
+            _ => return self.check_weights(statistic, |axis| self.reduces(axis)),
+        };
+        Err(fault.into())
+    }
+
+    /// Refuses a mean whose weights differ only between outputs. They would cancel, so they must
+    /// have been meant for another axis. They must broadcast to the data's shape.
+    ///
+    /// Where the data too has a length of 1, as on a rank with one row, they are not repeated.
+    pub(crate) fn check_weights(
+        &self,
+        statistic: Statistic,
+        reduces: impl Fn(usize) -> bool,
+    ) -> Result<(), String> {
+        let (Statistic::Mean, Some(weights)) = (statistic, &self.y) else {
+            return Ok(());
+        };
+        let (own, shape) = (weights.view.shape(), self.shape());
+        let len = |axis: usize| Some(own[(axis + own.len()).checked_sub(shape.len())?]);
+        let mut reduced = (0..shape.len()).filter(|&axis| reduces(axis));
+        let varying = (0..shape.len()).find(|&axis| len(axis).is_some_and(|len| len > 1));
+        match (reduced.clone().next(), varying) {
+            (Some(axis), Some(along)) if reduced.all(|axis| len(axis) != Some(shape[axis])) => {
+                Err(format!(
+                    "the weights can have no effect on a mean over axis {axis}: their shape \
+                     {own:?} lines up with axis {along} of the data's {shape:?}"
+                ))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    pub(crate) fn operands(&self) -> Operands<'_> {
+        let (x, y) = (
+            self.x.operand(),
+            self.y.as_ref().unwrap_or(&self.x).operand(),
+        );
+        Operands {
+            x,
+            y,
+            mask: self.mask.as_ref(),
+        }
+    }
+
+    /// Whether x is in halves, and whether y is.
+    fn halved(&self) -> [bool; 2] {
+        [
+            self.x.is_halved,
+            self.y.as_ref().is_some_and(|y| y.is_halved),
+        ]
+    }
+
+    /// [`Statistic::recipe`], multiplied out where a factor is the sum of two halves.
+    pub(crate) fn recipe(&self, statistic: Statistic) -> SmallVec<[Summand; MAX_SUMMANDS]> {
+        let (x_parts, y_parts) = self.parts();
+        let (whole, halved) = (statistic.recipe(x_parts, y_parts), self.halved());
+        if halved == [false; 2] {
+            return whole;
+        }
+        let halves = |stream: usize| {
+            let is_y = stream >= x_parts;
+            let second = x_parts + y_parts + usize::from(is_y && halved[0]);
+            core::iter::once(stream).chain(halved[usize::from(is_y)].then_some(second))
+        };
+        let mut terms = SmallVec::new();
+        for term in whole {
+            for a in halves(term.factors.0) {
+                let with = |b| Summand {
+                    factors: (a, b),
+                    ..term
+                };
+                match term.factors.1 {
+                    None => terms.push(with(None)),
+                    Some(b) => terms.extend(halves(b).map(Some).map(with)),
+                }
+            }
+        }
+        terms
+    }
+
+    /// The parts of x, those of y, and any second halves, as [`recipe`](Self::recipe) numbers them.
+    pub(crate) fn streams(&self, statistic: Statistic) -> SmallVec<[Stream; MAX_STREAMS]> {
+        let (operands, (x_parts, y_parts)) = (self.operands(), self.parts());
+        let is_dot = matches!(statistic, Statistic::Dot | Statistic::Dotc);
+        let y_parts = if matches!(statistic, Statistic::Count | Statistic::Digest) {
+            0
+        } else {
+            y_parts
+        };
+        let x_parts = if statistic == Statistic::Count && !self.skip_nan {
+            0
+        } else {
+            x_parts
+        };
+        let mut streams = SmallVec::new();
+        for (index, parts) in [(X, x_parts), (Y, y_parts)] {
+            for part in 0..parts {
+                let mut stream = Stream::whole(&operands, index).part(part);
+                stream.skips_nan = self.skip_nan && (index == X || is_dot);
+                streams.push(if statistic == Statistic::Asum {
+                    stream.magnitudes()
+                } else {
+                    stream
+                });
+            }
+        }
+        for (first, parts, is_halved) in [
+            (0, x_parts, self.halved()[0]),
+            (x_parts, y_parts, self.halved()[1]),
+        ] {
+            if is_halved && parts > 0 {
+                streams.push(Stream::second_halves(streams[first]));
+            }
+        }
+        streams
+    }
+}

@@ -1,0 +1,356 @@
+//! What each result is made from, and how: the formulas of `spec/arrays.md`.
+//!
+//! Every result is a function of a count and of at most three totals, each a sum of elements or
+//! of products of two. [`Statistic::recipe`] says which, and [`Statistic::finish`] is the function.
+//! It is written once, for balls and for exact totals.
+
+use smallvec::SmallVec;
+
+use crate::exact::ball::Ball;
+use crate::exact::total::Total;
+use crate::exact::total::big::Big;
+use crate::exact::total::digits::decompose;
+use crate::float::{Float, Format};
+
+/// A result for each output.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Statistic {
+    /// Σx, or Σwx.
+    Sum,
+    /// Σ(|re| + |im|).
+    Asum,
+    /// Σxy.
+    Dot,
+    /// Σ conj(x)·y.
+    Dotc,
+    /// √Σ|x|².
+    Norm,
+    /// Σx / n, or Σwx / Σw.
+    Mean,
+    /// Σ|x − mean|² / (n − ddof), for this finite ddof.
+    Variance(f64),
+    /// Its square root.
+    Std(f64),
+    /// n, as a `u64`.
+    Count,
+    /// The fingerprint of the terms, as a `u64`.
+    Digest,
+}
+
+/// Totals 0 and 1 are the parts of a sum. This one holds squares, or the weights of a mean.
+pub(crate) const EXTRA: usize = 2;
+
+/// One real sum that goes into a total.
+#[derive(Clone, Copy)]
+pub(crate) struct Summand {
+    pub(crate) total: usize,
+    pub(crate) negated: bool,
+    /// The stream that is summed, and any that it is multiplied by. The parts of x are the first
+    /// streams, and those of y follow.
+    pub(crate) factors: (usize, Option<usize>),
+}
+
+/// The most terms in a recipe: those of a weighted mean of numbers that are in halves.
+pub(crate) const MAX_SUMMANDS: usize = 6;
+
+/// The most streams that a recipe reads.
+pub(crate) const MAX_STREAMS: usize = 4;
+
+/// The totals of one output, and how many elements they have.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Totals<N> {
+    pub(crate) sums: [N; 3],
+    pub(crate) count: u64,
+}
+
+impl Totals<Ball> {
+    /// Adds a ball around the sum that a term of the recipe stands for.
+    #[inline(always)]
+    pub(crate) fn add(&mut self, term: &Summand, ball: Ball) {
+        let (sum, ball) = (
+            &mut self.sums[term.total],
+            if term.negated { ball.negated() } else { ball },
+        );
+        *sum = if sum.is_zero() { ball } else { sum.plus(ball) };
+    }
+}
+
+impl Totals<Total> {
+    #[inline(always)]
+    pub(crate) fn as_ref(&self) -> Totals<&Total> {
+        Totals {
+            sums: self.sums.each_ref(),
+            count: self.count,
+        }
+    }
+
+    pub(crate) fn merge(&mut self, other: &Self) {
+        self.count += other.count;
+        for (ours, theirs) in self.sums.iter_mut().zip(&other.sums) {
+            ours.merge(theirs, false);
+        }
+    }
+}
+
+impl Statistic {
+    /// The sums that it needs, for operands with so many parts. Without y, `y_parts` is 0.
+    pub(crate) fn recipe(
+        self,
+        x_parts: usize,
+        y_parts: usize,
+    ) -> SmallVec<[Summand; MAX_SUMMANDS]> {
+        let mut terms = SmallVec::new();
+        let mut push = |total, negated, a, b| {
+            terms.push(Summand {
+                total,
+                negated,
+                factors: (a, b),
+            })
+        };
+        for a in 0..x_parts {
+            match self {
+                Self::Count | Self::Digest => {}
+                Self::Asum => push(0, false, a, None),
+                Self::Norm => push(EXTRA, false, a, Some(a)),
+                Self::Variance(_) | Self::Std(_) => {
+                    push(a, false, a, None);
+                    push(EXTRA, false, a, Some(a));
+                }
+                Self::Sum | Self::Mean if y_parts == 0 => push(a, false, a, None),
+                Self::Sum | Self::Mean | Self::Dot | Self::Dotc => {
+                    for b in 0..y_parts {
+                        // i·i is −1, and conjugating changes the sign of the first i.
+                        let negated = a == 1 && (b == 1) != (self == Self::Dotc);
+                        push(a ^ b, negated, a, Some(x_parts + b));
+                    }
+                }
+            }
+        }
+        if self == Self::Mean && y_parts > 0 {
+            push(EXTRA, false, x_parts, None);
+        }
+        terms
+    }
+
+    /// Whether it may be given weights or a second operand. A count and a digest ignore them.
+    pub(crate) fn takes_y(self) -> bool {
+        match self {
+            Self::Sum | Self::Mean | Self::Dot | Self::Dotc | Self::Count | Self::Digest => true,
+            Self::Asum | Self::Norm | Self::Variance(_) | Self::Std(_) => false,
+        }
+    }
+
+    /// Whether its result depends on the number of terms.
+    pub(crate) fn needs_count(self, weighted: bool) -> bool {
+        match self {
+            Self::Mean => !weighted,
+            Self::Variance(_) | Self::Std(_) | Self::Count | Self::Digest => true,
+            Self::Sum | Self::Asum | Self::Dot | Self::Dotc | Self::Norm => false,
+        }
+    }
+
+    /// The parts of its result, for operands with so many. A count or a digest has none.
+    pub(crate) fn parts(self, x_parts: usize, y_parts: usize) -> usize {
+        match self {
+            Self::Sum | Self::Mean | Self::Dot | Self::Dotc => x_parts.max(y_parts),
+            Self::Asum | Self::Norm | Self::Variance(_) | Self::Std(_) => 1,
+            Self::Count | Self::Digest => 0,
+        }
+    }
+
+    /// One part of a result, if the totals decide it. Exact ones always do.
+    #[inline(always)]
+    pub(crate) fn finish<N: Sum>(
+        self,
+        totals: &Totals<N>,
+        part: usize,
+        weighted: bool,
+        format: Format,
+    ) -> Option<f64> {
+        let (sum, extra) = (totals.sums[part], totals.sums[EXTRA]);
+        let count = || N::Value::of_count(totals.count);
+        match self {
+            Self::Norm => match extra.special()? {
+                0.0 => extra.value().round_quotient(None, true, format),
+                special => Some(special),
+            },
+            Self::Mean => {
+                let divisor = if weighted { extra.value() } else { count() };
+                if weighted && extra.special()? != 0.0 {
+                    return Some(f64::NAN);
+                }
+                match (divisor.sign()?, sum.special()?) {
+                    (0, _) => Some(f64::NAN),
+                    (_, 0.0) => sum.value().round_quotient(Some(divisor), false, format),
+                    (sign, special) => Some(special * f64::from(sign)),
+                }
+            }
+            Self::Variance(ddof) | Self::Std(ddof) => {
+                let freedom = count().minus(&N::Value::of_float(ddof));
+                if totals.count == 0 || freedom.sign()? <= 0 || extra.special()? != 0.0 {
+                    return Some(f64::NAN);
+                }
+                // n·Σ|x|² − |Σx|² is n times the sum of the squared deviations.
+                let mut spread = count().times(&extra.value());
+                for sum in totals.sums[..EXTRA].iter().filter(|sum| !sum.is_zero()) {
+                    spread = spread.minus(&sum.value().times(&sum.value()));
+                }
+                spread.round_quotient(
+                    Some(count().times(&freedom)),
+                    matches!(self, Self::Std(_)),
+                    format,
+                )
+            }
+            Self::Sum | Self::Asum | Self::Dot | Self::Dotc | Self::Count | Self::Digest => {
+                sum.round(format)
+            }
+        }
+    }
+}
+
+/// A total that results are made from.
+pub(crate) trait Sum: Copy {
+    type Value: Value;
+
+    /// The IEEE sum of the terms that are not finite, or 0 if there are none.
+    fn special(self) -> Option<f64>;
+    /// Whether it is plainly zero, as the imaginary part of real data is.
+    fn is_zero(self) -> bool;
+    /// The total, if all its terms are finite.
+    fn value(self) -> Self::Value;
+    fn round(self, format: Format) -> Option<f64>;
+}
+
+/// The arithmetic that the formulas need. `None` means that a ball is too wide to tell.
+pub(crate) trait Value: Sized {
+    fn of_count(count: u64) -> Self;
+    fn of_float(x: f64) -> Self;
+    fn minus(&self, other: &Self) -> Self;
+    fn times(&self, other: &Self) -> Self;
+    fn sign(&self) -> Option<i8>;
+    /// The quotient by any divisor, which is not zero, or with `root` its square root.
+    fn round_quotient(self, divisor: Option<Self>, root: bool, format: Format) -> Option<f64>;
+}
+
+impl Sum for Ball {
+    type Value = Self;
+
+    #[inline(always)]
+    fn special(self) -> Option<f64> {
+        self.is_known().then_some(if self.high.is_finite() {
+            0.0
+        } else {
+            self.high
+        })
+    }
+    #[inline(always)]
+    fn is_zero(self) -> bool {
+        self.high.bits() | self.low.bits() | self.radius.bits() == 0
+    }
+    #[inline(always)]
+    fn value(self) -> Self {
+        self
+    }
+    #[inline(always)]
+    fn round(self, format: Format) -> Option<f64> {
+        if self.high.is_finite() {
+            self.round(format)
+        } else {
+            self.special()
+        }
+    }
+}
+
+impl Value for Ball {
+    #[inline(always)]
+    fn of_count(count: u64) -> Self {
+        let high = count & (u64::MAX << if count >> 53 == 0 { 0 } else { 11 });
+        Self {
+            high: high as f64,
+            low: (count - high) as f64,
+            radius: 0.0,
+        }
+    }
+    #[inline(always)]
+    fn of_float(x: f64) -> Self {
+        Self::exactly(x)
+    }
+    #[inline(always)]
+    fn minus(&self, other: &Self) -> Self {
+        self.plus(other.negated())
+    }
+    #[inline(always)]
+    fn times(&self, other: &Self) -> Self {
+        Self::times(*self, *other)
+    }
+    #[inline(always)]
+    fn sign(&self) -> Option<i8> {
+        Self::sign(*self)
+    }
+    #[inline(always)]
+    fn round_quotient(mut self, divisor: Option<Self>, root: bool, format: Format) -> Option<f64> {
+        if format != Format::F64
+            && let Some(rounded) =
+                self.round_roughly(divisor.unwrap_or(Self::exactly(1.0)), root, format)
+        {
+            return Some(rounded);
+        }
+        // A tiny dividend is scaled up, which changes no bit of a result that is normal.
+        let is_tiny =
+            self.high.abs() < f64::pow2(-700) && self.high != 0.0 && format == Format::F64 && !root;
+        if is_tiny {
+            let [high, low, radius] =
+                [self.high, self.low, self.radius].map(|x| x * f64::pow2(300));
+            self = Self { high, low, radius };
+        }
+        if let Some(divisor) = divisor {
+            Self::sign(divisor)?;
+            self = self.over(divisor);
+        }
+        let rounded = if root { self.root() } else { self }.round(format)?;
+        match is_tiny {
+            true => (rounded.abs() > f64::pow2(-722)).then(|| rounded * f64::pow2(-300)),
+            false => Some(rounded),
+        }
+    }
+}
+
+impl Sum for &Total {
+    type Value = Big;
+
+    fn special(self) -> Option<f64> {
+        Some(self.special())
+    }
+    fn is_zero(self) -> bool {
+        self.digits().1.is_empty()
+    }
+    fn value(self) -> Big {
+        self.into()
+    }
+    #[inline(always)]
+    fn round(self, format: Format) -> Option<f64> {
+        Some(self.round(format))
+    }
+}
+
+impl Value for Big {
+    fn of_count(count: u64) -> Self {
+        Self::scaled(count.into(), 0)
+    }
+    fn of_float(x: f64) -> Self {
+        let (count, exponent) = decompose(x);
+        Self::scaled(count.into(), exponent)
+    }
+    fn minus(&self, other: &Self) -> Self {
+        self.minus(other)
+    }
+    fn times(&self, other: &Self) -> Self {
+        self.times(other)
+    }
+    fn sign(&self) -> Option<i8> {
+        Some(self.sign())
+    }
+    fn round_quotient(self, divisor: Option<Self>, root: bool, format: Format) -> Option<f64> {
+        Some(self.round_quotient(divisor.unwrap_or_else(|| Self::of_count(1)), root, format))
+    }
+}

@@ -1,0 +1,466 @@
+//! An array of exact totals: what `Sums` and `Moments` both are, with formats known at run time.
+
+pub(crate) mod stored;
+
+use alloc::format;
+use alloc::string::String;
+use alloc::vec::Vec;
+use core::iter::zip;
+use core::ops::Range;
+
+use super::ball::Ball;
+use super::reduce::job::{Job, Sink};
+use super::reduce::results::Results;
+use super::request::statistic::{EXTRA, Statistic, Totals};
+use super::request::{Request, Stop};
+use super::total::{Total, WIDE_BYTES};
+use crate::float::{Format, with_default_float_env};
+use crate::memory;
+use crate::threads::{self, pieces};
+use crate::view::{Disjoint, element_count};
+use crate::walk::OUT;
+
+/// So few terms for each entry go straight into it, as in each step of a time mean.
+const FEW: usize = 3;
+
+/// The entries between two chances to stop.
+const BETWEEN_STOPS: usize = 1 << 12;
+
+/// What the system's allocator may set aside when a thread first asks it for memory.
+const THREAD_BYTES: usize = 128 << 20;
+
+/// `0..len` in pieces, which end early if `stop` says so.
+pub(crate) fn until(len: usize, stop: Option<Stop<'_>>) -> impl Iterator<Item = Range<usize>> {
+    pieces(0..len, BETWEEN_STOPS).take_while(move |_| !stop.is_some_and(|stop| stop()))
+}
+
+/// The totals of [`Statistic::Sum`] or, for moments, of [`Statistic::Variance`], for each entry.
+#[derive(Clone)]
+pub struct Table {
+    pub(crate) shape: Vec<usize>,
+    pub(crate) is_moments: bool,
+    pub(crate) is_complex: bool,
+    /// As in [`Totals`]. Those that it doesn't have are empty.
+    pub(crate) sums: [Vec<Total>; 3],
+    /// Empty, unless it holds moments.
+    pub(crate) counts: Vec<u64>,
+}
+
+impl Table {
+    /// Real totals with no terms.
+    ///
+    /// # Errors
+    ///
+    /// If there is no memory for them.
+    pub fn zeros(shape: &[usize], is_moments: bool) -> Result<Self, String> {
+        Self::zeros_until(shape, is_moments, None)
+    }
+
+    /// The same, but if `stop` ever says yes, the table is fit only to be dropped.
+    ///
+    /// # Errors
+    ///
+    /// As for [`zeros`](Self::zeros).
+    pub fn zeros_until(
+        shape: &[usize],
+        is_moments: bool,
+        stop: Option<Stop<'_>>,
+    ) -> Result<Self, String> {
+        let too_large = || {
+            memory::unwind();
+            format!("there is no memory for totals of the shape {shape:?}")
+        };
+        let len = element_count(shape).ok_or_else(too_large)?;
+        let moments = if is_moments { len } else { 0 };
+        let (mut sums, mut counts) = ([const { Vec::new() }; 3], Vec::new());
+        for (totals, len) in sums.iter_mut().zip([len, 0, moments]) {
+            memory::try_reserve(totals, len).ok_or_else(too_large)?;
+            until(len, stop).for_each(|piece| totals.resize(piece.end, Total::ZERO));
+        }
+        memory::try_reserve(&mut counts, moments).ok_or_else(too_large)?;
+        until(moments, stop).for_each(|piece| counts.resize(piece.end, 0));
+        Ok(Self {
+            shape: shape.into(),
+            is_moments,
+            is_complex: false,
+            sums,
+            counts,
+        })
+    }
+
+    /// A clone that a binding can outlive, or `None` if `stop` says yes.
+    #[must_use]
+    pub fn copy(&self, stop: Option<Stop<'_>>) -> Option<Self> {
+        fn copy<T: Clone>(items: &[T], stop: Option<Stop<'_>>) -> Vec<T> {
+            let mut copy = Vec::new();
+            memory::reserve(&mut copy, items.len());
+            for piece in until(items.len(), stop) {
+                memory::check();
+                copy.extend_from_slice(&items[piece]);
+            }
+            copy
+        }
+
+        let table = Self {
+            shape: self.shape.clone(),
+            sums: self.sums.each_ref().map(|totals| copy(totals, stop)),
+            counts: copy(&self.counts, stop),
+            ..*self
+        };
+        (!stop.is_some_and(|stop| stop())).then_some(table)
+    }
+
+    /// The bytes that its entries take.
+    #[must_use]
+    pub fn size(&self) -> usize {
+        let size = |total: &Total| size_of::<Total>() + WIDE_BYTES * usize::from(total.is_wide());
+        self.sums.iter().flatten().map(size).sum::<usize>() + size_of_val(&self.counts[..])
+    }
+
+    /// The length of each axis.
+    #[must_use]
+    pub fn shape(&self) -> &[usize] {
+        &self.shape
+    }
+
+    /// Whether it has been given complex data.
+    #[must_use]
+    pub fn is_complex(&self) -> bool {
+        self.is_complex
+    }
+
+    pub(crate) fn len(&self) -> usize {
+        self.sums[0].len()
+    }
+
+    /// Gives each entry an imaginary part, unless it has one.
+    pub(crate) fn make_complex(&mut self) {
+        let len = self.len();
+        memory::resize(&mut self.sums[1], len, Total::ZERO);
+        self.is_complex = true;
+    }
+
+    /// Whether there is memory to widen all the totals of so many entries, maybe on threads.
+    pub(crate) fn can_widen(&self, entries: usize, parallel: bool) -> bool {
+        let kept = self.sums.iter().filter(|totals| !totals.is_empty()).count();
+        // An allocator has a header for each block.
+        let bytes = (entries.min(self.len()) * kept).saturating_mul(WIDE_BYTES + 32);
+        let is_shared = parallel && !threads::is_short(entries, WIDE_BYTES / 2);
+        let workers = if is_shared {
+            threads::available() - 1
+        } else {
+            0
+        };
+        memory::has_room(bytes.saturating_add(workers.saturating_mul(THREAD_BYTES)))
+    }
+
+    /// Lets `change` add to so many entries, which may make them `complex`. If a binding runs out of
+    /// memory, they stay as they were.
+    ///
+    /// Any total may need to widen, and an addition can't be taken back. So unless there is room
+    /// for all to do so, `change` is first asked for a [rehearsal](Total::change).
+    pub(crate) fn transact(
+        &mut self,
+        (entries, complex, parallel): (usize, bool, bool),
+        change: &dyn Fn(&mut Self, bool),
+    ) {
+        let was_complex = self.is_complex;
+        let is_ready = memory::attempt(|| {
+            if complex {
+                self.make_complex();
+            }
+            self.can_widen(entries, parallel) || {
+                change(self, true);
+                memory::has_room(0)
+            }
+        });
+        if !matches!(is_ready, Ok(true)) {
+            if !was_complex {
+                (self.is_complex, self.sums[1]) = (false, Vec::new());
+            }
+            self.sums.iter_mut().flatten().for_each(Total::narrow);
+            memory::give_up::<Total>(entries);
+        }
+        self.or_spoil(|table| change(table, false));
+    }
+
+    /// Makes a change for which there was room. If another thread takes that room meanwhile, every
+    /// total becomes NaN, since some would have the new terms and some not.
+    pub(crate) fn or_spoil(&mut self, change: impl FnOnce(&mut Self)) {
+        if memory::attempt(|| change(self)).is_err() {
+            self.sums
+                .iter_mut()
+                .flatten()
+                .for_each(|total| total.add(f64::NAN));
+            self.counts.fill(u64::MAX);
+            memory::give_up::<Total>(1);
+        }
+    }
+
+    /// Refuses another shape, with a message in which `other` comes before it.
+    pub(crate) fn check_shape(&self, other: &str, shape: &[usize]) -> Result<(), String> {
+        match self.shape == shape {
+            true => Ok(()),
+            false => Err(format!(
+                "the totals have the shape {:?}, but {other} the shape {shape:?}",
+                self.shape
+            )),
+        }
+    }
+
+    /// The statistic whose totals it keeps of a request's terms. For sums, that may be `dot`.
+    pub(crate) fn statistic(&self, dot: Option<Statistic>) -> Statistic {
+        if self.is_moments {
+            Statistic::Variance(0.0)
+        } else {
+            dot.unwrap_or(Statistic::Sum)
+        }
+    }
+
+    /// Adds the terms of each output of `request` to its entry. Sums may take those of a `dot`.
+    ///
+    /// # Errors
+    ///
+    /// As [`Request::check`] gives them, or if the shapes differ. Nothing is then added.
+    pub fn add(&mut self, request: &Request<'_>, dot: Option<Statistic>) -> Result<(), String> {
+        let job = Job::new(request, self.statistic(dot), false)?;
+        let shape = Vec::from_iter(request.output_shape());
+        self.check_shape("the axes that are not reduced have", &shape)?;
+        let complex = matches!(request.parts(), (2, _) | (_, 2));
+        self.transact(
+            (self.len(), complex, request.parallel),
+            &|table, is_rehearsal| {
+                let entries = Entries {
+                    kept: table.sums.each_ref().map(|totals| !totals.is_empty()),
+                    sums: table.sums.each_mut().map(|totals| Disjoint::new(totals)),
+                    counts: Disjoint::new(&mut table.counts),
+                    is_rehearsal,
+                };
+                // A rehearsal needs all of an entry's terms at once.
+                if job.terms.len() <= FEW && job.outputs.axis(0).len > 1 && !is_rehearsal {
+                    job.for_tiles(&|outputs, _| entries.add_singly(&job, outputs));
+                } else {
+                    job.run(&entries);
+                }
+            },
+        );
+        Ok(())
+    }
+
+    /// Adds the terms of `other`, which is of the same kind.
+    ///
+    /// # Errors
+    ///
+    /// If the shapes differ. Nothing is then added.
+    pub fn merge(&mut self, other: &Self) -> Result<(), String> {
+        self.check_shape("the others have", &other.shape)?;
+        self.transact(
+            (self.len(), other.is_complex, false),
+            &|table, is_rehearsal| {
+                for (ours, theirs) in zip(&mut table.sums, &other.sums) {
+                    for (ours, theirs) in zip(ours, theirs) {
+                        ours.change(is_rehearsal, |ours| ours.merge(theirs, false));
+                    }
+                }
+                if !is_rehearsal {
+                    let counts = zip(&mut table.counts, &other.counts);
+                    for ((ours, &theirs), squares) in counts.zip(&mut table.sums[EXTRA]) {
+                        add_count(ours, theirs, squares);
+                    }
+                }
+            },
+        );
+        Ok(())
+    }
+
+    /// Takes off the terms of `earlier`, all of which it must have. An Inf or a NaN stays, so this
+    /// is only a step before a merge with a table that has them too.
+    pub fn take_off(&mut self, earlier: &Self) {
+        for (ours, theirs) in zip(&mut self.sums, &earlier.sums) {
+            for (ours, theirs) in zip(ours, theirs).filter(|pair| pair.1.special() == 0.0) {
+                ours.merge(theirs, true);
+            }
+        }
+        zip(&mut self.counts, &earlier.counts).for_each(|(ours, theirs)| *ours -= theirs);
+    }
+
+    /// The totals of an entry.
+    #[inline(always)]
+    pub(crate) fn entry(&self, index: usize) -> Totals<&Total> {
+        static ZERO: Total = Total::ZERO;
+        let sums = self
+            .sums
+            .each_ref()
+            .map(|totals| totals.get(index).unwrap_or(&ZERO));
+        Totals {
+            sums,
+            count: self.counts.get(index).copied().unwrap_or(0),
+        }
+    }
+
+    /// Writes a statistic of each entry, as [`Request::run`] does, and as `complex` numbers where
+    /// it may be. Sums have a sum, and a mean if there are `weights`. Moments have a sum, a mean, a
+    /// variance, a standard deviation, a norm and a count.
+    ///
+    /// # Errors
+    ///
+    /// If the results are complex but `complex` is false, or the weights are complex or of another
+    /// shape.
+    ///
+    /// # Panics
+    ///
+    /// If `out` is too short.
+    pub fn write(
+        &self,
+        statistic: Statistic,
+        weights: Option<&Self>,
+        kind: (Format, bool),
+        out: &mut [u8],
+    ) -> Result<(), String> {
+        self.write_until(statistic, weights, kind, out, None)
+    }
+
+    /// The same, but if `stop` ever says yes, the results mean nothing.
+    ///
+    /// # Errors
+    ///
+    /// As for [`write`](Self::write).
+    pub fn write_until(
+        &self,
+        statistic: Statistic,
+        weights: Option<&Self>,
+        (format, complex): (Format, bool),
+        out: &mut [u8],
+        stop: Option<Stop<'_>>,
+    ) -> Result<(), String> {
+        weights.map_or(Ok(()), |weights| {
+            self.check_shape("the weights have", &weights.shape)
+        })?;
+        if weights.is_some_and(Self::is_complex) {
+            return Err("weights must be real".into());
+        } else if self.is_complex && !complex && statistic.parts(2, 0) == 2 {
+            return Err("the totals are complex, but real results were asked for".into());
+        } else if matches!(statistic, Statistic::Variance(ddof) | Statistic::Std(ddof) if !ddof.is_finite())
+        {
+            return Err("ddof must be finite".into());
+        }
+        let results = Results::new(
+            out,
+            statistic,
+            format,
+            (1 + usize::from(complex), weights.is_some().into()),
+        );
+        with_default_float_env(|| {
+            for index in until(self.len(), stop).flatten() {
+                let mut totals = self.entry(index);
+                if let Some(weights) = weights {
+                    totals.sums[EXTRA] = &weights.sums[0][index];
+                } else if statistic == Statistic::Mean && totals.count == u64::MAX {
+                    // The count has overflowed, so there is no mean.
+                    totals.count = 0;
+                }
+                results.write(index, &totals);
+            }
+        });
+        Ok(())
+    }
+}
+
+/// Adds to a count. One that would wrap stays at its largest, and makes the squares NaN.
+#[inline(always)]
+pub(crate) fn add_count(count: &mut u64, more: u64, squares: &mut Total) {
+    if count.checked_add(more).is_none() {
+        squares.add(f64::NAN);
+    }
+    *count = count.saturating_add(more);
+}
+
+struct Entries<'a> {
+    sums: [Disjoint<'a, Total>; 3],
+    counts: Disjoint<'a, u64>,
+    kept: [bool; 3],
+    is_rehearsal: bool,
+}
+
+impl Entries<'_> {
+    #[expect(unsafe_code)]
+    fn add_singly(&self, job: &Job<'_>, outputs: Range<usize>) {
+        let stride = job.outputs.axis(0).strides[OUT];
+        job.panels::<f64>(outputs, 0..job.terms.len(), |rows, at, block| {
+            let entry = |i: usize| {
+                let index = (at[OUT] + stride * i as isize) as usize;
+                index..index + 1
+            };
+            // SAFETY: the engine gives each output to one thread.
+            let total = |of: usize, i| unsafe { &mut self.sums[of].get(entry(i))[0] };
+            for j in 0..block.len / rows.len() {
+                for term in &job.recipe {
+                    let (column, sign) = (
+                        |at: usize| block.streams[at].dense_column(j),
+                        if term.negated { -1.0 } else { 1.0 },
+                    );
+                    let x = column(term.factors.0).iter().enumerate();
+                    match term.factors.1.map(column) {
+                        None => x.for_each(|(i, &x)| total(term.total, i).add(x)),
+                        Some(y) => {
+                            x.for_each(|(i, &x)| total(term.total, i).add_product(sign * x, y[i]))
+                        }
+                    }
+                }
+                for i in (0..rows.len()).take_while(|_| self.kept[EXTRA]) {
+                    let kept = block.kept.map_or(1, |kept| kept[j * rows.len() + i]);
+                    // SAFETY: as above.
+                    let count = unsafe { &mut self.counts.get(entry(i))[0] };
+                    add_count(count, kept.into(), total(EXTRA, i));
+                }
+            }
+        });
+    }
+
+    #[inline(always)]
+    #[expect(unsafe_code)]
+    fn add<N>(&self, index: usize, totals: &Totals<N>, add: impl Fn(&mut Total, &N)) {
+        for i in 0..3 {
+            if !self.kept[i] {
+                continue;
+            }
+            // SAFETY: the engine gives each output to one thread.
+            let total = unsafe { &mut self.sums[i].get(index..index + 1)[0] };
+            total.change(
+                self.is_rehearsal,
+                #[inline(always)]
+                |total| add(total, &totals.sums[i]),
+            );
+            if i == EXTRA && !self.is_rehearsal {
+                // SAFETY: as above.
+                add_count(
+                    unsafe { &mut self.counts.get(index..index + 1)[0] },
+                    totals.count,
+                    total,
+                );
+            }
+        }
+    }
+}
+
+impl Sink for Entries<'_> {
+    const NEEDS_EXACT: bool = true;
+
+    #[inline(always)]
+    fn quick(&self, index: usize, totals: &Totals<Ball>) -> bool {
+        let is_exact = totals.sums.iter().all(|ball| ball.is_exact());
+        if is_exact {
+            self.add(
+                index,
+                totals,
+                #[inline(always)]
+                |total, &ball| total.add_ball(ball),
+            );
+        }
+        is_exact
+    }
+
+    fn exact(&self, index: usize, totals: &Totals<Total>) {
+        self.add(index, totals, |total, added| total.merge(added, false));
+    }
+}
