@@ -2,8 +2,8 @@
 
 use super::over::Over;
 use super::{Error, Reducer};
-use crate::exact::products::output::NumbersMut;
 use crate::exact::products::request::ProductRequest;
+use crate::exact::sink::NumbersMut;
 use crate::exact::{DenseOrSparse, Multiply, Number};
 use crate::{AsMatrix, AsMatrixMut, AsVector, AsVectorMut, protocol};
 

@@ -28,6 +28,8 @@ pub(crate) mod total;
 
 pub(crate) mod request;
 
+pub(crate) mod sink;
+
 pub(crate) mod reduce;
 
 pub(crate) mod table;
@@ -51,14 +53,12 @@ pub use groups::keys::Key;
 pub mod __engine {
     pub use super::ball::Ball;
     #[cfg(feature = "std")]
-    pub use super::ball::probe::{Offers, offers};
+    pub use super::ball::probe::{Offers, exact_outputs, offers};
     pub use super::groups::{engine::GroupError, keys::Keys};
-    pub use super::products::output::{NumbersMut, Update};
     pub use super::products::request::{Factor, ProductRequest};
-    #[cfg(feature = "std")]
-    pub use super::reduce::results::exact_outputs;
     pub use super::request::statistic::Statistic;
     pub use super::request::{Numbers, Request, Stop};
+    pub use super::sink::{NumbersMut, Update};
     pub use super::table::Table;
     pub use crate::float::Format;
     pub use crate::view::Pattern;

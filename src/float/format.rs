@@ -67,40 +67,6 @@ impl Format {
             (exponent + cut as i32).clamp(-400, 400),
         ))
     }
-
-    /// [`store`](Self::store) for each of `values`, side by side.
-    pub(crate) fn store_all(self, values: &[f64], bytes: &mut [u8]) {
-        #[inline(always)]
-        fn each(format: Format, values: &[f64], bytes: &mut [u8]) {
-            for (bytes, &x) in bytes.chunks_exact_mut(format.size()).zip(values) {
-                format.store(x, bytes);
-            }
-        }
-        // A constant format lets the compiler use vectors.
-        match self {
-            Self::F64 => each(Self::F64, values, bytes),
-            Self::F32 => each(Self::F32, values, bytes),
-            Self::F16 | Self::BF16 => each(self, values, bytes),
-        }
-    }
-
-    /// Writes `x`, which is a number of this format, in native byte order.
-    #[inline(always)]
-    pub(crate) fn store(self, x: f64, bytes: &mut [u8]) {
-        let x = if x.is_nan() { f64::nan() } else { x };
-        let single = if x.is_nan() { f32::nan() } else { x as f32 }.to_bits();
-        let half = match self {
-            Self::F64 => return bytes.copy_from_slice(&x.to_ne_bytes()),
-            Self::F32 => return bytes.copy_from_slice(&single.to_ne_bytes()),
-            Self::BF16 => single >> 16,
-            // Scaled so, a finite number's exponent field is that of binary16.
-            Self::F16 if x.is_finite() => {
-                (single >> 16 & 0x8000) | ((x.abs() * f64::pow2(-112)) as f32).to_bits() >> 13
-            }
-            Self::F16 => (single >> 16 & 0x8000) | (single >> 13 & 0x7fff),
-        };
-        bytes.copy_from_slice(&(half as u16).to_ne_bytes());
-    }
 }
 
 /// The value of a binary16's bits.
@@ -117,4 +83,16 @@ pub(crate) fn widen_f16(bits: u16) -> f32 {
         _ => f32::from_bits(rest + (112 << 23)),
     };
     f32::from_bits(sign | magnitude.to_bits())
+}
+
+/// The bits of `x`, which a binary16 holds.
+#[inline(always)]
+pub(crate) fn narrow_f16(x: f32) -> u16 {
+    // Scaled so, a finite number's exponent field is that of binary16.
+    let magnitude = if x.is_finite() {
+        x.abs() * f32::from_bits(15 << 23)
+    } else {
+        x
+    };
+    (x.to_bits() >> 16 & 0x8000 | magnitude.to_bits() >> 13 & 0x7fff) as u16
 }

@@ -11,7 +11,7 @@ use core::ops::{Add, Mul, Neg, Sub};
 pub(crate) use element::{Element, Family, Type};
 pub use env::with_default_float_env;
 pub use format::Format;
-pub(crate) use format::widen_f16;
+pub(crate) use format::{narrow_f16, widen_f16};
 pub(crate) use round::round_scaled;
 
 #[cfg(all(target_arch = "x86", not(target_feature = "sse2")))]

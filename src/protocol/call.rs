@@ -10,9 +10,9 @@ use super::label::Label;
 use super::payload::{Payload, Plain};
 use super::transport::Transport;
 use super::{MESSAGE_ROOM, all_reduce, bytes};
-use crate::exact::products::output::Update;
 use crate::exact::request::Request;
-use crate::exact::request::statistic::{EXTRA, Statistic};
+use crate::exact::request::statistic::Statistic;
+use crate::exact::sink::Update;
 use crate::float::Format;
 use crate::memory;
 
@@ -41,48 +41,23 @@ impl Signature {
         }
     }
 
-    /// Which of an output's totals it needs. With none, the first is there to carry the count.
+    /// How many of an output's totals travel. If it has none, one is there to carry the count.
     #[inline]
-    pub(super) fn totals(self) -> &'static [usize] {
-        let has_extra = match self.statistic {
-            Statistic::Count | Statistic::Digest | Statistic::Asum => return &[0],
-            Statistic::Norm => return &[EXTRA],
-            Statistic::Sum | Statistic::Dot | Statistic::Dotc => false,
-            Statistic::Mean => self.parts.1 > 0,
-            Statistic::Variance(_) | Statistic::Std(_) => true,
-        };
-        match (self.parts.0.max(self.parts.1) == 2, has_extra) {
-            (false, false) => &[0],
-            (false, true) => &[0, EXTRA],
-            (true, false) => &[0, 1],
-            (true, true) => &[0, 1, EXTRA],
-        }
+    pub(super) fn totals(self) -> usize {
+        self.statistic
+            .totals(self.parts.0, self.parts.1)
+            .len()
+            .max(1)
     }
 
     pub(super) fn is_integer(self) -> bool {
         matches!(self.statistic, Statistic::Count | Statistic::Digest)
     }
 
-    #[inline]
-    fn name(self) -> (u64, &'static str, Option<f64>) {
-        match self.statistic {
-            Statistic::Sum => (0, "sum", None),
-            Statistic::Asum => (1, "asum", None),
-            Statistic::Dot => (2, "dot", None),
-            Statistic::Dotc => (3, "dotc", None),
-            Statistic::Norm => (4, "nrm2", None),
-            Statistic::Mean => (5, "mean", None),
-            Statistic::Variance(ddof) => (6, "var", Some(ddof + 0.0)),
-            Statistic::Std(ddof) => (7, "std", Some(ddof + 0.0)),
-            Statistic::Count => (8, "count", None),
-            Statistic::Digest => (9, "digest", None),
-        }
-    }
-
     /// Equal just if the names are.
     #[inline]
     fn words(self) -> [u64; 2] {
-        let ((number, _, ddof), (x, y)) = (self.name(), self.parts);
+        let ((number, _, ddof), (x, y)) = (self.statistic.label(), self.parts);
         let rest = match self.is_integer() {
             true => 0,
             false => (self.format as u64) << 16 | (y as u64) << 24,
@@ -97,7 +72,7 @@ impl Signature {
 
 impl fmt::Display for Signature {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let ((_, name, ddof), (x, y)) = (self.name(), self.parts);
+        let ((_, name, ddof), (x, y)) = (self.statistic.label(), self.parts);
         let field = |parts| if parts == 2 { "complex" } else { "real" };
         f.write_str(name)?;
         ddof.map_or(Ok(()), |ddof| write!(f, "({ddof})"))?;

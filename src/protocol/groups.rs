@@ -12,9 +12,9 @@ use super::rounds::add_totals;
 use super::totals::OUTPUTS_AT_ONCE;
 use super::transport::Transport;
 use crate::exact::groups::keys::Keys;
-use crate::exact::reduce::results::Results;
 use crate::exact::request::Request;
 use crate::exact::request::statistic::{Statistic, Totals};
+use crate::exact::sink::Output;
 use crate::exact::table::Table;
 use crate::exact::total::Total;
 use crate::float::{Format, with_default_float_env};
@@ -46,7 +46,7 @@ pub fn reduce_groups<T: Transport>(
         axes: &[],
     }
     .open(transport, Plain::Sum, &mut [])?;
-    let results = Results::new(out, statistic, format, signature.parts);
+    let results = Output::of_bytes(out, statistic, format, signature.parts);
     for entries in pieces(0..table.len(), OUTPUTS_AT_ONCE) {
         let mut totals = Vec::from_iter(entries.clone().map(|index| {
             let Totals { sums, count } = table.entry(index);

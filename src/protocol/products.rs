@@ -2,18 +2,19 @@
 
 use alloc::vec::Vec;
 use core::mem::take;
+use core::ops::Range;
 
 use super::arguments::Method;
-use super::arrays::Planned;
 use super::call::{Description, Signature, or_refuse, refuse};
 use super::payload::Plain;
-use super::rounds::{Rounds, add_totals};
+use super::rounds::{Rounds, Source, States, add_totals};
 use super::totals::{OUTPUTS_AT_ONCE, grow};
 use super::transport::Transport;
-use crate::exact::products::output::{NumbersMut, Output, Update};
 use crate::exact::products::request::{Factor, ProductRequest};
-use crate::exact::reduce::job::{Job, Sink};
+use crate::exact::reduce::job::Job;
 use crate::exact::request::statistic::{Statistic, Totals};
+use crate::exact::sink::{NumbersMut, Output, Sink, Update};
+use crate::exact::total::Total;
 use crate::float::with_default_float_env;
 use crate::threads::pieces;
 use crate::view::Pattern;
@@ -28,8 +29,8 @@ pub fn multiply<T: Transport>(
     request: &ProductRequest<'_>,
     mut out: NumbersMut<'_>,
 ) -> Result<(), T::Error> {
-    let [m, _, n] = or_refuse(transport, request.check(&out))?;
-    let (format, parts) = out.format();
+    let [m, k, n] = or_refuse(transport, request.check(&out))?;
+    let (format, parts) = (out.0.format, out.0.parts);
     let signature = Signature {
         statistic: Statistic::Dot,
         format,
@@ -37,7 +38,7 @@ pub fn multiply<T: Transport>(
         skip_nan: false,
         update: request.update,
     };
-    let (sink, shape) = (&out.sink(request.update), &[m, n]);
+    let (sink, shape) = (&Output::of_product(&mut out, request.update), &[m, n]);
     let call = |method| Description {
         method,
         signature,
@@ -57,7 +58,11 @@ pub fn multiply<T: Transport>(
             let rounds = Rounds {
                 transport,
                 call: call(Method::Product),
-                source: &Planned { job, signature },
+                source: &Dense {
+                    request,
+                    shape: [k, n],
+                    job,
+                },
                 sink,
                 sinks_differ: request.update != Update::Overwrite,
             };
@@ -65,6 +70,41 @@ pub fn multiply<T: Transport>(
         }
         (Factor::Dense(_), None) => Err(refuse(transport, "the operands are not matrices")),
     })
+}
+
+/// This rank's share of a dense product.
+struct Dense<'a> {
+    request: &'a ProductRequest<'a>,
+    /// That of B.
+    shape: [usize; 2],
+    /// The same outputs as dot products, for the few that need exact totals.
+    job: Job<'a>,
+}
+
+impl Source for Dense<'_> {
+    fn enclose(&self, mut outputs: Range<usize>, sink: &States<'_>) {
+        let [k, n] = self.shape;
+        // The range is taken in blocks: whole rows, or a part of one.
+        while !outputs.is_empty() {
+            let (i, j) = (outputs.start / n, outputs.start % n);
+            let cols = outputs.len().min(n - j);
+            let rows = if cols == n { outputs.len() / n } else { 1 };
+            let (block, sink) = (
+                self.request.block(i..i + rows, j..j + cols),
+                sink.counted_from(outputs.start),
+            );
+            block.run_into([rows, k, cols], &sink, |part| sink.part(part), false);
+            outputs.start += rows * cols;
+        }
+    }
+
+    fn totals(&self, outputs: &[usize], totals: &mut Vec<Totals<Total>>) {
+        Source::totals(&self.job, outputs, totals);
+    }
+
+    fn is_stopped(&self) -> bool {
+        self.job.is_stopped()
+    }
 }
 
 /// Short rows are often ties, and have short totals, so those are sent at once.
@@ -76,7 +116,7 @@ fn sparse<T: Transport>(
     sink: &Output<'_>,
 ) -> Result<(), T::Error> {
     call.open(transport, Plain::Sum, &mut [])?;
-    let (m, n, which) = (call.shape[0], call.shape[1], call.signature.totals());
+    let (m, n, each) = (call.shape[0], call.shape[1], call.signature.totals());
     // Compressed columns are read once for all the rows.
     let height = if pattern.by_rows {
         OUTPUTS_AT_ONCE
@@ -92,12 +132,12 @@ fn sparse<T: Transport>(
         for piece in pieces(0..rows.len(), OUTPUTS_AT_ONCE) {
             let mut totals = Vec::from_iter(piece.clone().map(|i| {
                 let mut totals = Totals::default();
-                (which.iter()).for_each(|&k| totals.sums[k] = take(&mut parts[k][i]));
+                (0..each).for_each(|k| totals.sums[k] = take(&mut parts[k][i]));
                 totals
             }));
             add_totals(
                 transport,
-                which,
+                each,
                 &mut totals,
                 request.stop.is_some_and(|stop| stop()),
             )?;

@@ -10,10 +10,11 @@
 //! Every rank gets the same short states, so all agree on which outputs are left. A rank that is
 //! told to stop says so in its next message, and all give up together.
 
-use alloc::vec;
 use alloc::vec::Vec;
 use core::iter::zip;
 use core::ops::Range;
+
+use smallvec::{SmallVec, smallvec};
 
 use super::call::Description;
 use super::envelope::OPENING_CAPACITY;
@@ -23,10 +24,11 @@ use super::short::{Short, Words};
 use super::totals;
 use super::transport::{Transport, all_reduce_words};
 use crate::exact::ball::Ball;
-use crate::exact::reduce::job::Sink;
 use crate::exact::request::statistic::Totals;
+use crate::exact::sink::{Pass, Pending, Sink, Wants, climb};
 use crate::exact::total::Total;
 use crate::threads::pieces;
+use crate::view::Disjoint;
 
 /// The short states that fit in the opening message.
 const FEW: usize = OPENING_CAPACITY / size_of::<Words>();
@@ -39,19 +41,68 @@ const FEW_UNDECIDED: usize = 32;
 
 /// This rank's terms of each output, known by its row-major index.
 pub(super) trait Source {
-    /// Fills [`Signature::totals`](super::call::Signature::totals) states for each output. To `measure` is
-    /// slower, but may show that nothing was lost.
-    fn enclose(&self, outputs: Range<usize>, measure: bool, states: &mut [Words]);
-    /// Appends the exact totals of these outputs, whose indices rise.
+    /// Gives `sink` a range of the outputs.
+    fn enclose(&self, outputs: Range<usize>, sink: &States<'_>);
+    /// Appends the exact totals of these outputs.
     fn totals(&self, outputs: &[usize], totals: &mut Vec<Totals<Total>>);
     fn is_stopped(&self) -> bool;
 }
 
-/// Writes the states of one output.
-#[inline(always)]
-pub(super) fn shorten(which: &[usize], totals: &Totals<Ball>, states: &mut [Words]) {
-    for (state, &k) in zip(states, which) {
-        *state = Short::new(totals.sums[k], totals.count).into();
+/// The sink that takes any ball, and keeps it for the other ranks as a short state.
+#[derive(Clone)]
+pub(super) struct States<'a> {
+    states: &'a Disjoint<'a, Words>,
+    /// The states that an output has, and those of them that this sink's totals go in.
+    each: usize,
+    own: Range<usize>,
+    /// The index of the output whose states come first.
+    first: usize,
+    wants: Wants,
+}
+
+impl States<'_> {
+    /// The same for a source whose index 0 is this one's `start`.
+    pub(super) fn counted_from(&self, start: usize) -> Self {
+        Self {
+            first: self.first.wrapping_sub(start),
+            ..self.clone()
+        }
+    }
+
+    /// One part of each complex sum, as a real sink.
+    pub(super) fn part(&self, part: usize) -> Self {
+        Self {
+            own: part..part + 1,
+            ..self.clone()
+        }
+    }
+}
+
+impl Sink for States<'_> {
+    #[inline(always)]
+    fn wants(&self) -> Wants {
+        self.wants
+    }
+
+    #[inline(always)]
+    #[expect(unsafe_code)]
+    fn quick(&self, index: usize, totals: &Totals<Ball>) -> bool {
+        let at = index.wrapping_sub(self.first) * self.each;
+        // SAFETY: the engine gives each output to one thread.
+        let states = unsafe { self.states.get(at + self.own.start..at + self.own.end) };
+        zip(states, totals.sums)
+            .for_each(|(state, ball)| *state = Short::new(ball, totals.count).into());
+        true
+    }
+
+    fn exact(&self, index: usize, totals: &Totals<Total>) {
+        let mut balls = Totals {
+            count: totals.count,
+            ..Totals::default()
+        };
+        zip(&mut balls.sums, &totals.sums[..self.own.len()])
+            .for_each(|(ball, sum)| *ball = sum.ball());
+        self.quick(index, &balls);
     }
 }
 
@@ -69,92 +120,114 @@ impl<T: Transport, S: Sink> Rounds<'_, T, S> {
     /// Checks that the ranks agree, and gives every output to the sink once.
     #[inline]
     pub(super) fn run(&self) -> Result<(), T::Error> {
-        let len: usize = self.call.shape.iter().product();
-        let each = self.call.signature.totals().len();
-        if len > FEW / each {
-            return self.run_many(len, each);
+        let (len, each) = (
+            self.call.shape.iter().product(),
+            self.call.signature.totals(),
+        );
+        let is_few = (1..=FEW / each).contains(&len);
+        if !is_few {
+            self.call.open(self.transport, Plain::Short, &mut [])?;
         }
-        let (mut states, mut done) = ([Words::default(); FEW], [false; FEW]);
-        let (states, done) = (&mut states[..len * each], &mut done[..len]);
-        self.enclose(0..len, true, states);
-        (self.call).open(self.transport, Plain::Short, states.as_flattened_mut())?;
-        let left = self.offer(0, states, done)?;
-        self.finish(0, &left, done)
-    }
-
-    fn run_many(&self, len: usize, each: usize) -> Result<(), T::Error> {
-        self.call.open(self.transport, Plain::Short, &mut [])?;
-        let mut states = vec![Words::default(); len.min(STATES_AT_ONCE / each) * each];
-        let mut measure = false;
-        for outputs in pieces(0..len, STATES_AT_ONCE / each) {
-            let states = &mut states[..outputs.len() * each];
-            let mut done = vec![false; outputs.len()];
-            loop {
-                self.enclose(outputs.clone(), measure, states);
-                all_reduce_words(self.transport, Plain::Short, states.as_flattened_mut())?;
-                let left = self.offer(outputs.start, states, &mut done)?;
-                if measure || left.len() <= FEW_UNDECIDED.max(outputs.len() / 8) {
-                    self.finish(outputs.start, &left, &done)?;
-                    break;
+        let most = usize::min(len, STATES_AT_ONCE / each);
+        let mut states: SmallVec<[Words; FEW]> = smallvec![Words::default(); most * each];
+        let mut flags: SmallVec<[bool; 2 * FEW]> = smallvec![false; 2 * most];
+        // Once many outputs have needed tight balls, those of later rounds are likely to.
+        let (mut is_tight, mut outcome) = (is_few, Ok(()));
+        for outputs in pieces(0..len, most) {
+            let (flags, done) = flags[..2 * outputs.len()].split_at_mut(outputs.len());
+            let (states, first) = (&mut states[..outputs.len() * each], outputs.start);
+            done.fill(false);
+            climb(flags, if is_tight { 1 } else { 2 }, |pass, pending| {
+                outcome = match pass {
+                    Pass::Quick(1) if pending.count <= FEW_UNDECIDED => return,
+                    Pass::Quick(rung) => {
+                        is_tight |= rung == 1;
+                        self.enclose(outputs.clone(), is_tight, states);
+                        let words = states.as_flattened_mut();
+                        let sent = match is_few {
+                            true => self.call.open(self.transport, Plain::Short, words),
+                            false => all_reduce_words(self.transport, Plain::Short, words),
+                        };
+                        sent.and_then(|()| self.offer(first, states, done, pending))
+                    }
+                    Pass::Exact => self.finish(first, done, pending),
+                };
+                if outcome.is_err() {
+                    pending.count = 0;
                 }
-                measure = true;
+            });
+            if outcome.is_err() {
+                break;
             }
         }
-        Ok(())
+        outcome
     }
 
     #[inline]
-    fn enclose(&self, outputs: Range<usize>, measure: bool, states: &mut [Words]) {
-        if !outputs.is_empty() {
-            self.source.enclose(outputs, measure, states);
-            if self.source.is_stopped() {
-                states[0] = Short::stopped().into();
-            }
+    fn enclose(&self, outputs: Range<usize>, is_tight: bool, states: &mut [Words]) {
+        let (first, each) = (outputs.start, self.call.signature.totals());
+        let wants = if is_tight {
+            Wants::Tight
+        } else {
+            self.sink.wants()
+        };
+        let sink = States {
+            states: &Disjoint::new(states),
+            each,
+            own: 0..each,
+            first,
+            wants,
+        };
+        self.source.enclose(outputs, &sink);
+        if self.source.is_stopped() {
+            states[0] = Short::stopped().into();
         }
     }
 
-    /// Offers the sink the outputs from `first` on that are not `done`, given their merged states.
-    /// Returns those that any rank has left.
+    /// Offers the sink the outputs from `first` on that are not `done` on this rank, given their
+    /// merged states. Those that any rank leaves are then `pending`.
     #[inline]
     fn offer(
         &self,
         first: usize,
         states: &[Words],
         done: &mut [bool],
-    ) -> Result<Vec<usize>, T::Error> {
-        if states.first().is_some_and(|&s| Short::from(s).is_stopped()) {
+        pending: &mut Pending<'_>,
+    ) -> Result<(), T::Error> {
+        if Short::from(states[0]).is_stopped() {
             return Err(Error::Interrupted.into());
         }
-        let (which, ranks) = (self.call.signature.totals(), self.transport.ranks());
-        let mut left = Vec::new();
-        for (index, (states, done)) in zip(first.., zip(states.chunks(which.len()), &mut *done)) {
+        let (each, ranks) = (self.call.signature.totals(), self.transport.ranks());
+        for (i, states) in states.chunks(each).enumerate() {
             let mut totals = Totals::default();
-            for (&state, &k) in zip(states, which) {
+            for (&state, sum) in zip(states, &mut totals.sums) {
                 let state = Short::from(state);
-                (totals.sums[k], totals.count) = (state.ball(ranks), state.count);
+                (*sum, totals.count) = (state.ball(ranks), state.count);
             }
-            *done = *done || self.sink.quick(index, &totals);
-            if !*done {
-                left.push(index);
-            }
+            done[i] = done[i] || self.sink.quick(first + i, &totals);
+            pending.flags[i] = !done[i];
         }
-        if self.sinks_differ && !done.is_empty() {
-            let mut flags: Vec<u64> = done.iter().map(|&done| (!done).into()).collect();
-            all_reduce_words(self.transport, Plain::Maximum, &mut flags)?;
-            left.clear();
-            left.extend(zip(first.., flags).filter_map(|(i, flag)| (flag == 1).then_some(i)));
+        if self.sinks_differ {
+            let mut any: Vec<u64> = pending.flags.iter().map(|&flag| flag.into()).collect();
+            all_reduce_words(self.transport, Plain::Maximum, &mut any)?;
+            zip(&mut *pending.flags, any).for_each(|(flag, any)| *flag = any == 1);
         }
-        Ok(left)
+        pending.count = pending.iter().count();
+        Ok(())
     }
 
-    /// Finishes the outputs that are `left` from their exact totals, unless this rank has.
-    #[inline]
-    fn finish(&self, first: usize, left: &[usize], done: &[bool]) -> Result<(), T::Error> {
-        let which = self.call.signature.totals();
+    /// Finishes the outputs that are `pending` from their exact totals, unless this rank has.
+    fn finish(&self, first: usize, done: &[bool], pending: &Pending<'_>) -> Result<(), T::Error> {
+        let left = Vec::from_iter(pending.iter().map(|i| first + i));
         for outputs in left.chunks(totals::OUTPUTS_AT_ONCE) {
             let mut totals = Vec::with_capacity(outputs.len());
             self.source.totals(outputs, &mut totals);
-            add_totals(self.transport, which, &mut totals, self.source.is_stopped())?;
+            add_totals(
+                self.transport,
+                self.call.signature.totals(),
+                &mut totals,
+                self.source.is_stopped(),
+            )?;
             for (&index, totals) in zip(outputs, &totals).filter(|&(i, _)| !done[i - first]) {
                 self.sink.exact(index, totals);
             }
@@ -163,18 +236,19 @@ impl<T: Transport, S: Sink> Rounds<'_, T, S> {
     }
 }
 
-/// Adds the counts of some outputs over all the ranks, and the totals that `which` lists.
+/// Adds the counts of some outputs over all the ranks, and the first `each` of their totals.
 pub(super) fn add_totals<T: Transport>(
     transport: &T,
-    which: &[usize],
+    each: usize,
     outputs: &mut [Totals<Total>],
     is_stopped: bool,
 ) -> Result<(), T::Error> {
     let mut counts = outputs.iter().map(|totals| totals.count).collect();
-    let all = outputs
-        .iter_mut()
-        .flat_map(|totals| zip(0.., &mut totals.sums));
-    let mut sums = Vec::from_iter(all.filter_map(|(k, sum)| which.contains(&k).then_some(sum)));
+    let mut sums = Vec::from_iter(
+        outputs
+            .iter_mut()
+            .flat_map(|totals| &mut totals.sums[..each]),
+    );
     let add_integers = totals::to_all(transport);
     totals::add(transport, &add_integers, &mut sums, &mut counts, is_stopped)?;
     zip(outputs, counts).for_each(|(totals, count)| totals.count = count);

@@ -22,9 +22,9 @@ use super::payload::Plain;
 use super::transport::AllToAll;
 use crate::NdView;
 use crate::exact::groups::keys::Keys;
-use crate::exact::reduce::results::Results;
 use crate::exact::request::Request;
 use crate::exact::request::statistic::Statistic;
+use crate::exact::sink::Output;
 use crate::exact::table::Table;
 use crate::exact::table::stored::Cursor;
 use crate::float::{Format, with_default_float_env};
@@ -92,7 +92,7 @@ pub fn scatter<T: AllToAll>(
     if !fits {
         return Err(Error::OutOfStep.into());
     }
-    let results = Results::new(out, statistic, format, signature.parts);
+    let results = Output::of_bytes(out, statistic, format, signature.parts);
     with_default_float_env(|| (0..owned).for_each(|i| _ = results.write(i, &table.entry(i))));
     Ok(())
 }

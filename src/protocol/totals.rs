@@ -6,7 +6,6 @@
 //! reduce the limbs as plain integers, and carry
 //! ```
 
-use alloc::vec;
 use alloc::vec::Vec;
 use core::iter::zip;
 
@@ -15,7 +14,7 @@ use super::batch::Parts;
 use super::error::Error;
 use super::payload::Plain;
 use super::transport::{Transport, all_reduce_words};
-use crate::exact::table::Table;
+use crate::exact::table::{SQUARES, Table};
 use crate::exact::total::Total;
 use crate::float::Float;
 use crate::memory;
@@ -188,13 +187,13 @@ pub(crate) fn reduce_tables<T: Transport>(
         let entries = tables.iter().map(|table| table.len()).sum();
         grow(transport, entries, || {
             (zip(&mut tables, on_any).filter(|&(_, on_any)| on_any == 1))
-                .for_each(|(table, _)| table.make_complex());
+                .for_each(|(table, _)| table.set_complex(true));
         })?;
     }
     let outcome = reduce_entries(transport, add_integers, &mut tables);
     // In a scan or a reduction to a root, not every rank's terms reach this one.
     for (table, _) in zip(tables, complex).filter(|&(_, complex)| complex == 0) {
-        (table.is_complex, table.sums[1]) = (false, vec![]);
+        table.set_complex(false);
     }
     outcome
 }
@@ -216,10 +215,11 @@ fn reduce_entries<T: Transport>(
     loop {
         let (mut totals, mut counts, mut halves) = (Vec::new(), Vec::new(), Vec::new());
         for (sums, count) in entries.by_ref().take(OUTPUTS_AT_ONCE) {
+            let squares = totals.len() + SQUARES;
             totals.extend(sums.into_iter().flatten());
             if let Some(count) = count {
                 halves.extend([*count & u64::from(u32::MAX), *count >> 32]);
-                counts.push((count, totals.len() - 1));
+                counts.push((count, squares));
             }
         }
         if totals.is_empty() {

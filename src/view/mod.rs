@@ -32,7 +32,7 @@ pub use matrix::Matrix;
 pub use matrix_mut::MatrixMut;
 pub use nd::NdView;
 pub(crate) use nd::{PerAxis, element_count};
-pub(crate) use scratch::with_scratch;
+pub(crate) use scratch::{as_flags, with_scratch};
 pub(crate) use sparse::{Indices, with_indices};
 pub use sparse::{Pattern, Sparse, SparseIndex};
 pub(crate) use states::States;

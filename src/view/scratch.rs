@@ -1,4 +1,4 @@
-//! Working memory for matrix products: on the stack when it is small.
+//! A call's working memory, asked for once: on the stack when it is small.
 
 use core::mem::{self, MaybeUninit};
 use core::slice;
@@ -14,10 +14,10 @@ struct Stack([u8; STACK_BYTES]);
 
 /// Lends `work` slices of zeros with these lengths, each on a cache line.
 #[inline(always)]
-pub(crate) fn with_scratch<T: Element, const N: usize>(
+pub(crate) fn with_scratch<T: Element, O, const N: usize>(
     lens: [usize; N],
-    work: impl FnOnce([&mut [T]; N]),
-) {
+    work: impl FnOnce([&mut [T]; N]) -> O,
+) -> O {
     let line = LINE_BYTES / size_of::<T>();
     let len = lens.iter().map(|len| len.next_multiple_of(line)).sum();
     let mut stack = MaybeUninit::<Stack>::uninit();
@@ -39,5 +39,11 @@ pub(crate) fn with_scratch<T: Element, const N: usize>(
         (*slice, rest) = rest.split_at_mut(len.next_multiple_of(line));
         *slice = &mut mem::take(slice)[..len];
     }
-    work(slices);
+    work(slices)
+}
+
+/// Scratch words as `len` flags. They must still be zeros, and be at least `len.div_ceil(8)`.
+#[inline(always)]
+pub(crate) fn as_flags(words: &mut [f64], len: usize) -> &mut [bool] {
+    bytemuck::checked::cast_slice_mut(&mut bytemuck::cast_slice_mut::<f64, u8>(words)[..len])
 }

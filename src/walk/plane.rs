@@ -2,10 +2,9 @@
 
 use core::marker::PhantomData;
 use core::ops::Range;
-use core::slice;
 
 use super::Operand;
-use crate::float::{Float, Format, widen_f16};
+use crate::float::{Float, Format, narrow_f16, widen_f16};
 use crate::simd::prefetch;
 use crate::threads::pieces;
 use crate::view::Matrix;
@@ -45,6 +44,38 @@ impl<'a> Plane<'a> {
             borrow: PhantomData,
         };
         plane.negated(operand.conjugated && part == 1)
+    }
+
+    /// Bytes as a column of numbers: their real parts, and any imaginary ones.
+    #[inline(always)]
+    pub(crate) fn of_bytes(bytes: &'a mut [u8], format: Format, complex: bool) -> [Self; 2] {
+        let size = format.size() << usize::from(complex);
+        let real = Self {
+            shape: [bytes.len() >> size.trailing_zeros(), 1],
+            first: bytes.as_mut_ptr(),
+            format,
+            strides: [size as isize, 0],
+            sign: 0,
+            borrow: PhantomData,
+        };
+        let first = real.first.wrapping_add(size - format.size());
+        [real, Self { first, ..real }]
+    }
+
+    /// So many elements from (i, j) on, each a `step` of rows and columns from the last, as a column.
+    #[inline(always)]
+    pub(crate) fn line(&self, [i, j]: [usize; 2], step: [isize; 2], len: usize) -> Self {
+        let is_inside = |axis: usize, at: usize| {
+            at.max(at.wrapping_add_signed(step[axis] * (len as isize - 1))) < self.shape[axis]
+        };
+        assert!(len > 0 && is_inside(0, i) && is_inside(1, j));
+        let stride = step[0] * self.strides[0] + step[1] * self.strides[1];
+        Self {
+            first: self.address(i, j),
+            shape: [len, 1],
+            strides: [stride, 0],
+            ..*self
+        }
     }
 
     pub(crate) fn negated(mut self, negated: bool) -> Self {
@@ -145,26 +176,27 @@ impl<'a> Plane<'a> {
         )
     }
 
+    /// The same as [`specialised`](Self::specialised), where the compiler also knows if the columns
+    /// are dense. A constant stride lets it use vectors.
+    #[inline(always)]
+    fn vectorised(self, mut work: impl FnMut(Self)) {
+        self.specialised(
+            #[inline(always)]
+            |plane| match [plane.format.size() as isize, plane.strides[1]] {
+                strides if plane.strides == strides => work(Self { strides, ..plane }),
+                _ => work(plane),
+            },
+        );
+    }
+
     /// Fills `into` from column j, from row i on.
     #[inline(never)]
     pub(crate) fn load(&self, [i, j]: [usize; 2], into: &mut [f64]) {
-        self.specialised(
+        self.vectorised(
             #[inline(always)]
             |plane| {
-                let mut copy = |plane: Self| {
-                    let column = plane.column(i..i + into.len(), j);
-                    into.iter_mut().zip(column).for_each(|(slot, x)| *slot = x);
-                };
-                // A constant stride lets the compiler use vectors.
-                let dense = [plane.format.size() as isize, plane.strides[1]];
-                if plane.strides == dense {
-                    copy(Self {
-                        strides: dense,
-                        ..plane
-                    });
-                } else {
-                    copy(plane);
-                }
+                let column = plane.column(i..i + into.len(), j);
+                into.iter_mut().zip(column).for_each(|(slot, x)| *slot = x);
             },
         );
     }
@@ -213,27 +245,23 @@ impl<'a> Plane<'a> {
         );
     }
 
-    /// Overwrites column j, from row i on, with numbers of the format that are not NaN.
+    /// Overwrites the first column with numbers of the format.
     ///
     /// # Safety
     ///
     /// As for [`set`](Self::set).
     #[inline(never)]
-    pub(crate) unsafe fn store(&self, [i, j]: [usize; 2], numbers: &[f64]) {
-        assert!(i + numbers.len() <= self.shape[0] && j < self.shape[1]);
-        let (first, down) = (self.address(i, j).cast_mut(), self.strides[0]);
-        // SAFETY: the elements are the matrix's own, and the caller has them alone.
-        unsafe {
-            match (self.format, down) {
-                (Format::F64, 8) => {
-                    first.copy_from_nonoverlapping(numbers.as_ptr().cast(), size_of_val(numbers))
+    pub(crate) unsafe fn store(&self, numbers: &[f64]) {
+        assert!(numbers.len() == self.shape[0] && self.shape[1] > 0);
+        self.vectorised(
+            #[inline(always)]
+            |plane| {
+                for (i, &x) in numbers.iter().enumerate() {
+                    // SAFETY: the element is the matrix's own, and the caller has it alone.
+                    unsafe { plane.write(plane.address(i, 0).cast_mut(), x) };
                 }
-                (Format::F32, 4) => (0..)
-                    .zip(numbers)
-                    .for_each(|(row, &x)| first.cast::<f32>().add(row).write_unaligned(x as f32)),
-                _ => (i..).zip(numbers).for_each(|(i, &x)| self.set(i, j, x)),
-            }
-        }
+            },
+        );
     }
 
     /// Overwrites element (i, j) with a number of the format.
@@ -244,10 +272,37 @@ impl<'a> Plane<'a> {
     #[inline(always)]
     pub(crate) unsafe fn set(&self, i: usize, j: usize, x: f64) {
         assert!(i < self.shape[0] && j < self.shape[1]);
-        let at = self.address(i, j).cast_mut();
         // SAFETY: the element is the matrix's own, and the caller has it alone.
-        (self.format).store(x, unsafe {
-            slice::from_raw_parts_mut(at, self.format.size())
-        });
+        unsafe { self.write(self.address(i, j).cast_mut(), x) };
+    }
+
+    /// The same as [`set`](Self::set), with an integer in the place of an `f64`.
+    #[inline(always)]
+    pub(crate) unsafe fn set_integer(&self, i: usize, j: usize, n: u64) {
+        assert!(i < self.shape[0] && j < self.shape[1] && self.format == Format::F64);
+        // SAFETY: as in `set`.
+        unsafe {
+            self.address(i, j)
+                .cast_mut()
+                .cast::<u64>()
+                .write_unaligned(n)
+        };
+    }
+
+    /// Writes a number of the format, or the one NaN, at the address of one of its elements.
+    #[inline(always)]
+    unsafe fn write(&self, at: *mut u8, x: f64) {
+        let single = if x.is_nan() { f32::nan() } else { x as f32 };
+        // SAFETY: the caller's promise, and it is written in its own format.
+        unsafe {
+            match self.format {
+                Format::F64 => at.cast::<f64>().write_unaligned(x.canonical()),
+                Format::F32 => at.cast::<f32>().write_unaligned(single),
+                Format::F16 => at.cast::<u16>().write_unaligned(narrow_f16(single)),
+                Format::BF16 => at
+                    .cast::<u16>()
+                    .write_unaligned((single.to_bits() >> 16) as u16),
+            }
+        }
     }
 }

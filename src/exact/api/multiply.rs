@@ -2,8 +2,8 @@
 
 use super::number::Number;
 use super::reduce::or_panic;
-use crate::exact::products::output::{NumbersMut, Update};
 use crate::exact::products::request::{Factor, ProductRequest};
+use crate::exact::sink::{NumbersMut, Update};
 use crate::view::{AsMatrix, AsMatrixMut, AsVector, AsVectorMut, MatrixMut, NdView};
 use crate::view::{Sparse, Vector, VectorMut};
 

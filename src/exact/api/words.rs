@@ -2,9 +2,10 @@
 
 use super::accumulator::Exact;
 use crate::accumulator::Stored;
+use crate::exact::request::statistic::Name;
 use crate::exact::table::Table;
+use crate::exact::total::DIGITS;
 use crate::exact::total::digits::{self, ORDINARY};
-use crate::exact::total::{DIGITS, Total};
 use crate::float::{Float, Format};
 
 /// Whether the words are a valid state. A program in another language may never have set them.
@@ -73,31 +74,19 @@ pub fn round(sum: &Exact<f64>, format: Format) -> f64 {
 
 impl Table {
     /// Adds one part of an entry's sum to `sum`: 0 is the real part, and 1 the imaginary one.
-    ///
-    /// # Panics
-    ///
-    /// If `part` is above 2.
     pub fn add_entry_to(&self, index: usize, part: usize, sum: &mut Exact<f64>) {
-        let (total, words) = (self.entry(index).sums[part], sum.words_mut());
+        let name = if part == 0 {
+            Name::Real
+        } else {
+            Name::Imaginary
+        };
+        let (Some(total), words) = (self.totals(name).get(index), sum.words_mut()) else {
+            return;
+        };
         let (first, held) = total.digits();
         digits::mark(words, ORDINARY | digits::status_of(total.special()));
         for (at, &digit) in (first..).zip(held) {
             digits::add_at(words, at, digit.into());
-        }
-    }
-
-    /// Adds `sum` to the real part of an entry.
-    ///
-    /// # Panics
-    ///
-    /// If there is no such entry.
-    pub fn add_to_entry(&mut self, index: usize, sum: &Exact<f64>) {
-        let (total, words): (&mut Total, _) = (&mut self.sums[0][index], sum.as_words());
-        total.add(digits::special(words[0]));
-        for (at, &digit) in words[1..].iter().enumerate() {
-            if digit != 0 {
-                total.add_at(at, digit.into());
-            }
         }
     }
 }

@@ -109,16 +109,21 @@ impl Ball {
     #[inline(always)]
     #[must_use]
     pub fn plus(self, other: Self) -> Self {
-        let (high, carry) = two_sum(self.high, other.high);
-        if !high.is_finite() {
-            let overflowed = self.high.is_finite() && other.high.is_finite();
-            let is_known = self.is_known() && other.is_known() && !overflowed;
-            return if is_known {
-                Self::exactly(high)
-            } else {
-                Self::UNKNOWN
-            };
+        let sum = self.plus_finite(other);
+        if sum.high.is_finite() {
+            return sum;
         }
+        let overflowed = self.high.is_finite() && other.high.is_finite();
+        match self.is_known() && other.is_known() && !overflowed {
+            true => Self::exactly(sum.high),
+            false => Self::UNKNOWN,
+        }
+    }
+
+    /// The sum, with no branch. Nothing is known of one that is not finite.
+    #[inline(always)]
+    pub(crate) fn plus_finite(self, other: Self) -> Self {
+        let (high, carry) = two_sum(self.high, other.high);
         let (rest, first) = two_sum(other.low, carry);
         let (low, second) = two_sum(self.low, rest);
         let radius = self.radius + (other.radius + (first.abs() + second.abs()));
@@ -235,6 +240,9 @@ impl Ball {
     }
 
     /// The float that a finite number rounds to, if the ball decides that. A true zero is +0.
+    ///
+    /// This is the one decision whether a ball rounds. It makes no calls, so that a loop over it
+    /// runs on the lanes.
     #[inline(always)]
     #[must_use]
     pub fn round(self, format: Format) -> Option<f64> {

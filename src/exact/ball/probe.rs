@@ -9,13 +9,14 @@ pub type Offers = Vec<(usize, Ball)>;
 
 #[cfg(feature = "std")]
 mod slot {
-    use core::cell::RefCell;
+    use core::cell::{Cell, RefCell};
     use core::sync::atomic::AtomicBool;
 
     /// Whether any thread has ever been probed. Until then none looks for its own list.
-    pub(crate) static IN_USE: AtomicBool = AtomicBool::new(false);
+    pub(super) static IN_USE: AtomicBool = AtomicBool::new(false);
 
-    std::thread_local!(pub(crate) static OFFERS: RefCell<Option<super::Offers>> = const { RefCell::new(None) });
+    std::thread_local!(pub(super) static OFFERS: RefCell<Option<super::Offers>> = const { RefCell::new(None) });
+    std::thread_local!(pub(super) static EXACT_OUTPUTS: Cell<u64> = const { Cell::new(0) });
 }
 
 /// Runs `work`, in which no ball of this thread decides its output. So every quick pass is made,
@@ -43,4 +44,16 @@ pub(crate) fn record(offer: Option<(usize, Ball)>) -> bool {
     return slot::OFFERS.with_borrow_mut(|all| all.as_mut().map(|all| all.extend(offer)).is_some());
     #[cfg(not(feature = "std"))]
     offer.is_some()
+}
+
+pub(crate) fn count_exact_output() {
+    #[cfg(feature = "std")]
+    slot::EXACT_OUTPUTS.set(exact_outputs() + 1);
+}
+
+/// How many outputs this thread has had to finish from exact totals.
+#[cfg(feature = "std")]
+#[must_use]
+pub fn exact_outputs() -> u64 {
+    slot::EXACT_OUTPUTS.get()
 }

@@ -9,12 +9,10 @@ use super::keys::{Found, Keys};
 use super::parts::{Failure, Part};
 use super::rows::{Rows, no_memory};
 use crate::error::Error;
-use crate::exact::ball::Ball;
-use crate::exact::reduce::job::Sink;
-use crate::exact::reduce::results::Results;
 use crate::exact::request::Request;
-use crate::exact::request::statistic::{EXTRA, Statistic, Sum, Totals};
-use crate::exact::table::{Table, add_count};
+use crate::exact::request::statistic::Statistic;
+use crate::exact::sink::{Output, Pass, Run, Sink, Strip, climb, offer};
+use crate::exact::table::{SQUARES, Table, add_count};
 use crate::float::{Format, with_default_float_env};
 use crate::memory;
 use crate::threads::pieces;
@@ -64,34 +62,34 @@ impl Rows<'_> {
 }
 
 /// Writes the results of a range of a part's entries.
-fn finish(part: &Part, entries: Range<usize>, results: &Results<'_>) {
-    const RUN: usize = 64;
+fn finish(part: &Part, entries: Range<usize>, output: &Output<'_>) {
+    const TILE: usize = 256;
 
-    let (first, sums) = (part.entries.start, &part.sums[0]);
-    for run in pieces(entries, RUN) {
-        // Real sums and means need little of what the others do. NaN stands for one that needs more.
-        let mut values = [f64::NAN; RUN];
-        if let Some((statistic, format)) = results
-            .real_sums()
-            .filter(|_| !crate::exact::ball::probe::is_on())
-        {
-            for (value, i) in values.iter_mut().zip(run.clone()) {
-                let rounded = match (statistic, sums.ball(i)) {
-                    (Statistic::Sum, ball) => Sum::round(ball, format),
-                    (_, ball) => {
-                        let (sums, count) = ([ball, Ball::ZERO, Ball::ZERO], part.count(i));
-                        Statistic::Mean.finish(&Totals { sums, count }, 0, false, format)
-                    }
-                };
-                *value = rounded.unwrap_or(f64::NAN);
+    let (mut words, mut flags) = ([[0.0; TILE]; 3], [true; TILE]);
+    let has_one_total = part.sums[0].len() > 0 && part.sums[1].len() == 0;
+    for tile in pieces(entries, TILE) {
+        let run = Run {
+            first: part.entries.start + tile.start,
+            stride: 1,
+        };
+        climb(&mut flags[..tile.len()], 1, |pass, pending| {
+            if pass == Pass::Exact {
+                return (pending.iter())
+                    .for_each(|i| output.exact(run.index(i), &part.totals(tile.start + i)));
             }
-            results.put(first + run.start, 1, &values[..run.len()]);
-        }
-        for (value, i) in values.iter().zip(run) {
-            if value.is_nan() && !results.quick(first + i, &part.balls(i)) {
-                results.exact(first + i, &part.totals(i));
+            for (i, entry) in tile.clone().enumerate().take_while(|_| has_one_total) {
+                let ball = part.sums[0].ball(entry);
+                (words[0][i], words[1][i], words[2][i]) = (ball.high, ball.low, ball.radius);
             }
-        }
+            let strip = has_one_total.then(|| Strip {
+                balls: words.each_ref().map(|words| &words[..]),
+                counts: part.counts.get(tile.clone()).unwrap_or_default(),
+                count: 0,
+            });
+            pending.count = offer(output, (run, strip), pending.flags, |i| {
+                part.balls(tile.start + i)
+            });
+        });
     }
 }
 
@@ -120,8 +118,8 @@ impl Request<'_> {
         assert_eq!(Some(out.len()), rows.entries().checked_mul(size));
         let is_counted = statistic.needs_count(self.y.is_some());
         let parts = rows.parts(is_counted, &shape)?;
-        let results = Results::new(out, statistic, format, self.parts());
-        rows.for_entries(&parts, &|part, entries| finish(part, entries, &results));
+        let output = Output::of_bytes(out, statistic, format, self.parts());
+        rows.for_entries(&parts, &|part, entries| finish(part, entries, &output));
         Ok(())
     }
 }
@@ -163,25 +161,28 @@ impl Table {
             is_plain && keys.len() <= FEW && self.shape == [keys.groups] && memory::has_room(0);
         let x = request
             .x
-            .as_f64s()
+            .as_vector()?
+            .as_slice()
             .filter(|x| fits && x.len() == keys.len())?;
         let mut buffer = [0; FEW];
         let (keys, Found::Valid) = keys.load(0, &mut buffer[..x.len()]) else {
             return None;
         };
-        let [sums, _, squares] = &mut self.sums;
         for (index, &x) in keys.iter().map(|&key| key as usize).zip(x) {
-            sums[index].add(x);
-            if self.is_moments {
-                squares[index].add_product(x, x);
-                add_count(&mut self.counts[index], 1, &mut squares[index]);
+            match &mut self.sums {
+                [squares, sums, ..] if self.is_moments => {
+                    sums[index].add(x);
+                    squares[index].add_product(x, x);
+                    add_count(&mut self.counts[index], 1, &mut squares[index]);
+                }
+                [sums, ..] => sums[index].add(x),
             }
         }
         Some(())
     }
 
-    /// As [`add_at`](Self::add_at), for the totals of any statistic but a digest. One that needs a
-    /// count or [`EXTRA`] needs a table of moments.
+    /// As [`add_at`](Self::add_at), for the totals of any statistic but a digest. One that has a
+    /// count, or more totals than a sum, needs a table of moments, whose arrays then hold its own.
     pub(crate) fn add_groups(
         &mut self,
         request: &Request<'_>,
@@ -225,7 +226,8 @@ impl Table {
                 }
                 if is_counted {
                     // SAFETY: as above.
-                    let (counts, squares) = (unsafe { counts.get(entries.clone()) }, totals(EXTRA));
+                    let (counts, squares) =
+                        (unsafe { counts.get(entries.clone()) }, totals(SQUARES));
                     for (i, index) in terms.indices.iter().map(|i| terms.offset + i).enumerate() {
                         add_count(&mut counts[index], terms.kept(i), &mut squares[index]);
                     }
@@ -256,7 +258,7 @@ impl Table {
             if is_counted {
                 // SAFETY: as above.
                 let counts = unsafe { counts.get(own.clone()) };
-                for ((i, count), squares) in entries.zip(counts).zip(totals(EXTRA)) {
+                for ((i, count), squares) in entries.zip(counts).zip(totals(SQUARES)) {
                     add_count(count, part.count(i), squares);
                 }
             }

@@ -5,7 +5,7 @@
 
 use alloc::vec::Vec;
 
-use super::slices::{self, LIMBS, Leftovers, Scatter, WIDTH, unit};
+use super::slices::{self, Cut, LIMBS, Leftovers, WIDTH, unit};
 use crate::exact::ball::{Ball, two_sum};
 use crate::exact::total::Total;
 use crate::float::Float;
@@ -243,7 +243,7 @@ impl LimbArray {
         macro_rules! add {
             ($limbs:expr, $product:expr) => {{
                 let (totals, y) = (&mut self.totals_mut()[offset..], y.unwrap_or(x));
-                slices::add(Scatter::<$limbs, $product> {
+                slices::add(Cut::<$limbs, $product> {
                     totals,
                     indices,
                     x,

@@ -8,11 +8,11 @@
 use alloc::vec::Vec;
 use core::ops::Range;
 
-use super::rows::{Rows, SHORT_ROW, Terms};
+use super::rows::{KeyedBlock, Rows, SHORT_ROW};
 use super::totals::{Indexed, IndexedTotals, SharedGrid};
 use crate::exact::ball::Ball;
-use crate::exact::reduce::results::digest_of;
-use crate::exact::request::statistic::{Statistic, Summand, Totals};
+use crate::exact::reduce::job::digest::digest_of;
+use crate::exact::request::statistic::{MAX_TOTALS, Statistic, Summand, Totals};
 use crate::exact::total::Total;
 use crate::float::with_default_float_env;
 use crate::memory;
@@ -43,12 +43,12 @@ pub(crate) enum Failure {
 /// The totals of a range of entries. Those that the statistic doesn't need are empty.
 pub(crate) struct Part {
     pub(crate) entries: Range<usize>,
-    pub(crate) sums: [IndexedTotals; 3],
+    pub(crate) sums: [IndexedTotals; MAX_TOTALS],
     /// For a digest, these are the digests.
     pub(crate) counts: Vec<u64>,
 }
 
-impl Terms<'_> {
+impl KeyedBlock<'_> {
     /// What they add to one real sum.
     #[inline(always)]
     pub(crate) fn of(&self, term: &Summand) -> Indexed<'_> {
@@ -86,7 +86,7 @@ fn tally(counts: &mut [u64], indices: &[usize], worth: impl Fn(usize) -> u64) {
 impl Part {
     fn zeros(rows: &Rows<'_>, groups: &Range<usize>, is_counted: bool) -> Option<Self> {
         let entries = groups.start * rows.width..groups.end * rows.width;
-        let mut sums: [IndexedTotals; 3] = Default::default();
+        let mut sums: [IndexedTotals; MAX_TOTALS] = Default::default();
         for (i, totals) in sums.iter_mut().enumerate() {
             if rows.recipe.iter().any(|term| term.total == i) {
                 *totals = IndexedTotals::zeros(entries.len())?;
@@ -102,7 +102,7 @@ impl Part {
         })
     }
 
-    fn add(&mut self, rows: &Rows<'_>, terms: &Terms<'_>, grids: &[SharedGrid; 3]) {
+    fn add(&mut self, rows: &Rows<'_>, terms: &KeyedBlock<'_>, grids: &[SharedGrid; MAX_TOTALS]) {
         if let Some(counts @ [_, ..]) = self.counts.get_mut(terms.offset..) {
             let ([re, im, ..], indices) = (terms.block.streams, terms.indices);
             match (rows.statistic, terms.block.kept) {
@@ -137,7 +137,7 @@ impl Part {
 
     #[inline(always)]
     pub(crate) fn balls(&self, i: usize) -> Totals<Ball> {
-        let mut sums = [Ball::ZERO; 3];
+        let mut sums = [Ball::ZERO; MAX_TOTALS];
         for (ball, totals) in sums.iter_mut().zip(&self.sums) {
             if i < totals.len() {
                 *ball = totals.ball(i);
@@ -148,7 +148,7 @@ impl Part {
     }
 
     pub(crate) fn totals(&self, i: usize) -> Totals<Total> {
-        let mut sums = [Total::ZERO; 3];
+        let mut sums = [Total::ZERO; MAX_TOTALS];
         for (total, totals) in sums.iter_mut().zip(&self.sums) {
             if i < totals.len() {
                 totals.add_into(i, total);

@@ -30,7 +30,7 @@ pub(crate) const SHORT_ROW: usize = 16;
 const BETWEEN_STOPS: usize = 1 << 20;
 
 /// Terms, of which number i belongs to the entry `offset + indices[i]`.
-pub(crate) struct Terms<'a> {
+pub(crate) struct KeyedBlock<'a> {
     pub(crate) offset: usize,
     pub(crate) indices: &'a [usize],
     pub(crate) block: Block<'a, &'a [f64], MAX_STREAMS>,
@@ -131,7 +131,7 @@ impl<'a> Rows<'a> {
         &self,
         rows: Range<usize>,
         groups: Range<usize>,
-        take: &mut dyn FnMut(Terms<'_>),
+        take: &mut dyn FnMut(KeyedBlock<'_>),
     ) -> bool {
         let mut reader = Reader::new(&self.operands, &self.streams);
         let mut until_stop = BETWEEN_STOPS;
@@ -186,7 +186,7 @@ impl<'a> Rows<'a> {
             if self.by_columns {
                 for (offset, origin) in self.across.each(0..self.width).enumerate() {
                     let mut take = |block: Block<'_, &[f64], MAX_STREAMS>| {
-                        take(Terms {
+                        take(KeyedBlock {
                             offset,
                             indices: starts,
                             block,
@@ -225,7 +225,7 @@ impl<'a> Rows<'a> {
                     number(&starts[done..], self.width, terms.start, indices);
                     let range = first + terms.start..first + terms.end;
                     read(&mut reader, [0; _], &self.all, range, &mut |block| {
-                        take(Terms {
+                        take(KeyedBlock {
                             offset: 0,
                             indices,
                             block,

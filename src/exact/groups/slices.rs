@@ -75,7 +75,7 @@ fn ones(mut bits: u64) -> impl Iterator<Item = usize> {
 
 /// Terms x·`scales[0]`, or with `PRODUCT` their products with y·`scales[1]`, and the totals of `N`
 /// limbs that their indices name. The scales are normal powers of two, or their negatives.
-pub(crate) struct Scatter<'a, const N: usize, const PRODUCT: bool> {
+pub(crate) struct Cut<'a, const N: usize, const PRODUCT: bool> {
     pub(crate) totals: &'a mut [[u64; N]],
     pub(crate) indices: &'a [usize],
     pub(crate) x: &'a [f64],
@@ -84,16 +84,14 @@ pub(crate) struct Scatter<'a, const N: usize, const PRODUCT: bool> {
 }
 
 /// Adds the terms that are on the grid.
-pub(crate) fn add<const N: usize, const PRODUCT: bool>(
-    terms: Scatter<'_, N, PRODUCT>,
-) -> Leftovers {
+pub(crate) fn add<const N: usize, const PRODUCT: bool>(terms: Cut<'_, N, PRODUCT>) -> Leftovers {
     dispatch_narrow(terms)
 }
 
 #[repr(C, align(32))]
 struct Aligned<T>(T);
 
-impl<const N: usize, const PRODUCT: bool> Kernel<f64> for Scatter<'_, N, PRODUCT> {
+impl<const N: usize, const PRODUCT: bool> Kernel<f64> for Cut<'_, N, PRODUCT> {
     type Output = Leftovers;
 
     #[inline(always)]
@@ -164,7 +162,7 @@ impl<const N: usize, const PRODUCT: bool> Kernel<f64> for Scatter<'_, N, PRODUCT
                 ones(bits).for_each(|i| slices[i] = [0.0; N]);
                 off_grid[range.start / CHUNK] = bits;
             }
-            scatter(totals, indices, slices, &mut seen);
+            add_slices(totals, indices, slices, &mut seen);
         }
         let any_full = seen.iter().any(|word| word >> 63 != 0);
         Leftovers { off_grid, any_full }
@@ -255,7 +253,7 @@ fn exchange<V: Lanes<Lane = f64>>(vectors: &mut [V], [i, j]: [usize; 2], distanc
 /// Adds each term's slices to its total, and the bits of the new limbs to `seen`. The compiler
 /// makes one vector of each array.
 #[inline(always)]
-fn scatter<const N: usize>(
+fn add_slices<const N: usize>(
     totals: &mut [[u64; N]],
     indices: &[usize],
     slices: &[[f64; N]],

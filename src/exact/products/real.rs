@@ -1,35 +1,131 @@
-//! One part of a product, and sharing it among threads.
+//! One part of a product: its operands, its sink, and sharing it among threads.
 
-use alloc::vec::Vec;
+use smallvec::SmallVec;
 
-use super::output::Target;
+use crate::exact::ball::Ball;
+use crate::exact::quick::lanes::LANES;
+use crate::exact::request::statistic::Totals;
 use crate::exact::request::{Numbers, Stop};
+use crate::exact::sink::{Run, Sink, Strip, offer};
+use crate::exact::total::Total;
 use crate::threads::{self, Claims, Plan};
 use crate::walk::Plane;
+
+/// A product of real matrices. Each part of a complex product is the sum of two.
+#[derive(Clone, Copy)]
+pub(crate) struct Pair<'a> {
+    /// For a sparse matrix, its values as one column.
+    pub(crate) a: Plane<'a>,
+    pub(crate) b: Plane<'a>,
+}
+
+impl<'a> Pair<'a> {
+    /// The products that make up one part of A·B.
+    pub(crate) fn all(a: &'a Numbers<'_>, b: &'a Numbers<'_>, part: usize) -> SmallVec<[Self; 2]> {
+        let pair = |a_part: usize| {
+            let b_part = part ^ a_part;
+            (b_part < b.parts).then(|| Self {
+                a: Plane::new(a.operand(), a_part).negated(a_part + b_part == 2),
+                b: Plane::new(b.operand(), b_part),
+            })
+        };
+        (0..a.parts).filter_map(pair).collect()
+    }
+
+    pub(crate) fn t(self) -> Self {
+        Self {
+            a: self.b.t(),
+            b: self.a.t(),
+        }
+    }
+}
 
 /// A sum of products of real matrices, and where it goes.
 pub(crate) struct RealProduct<'a> {
     /// One or two, of the same shapes and formats.
-    pub(crate) pairs: Vec<Pair<'a>>,
-    pub(crate) target: Target<'a>,
+    pub(crate) pairs: &'a [Pair<'a>],
+    /// Those of the transpose, if it is dense.
+    pub(crate) transposes: &'a [Pair<'a>],
+    /// m, k and n, for an m×k matrix times a k×n one.
+    pub(crate) shape: [usize; 3],
+    pub(crate) sink: &'a dyn Sink,
+    /// How the sink's index of an output moves down a column, and along a row.
+    pub(crate) strides: [usize; 2],
     pub(crate) parallel: bool,
     pub(crate) stop: Option<Stop<'a>>,
 }
 
-impl RealProduct<'_> {
-    /// m, k and n, for an m×k matrix times a k×n one.
-    pub(crate) fn shape(&self) -> [usize; 3] {
-        let [m, n] = self.target.plane.shape;
-        [m, self.pairs[0].b.shape[0], n]
-    }
+/// The words for one of the three arrays of a strip of so many balls: whole vectors, and one more
+/// that keeps the arrays from sharing their cache sets.
+pub(crate) fn strip_words(balls: usize) -> usize {
+    balls.next_multiple_of(LANES) + LANES
+}
 
+/// The start of each array of a strip, in whole vectors.
+#[inline(always)]
+pub(crate) fn first_balls<'a>(balls: &'a mut [&mut [f64]; 3], len: usize) -> [&'a mut [f64]; 3] {
+    balls.each_mut().map(
+        #[inline(always)]
+        |words| &mut words[..len.next_multiple_of(LANES)],
+    )
+}
+
+/// Makes known the balls whose high is Inf or NaN. That is right if they were measured, and no
+/// factor was so large that a finite sum could overflow.
+pub(crate) fn trust_specials([highs, _, radii]: [&mut [f64]; 3]) {
+    let specials = highs.iter().zip(radii).filter(|ball| !ball.0.is_finite());
+    specials.for_each(|ball| *ball.1 = 0.0);
+}
+
+impl RealProduct<'_> {
     /// The transpose of a dense product.
     pub(crate) fn t(&self) -> Self {
+        let ([m, k, n], [down, across]) = (self.shape, self.strides);
         Self {
-            pairs: self.pairs.iter().map(|pair| pair.t()).collect(),
-            target: self.target.t(),
+            pairs: self.transposes,
+            transposes: self.pairs,
+            shape: [n, k, m],
+            strides: [across, down],
             ..*self
         }
+    }
+
+    /// The sink's index of output (i, j).
+    #[inline(always)]
+    pub(crate) fn index(&self, [i, j]: [usize; 2]) -> usize {
+        i * self.strides[0] + j * self.strides[1]
+    }
+
+    /// Offers the balls of the outputs from `at` down that are `pending`, and counts those left.
+    #[inline(never)]
+    pub(crate) fn offer(
+        &self,
+        at: [usize; 2],
+        balls: &[&mut [f64]; 3],
+        pending: &mut [bool],
+    ) -> usize {
+        let run = Run {
+            first: self.index(at),
+            stride: self.strides[0] as isize,
+        };
+        let balls @ [highs, lows, radii] = balls.each_ref().map(|words| &**words);
+        let strip = Strip {
+            balls,
+            counts: &[],
+            count: 0,
+        };
+        offer(self.sink, (run, Some(strip)), pending, |i| {
+            Totals::of(Ball {
+                high: highs[i],
+                low: lows[i],
+                radius: radii[i],
+            })
+        })
+    }
+
+    /// Finishes an output from its exact total.
+    pub(crate) fn finish(&self, at: [usize; 2], total: Total) {
+        self.sink.exact(self.index(at), &Totals::of(total));
     }
 
     pub(crate) fn is_stopped(&self) -> bool {
@@ -57,36 +153,6 @@ impl RealProduct<'_> {
         match Plan::new(self.parallel, len, bytes.max(1)) {
             Some(plan) => plan.fold(work, drop),
             None => work(&mut core::iter::once(0..len)),
-        }
-    }
-}
-
-/// A product of real matrices. Each part of a complex product is the sum of two.
-#[derive(Clone, Copy)]
-pub(crate) struct Pair<'a> {
-    /// For a sparse matrix, its values as one column.
-    pub(crate) a: Plane<'a>,
-    pub(crate) b: Plane<'a>,
-}
-
-impl<'a> Pair<'a> {
-    /// The products that make up one part of A·B.
-    pub(crate) fn all(a: &'a Numbers<'_>, b: &'a Numbers<'_>, part: usize) -> Vec<Self> {
-        let pair = |a_part: usize| {
-            let b_part = part ^ a_part;
-            (b_part < b.parts).then(|| Self {
-                a: Plane::new(a.operand(), a_part).negated(a_part + b_part == 2),
-                b: Plane::new(b.operand(), b_part),
-            })
-        };
-        (0..a.parts).filter_map(pair).collect()
-    }
-
-    /// The transpose of a dense product.
-    pub(crate) fn t(self) -> Self {
-        Self {
-            a: self.b.t(),
-            b: self.a.t(),
         }
     }
 }

@@ -2,15 +2,15 @@
 
 use alloc::format;
 use alloc::string::String;
+use core::ops::Range;
 
 use super::dense::{blocks, gemv};
-use super::output::{NumbersMut, Update};
-use super::real::Pair;
-use super::real::RealProduct;
+use super::real::{Pair, RealProduct};
 use super::sparse::{columns, rows};
 use crate::exact::reduce::job::Job;
 use crate::exact::request::statistic::Statistic;
 use crate::exact::request::{Numbers, Request, Stop};
+use crate::exact::sink::{NumbersMut, Output, Sink, Update};
 use crate::float::with_default_float_env;
 use crate::view::{NdView, Pattern, element_count};
 
@@ -113,7 +113,7 @@ impl<'a> ProductRequest<'a> {
     }
 
     /// The terms of a dense A·B that has been checked, as those of a [`Statistic::Dot`] with m×n
-    /// outputs. [`NumbersMut::sink`] makes results of their totals.
+    /// outputs.
     #[expect(unsafe_code)]
     pub(crate) fn terms(&self) -> Option<Request<'a>> {
         let Factor::Dense(a) = &self.a else {
@@ -147,39 +147,65 @@ impl<'a> ProductRequest<'a> {
     ///
     /// As [`check`](Self::check) gives them. Nothing is then written.
     pub fn run(&self, mut out: NumbersMut<'_>) -> Result<(), String> {
-        let [m, k, n] = self.check(&out)?;
-        let output = out.sink(self.update);
-        if m == 0 || n == 0 {
-            return Ok(());
-        }
-        let method = |product: &RealProduct<'_>| match &self.a {
-            Factor::Sparse(pattern, _) if pattern.by_rows => {
-                rows::multiply(product, pattern);
-                true
-            }
-            Factor::Sparse(pattern, _) => {
-                columns::multiply(product, pattern);
-                true
-            }
-            Factor::Dense(_) if blocks::suits([m, k, n]) => {
-                blocks::multiply(product);
-                true
-            }
-            Factor::Dense(_) => output.targets().len() == 1 && gemv::multiply(product),
-        };
-        let is_done = with_default_float_env(|| {
-            output.targets().iter().enumerate().all(|(part, &target)| {
-                method(&RealProduct {
-                    pairs: Pair::all(self.values(), &self.b, part),
-                    target,
-                    parallel: self.parallel,
-                    stop: self.stop,
-                })
-            })
-        });
-        if !is_done && let Some(terms) = self.terms() {
-            Job::new(&terms, Statistic::Dot, false)?.run(&output);
-        }
+        let shape = self.check(&out)?;
+        let output = Output::of_product(&mut out, self.update);
+        self.run_into(
+            shape,
+            &output,
+            |part| output.part(part),
+            output.leans_to_columns(),
+        );
         Ok(())
+    }
+
+    /// The request for a block of the outputs of a dense product that has been checked.
+    pub(crate) fn block(&self, rows: Range<usize>, cols: Range<usize>) -> Self {
+        let mut block = self.clone();
+        if let Factor::Dense(a) = &mut block.a {
+            a.view = a.view.clone().slice(0, rows);
+        }
+        if block.b.view.shape().len() == 2 {
+            block.b.view = block.b.view.slice(1, cols);
+        }
+        block
+    }
+
+    /// Gives `sink` every output of a product that has been checked, or gives each `part` of them
+    /// to a real sink. The sink may be quickest to fill `by_columns`.
+    pub(crate) fn run_into<S: Sink>(
+        &self,
+        shape: [usize; 3],
+        sink: &S,
+        part: impl Fn(usize) -> S,
+        by_columns: bool,
+    ) {
+        let ([m, _, n], parts) = (shape, self.values().parts.max(self.b.parts));
+        let multiply = |product: &RealProduct<'_>| {
+            match &self.a {
+                Factor::Sparse(pattern, _) if pattern.by_rows => rows::multiply(product, pattern),
+                Factor::Sparse(pattern, _) => columns::multiply(product, pattern),
+                Factor::Dense(_) if blocks::suits(shape) => blocks::multiply(product, by_columns),
+                Factor::Dense(_) => return parts == 1 && gemv::multiply(product),
+            }
+            true
+        };
+        let multiply_part = |which| {
+            let pairs = Pair::all(self.values(), &self.b, which);
+            multiply(&RealProduct {
+                pairs: &pairs,
+                transposes: &[pairs[0], pairs[pairs.len() - 1]].map(Pair::t)[..pairs.len()],
+                shape,
+                sink: &part(which),
+                strides: [n, 1],
+                parallel: self.parallel,
+                stop: self.stop,
+            })
+        };
+        let is_done = m == 0 || n == 0 || with_default_float_env(|| (0..parts).all(multiply_part));
+        if !is_done && let Some(terms) = self.terms() {
+            Job::new(&terms, Statistic::Dot, false)
+                .expect("the shapes have been checked")
+                .run(0..m * n, sink);
+        }
     }
 }

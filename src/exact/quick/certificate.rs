@@ -83,18 +83,18 @@ fn by_slices<R: Float>(x: &[R], y: Option<&[R]>, is_streamed: bool) -> Ball {
     let (mut total, mut guess, mut retried) = (None::<Ball>, first_guess(x, y, is_dot), false);
     while !x.is_empty() {
         let limit = guess.clamp(LOWEST_LIMIT, HIGHEST_LIMIT);
-        let terms = Terms {
+        let operands = Operands {
             x,
             y,
             limit,
             is_streamed,
         };
         let block = match is_dot {
-            true => dispatch(Pass::<R, true, true>(terms)),
+            true => dispatch(Pass::<R, true, true>(operands)),
             false if R::BITS == 64 && has_long_fractions(x) => {
-                dispatch(Pass::<R, false, false>(terms))
+                dispatch(Pass::<R, false, false>(operands))
             }
-            false => dispatch(Pass::<R, false, true>(terms)),
+            false => dispatch(Pass::<R, false, true>(operands)),
         };
         let (done, factors) = (&x[..block.len], is_dot.then_some(&y[..block.len]));
         // The limit falls slowly, so that a few large terms don't cause many retries.
@@ -225,7 +225,7 @@ impl<R: Float> Kernel<f64> for PlainSum<'_, R> {
     }
 }
 
-struct Terms<'a, R> {
+struct Operands<'a, R> {
     x: &'a [R],
     y: &'a [R],
     limit: i32,
@@ -233,14 +233,14 @@ struct Terms<'a, R> {
 }
 
 /// Splits as many elements as the lanes can endure. With `WATCH` it sees whether they leave anything.
-struct Pass<'a, R, const DOT: bool, const WATCH: bool>(Terms<'a, R>);
+struct Pass<'a, R, const DOT: bool, const WATCH: bool>(Operands<'a, R>);
 
 impl<R: Float, const DOT: bool, const WATCH: bool> Kernel<f64> for Pass<'_, R, DOT, WATCH> {
     type Output = Block;
 
     #[inline(always)]
     fn run<V: Lanes<Lane = f64>>(self) -> Block {
-        let Terms {
+        let Operands {
             x,
             y,
             limit,

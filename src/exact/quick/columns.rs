@@ -22,6 +22,7 @@
 
 use alloc::vec;
 use alloc::vec::Vec;
+use core::ops::Range;
 
 use super::panel::Accumulation;
 use super::scan;
@@ -128,25 +129,12 @@ impl Balls {
         self.caveats.checked(high, Ball { high, low, radius })
     }
 
-    /// All the balls, likewise.
+    /// The highs, the lows and the radii of these outputs, likewise, unless underflow must still be
+    /// allowed for. One whose high is not finite means nothing.
     #[inline(always)]
-    pub(crate) fn iter(&self) -> impl ExactSizeIterator<Item = Ball> {
-        let [highs, lows, radii] =
-            [0, 1, 2].map(|word| &self.words[word * self.stride..][..self.len()]);
-        let (lanes, caveats) = (highs.iter().zip(lows).zip(radii), self.caveats);
-        lanes.map(
-            #[inline(always)]
-            move |((&high, &low), &radius)| caveats.checked(high, Ball { high, low, radius }),
-        )
-    }
-
-    /// The highs and the lows, likewise, if they show that nothing was lost in any lane.
-    #[inline(always)]
-    pub(crate) fn exact_parts(&self) -> Option<[&[f64]; 2]> {
-        let [highs, lows, radii] =
-            [0, 1, 2].map(|word| &self.words[word * self.stride..][..self.len()]);
-        let are_zero = |radii: &[f64]| radii.iter().fold(0, |any, radius| any | radius.bits()) == 0;
-        (!self.caveats.has_tiny && radii.chunks(64).all(are_zero)).then_some([highs, lows])
+    pub(crate) fn lanes(&self, outputs: Range<usize>) -> Option<[&[f64]; 3]> {
+        let words = |word: usize| &self.words[word * self.stride..][outputs.clone()];
+        (self.caveats.underflow == 0.0).then(|| [words(0), words(1), words(2)])
     }
 
     /// Leaves the balls in the lanes. No terms may follow.
@@ -165,10 +153,8 @@ impl Balls {
     pub(crate) fn merge(&mut self, mut other: Self) {
         self.end();
         other.end();
-        self.totals = self
-            .iter()
-            .zip(other.iter())
-            .map(|(ours, theirs)| ours.plus(theirs))
+        self.totals = (0..self.len())
+            .map(|i| self.get(i).plus(other.get(i)))
             .collect();
     }
 

@@ -11,13 +11,6 @@ pub(crate) const LANES: usize = MAX_LANES / 2;
 /// More than underflow can take from the errors of 2^50 products.
 pub(crate) const UNDERFLOW: f64 = f64::MIN_POSITIVE;
 
-/// The words from the first that begins a cache line. That leaves out at most `LANES`.
-#[inline(always)]
-pub(crate) fn on_a_line(words: &mut [f64]) -> &mut [f64] {
-    let skip = words.as_ptr().align_offset(64).min(LANES);
-    &mut words[skip..]
-}
-
 /// x·y rounded, and the error of that, which is exact unless it underflows.
 #[inline(always)]
 pub(crate) fn split_product<V: Lanes<Lane = f64>>(x: V, y: V) -> (V, V) {

@@ -4,7 +4,7 @@
 //! |---|---|
 //! | `certificate` | One long run of terms |
 //! | `columns`, with `panel` | Many outputs side by side, one in each lane |
-//! | `lanes` | The same for products with one vector |
+//! | `matvec`, with `lanes` | The same for a matrix times one vector |
 //! | `tile`, with `lines` | A block of a dense matrix product |
 //! | `segments` | The short rows of a sparse matrix |
 
@@ -16,7 +16,8 @@ pub(crate) mod lanes;
 pub(crate) mod panel;
 
 pub(crate) mod columns;
-pub(crate) mod lines;
+pub(crate) mod matvec;
 pub(crate) mod tile;
 
+pub(crate) mod lines;
 pub(crate) mod segments;

@@ -13,11 +13,9 @@
 //! for each row:  high, low = sums[end] - sums[start] - (the bits of so many offsets), as floats
 //! ```
 
-use alloc::vec;
-use alloc::vec::Vec;
 use core::ops::Range;
 
-use super::lanes::{LANES, LaneBalls, on_a_line, split_product, unit_of};
+use super::lanes::{LANES, LaneBalls, split_product, unit_of};
 use super::split::{limit_of, magnitude};
 use super::tile::level_ratio;
 use crate::exact::ball::Ball;
@@ -47,27 +45,30 @@ pub(crate) struct Segments<'a> {
 }
 
 /// What [`Slice`] keeps from call to call.
-pub(crate) struct Scratch {
+pub(crate) struct RunningSums<'a> {
     /// The bits of the running sums of both slices, from word `2 * LANES - 1` on.
-    sums: [Vec<f64>; 2],
+    sums: [&'a mut [f64]; 2],
     /// The same at the start of each row, and at the end of the last.
-    at_rows: [Vec<u64>; 2],
+    at_rows: [&'a mut [u64]; 2],
     /// The exponent of the next bound.
     guess: i32,
 }
 
-impl Scratch {
-    pub(crate) fn new(entries: usize, rows: usize) -> Self {
+impl<'a> RunningSums<'a> {
+    /// How many more words than entries the sums need.
+    pub(crate) const SPARE: usize = 3 * LANES;
+
+    pub(crate) fn new(sums: [&'a mut [f64]; 2], at_rows: [&'a mut [f64]; 2]) -> Self {
         Self {
-            sums: [(); 2].map(|()| vec![0.0; entries + 4 * LANES]),
-            at_rows: [(); 2].map(|()| vec![0; rows + 1]),
+            sums,
+            at_rows: at_rows.map(bytemuck::cast_slice_mut),
             guess: 0,
         }
     }
 }
 
 /// Adds each row's products to its ball, by slices.
-pub(crate) struct Slice<'a> {
+pub(crate) struct Slice<'a, 's> {
     pub(crate) segments: Segments<'a>,
     /// The vector that the elements of x are to be gathered from, unless they have been.
     pub(crate) source: Option<&'a [f64]>,
@@ -75,10 +76,10 @@ pub(crate) struct Slice<'a> {
     pub(crate) is_whole: bool,
     /// All the values. Those that come next are fetched meanwhile.
     pub(crate) values: &'a Plane<'a>,
-    pub(crate) scratch: &'a mut Scratch,
+    pub(crate) sums: &'a mut RunningSums<'s>,
 }
 
-impl Kernel<f64> for Slice<'_> {
+impl Kernel<f64> for Slice<'_, '_> {
     type Output = ();
 
     #[inline(always)]
@@ -92,16 +93,16 @@ impl Kernel<f64> for Slice<'_> {
             balls,
         } = self.segments;
         let (
-            Scratch {
+            RunningSums {
                 sums: [upper, lower],
                 at_rows,
                 guess,
             },
             len,
-        ) = (self.scratch, rows.len());
+        ) = (self.sums, rows.len());
         let [highs, lows, radii] = balls;
         let (highs, lows, radii) = (&mut highs[..len], &mut lows[..len], &mut radii[..len]);
-        let (upper, lower, values) = (on_a_line(upper), on_a_line(lower), *self.values);
+        let (upper, lower, values) = (&mut **upper, &mut **lower, *self.values);
         let offsets = loop {
             let bound = 6.0 * f64::pow2(*guess);
             let offsets = [bound, bound * level_ratio(ENTRIES)];

@@ -17,11 +17,12 @@ use crate::exact::ball::Ball;
 use crate::exact::quick::split::limit_of;
 use crate::exact::request::Request;
 use crate::exact::request::statistic::{Statistic, Sum};
+use crate::exact::sink::{Output, Run};
 use crate::exact::total::Total;
 use crate::float::{Float, Format};
 use crate::simd::{Kernel, Lanes, MAX_LANES, dispatch_narrow, prefetch};
 use crate::threads::{self, Plan, pieces};
-use crate::view::{Disjoint, PerAxis};
+use crate::view::PerAxis;
 use crate::walk::{Nest, OUT, Offsets};
 
 /// The most terms in a block, which fixes how far apart the two grids are.
@@ -214,15 +215,15 @@ impl Request<'_> {
         if self.y.is_some() {
             return Err("a cumulative sum takes no weights".into());
         }
-        let (mut axes, mut size) = (
-            PerAxis::from_iter(self.operands().axes()),
-            self.output_size(Statistic::Sum, format),
-        );
+        let (mut axes, mut len) = (PerAxis::from_iter(self.operands().axes()), 1usize);
         for axis in axes.iter_mut().rev() {
-            axis.strides[OUT] = size as isize;
-            size = size.saturating_mul(axis.len);
+            axis.strides[OUT] = len as isize;
+            len *= axis.len;
         }
-        assert_eq!(out.len(), size);
+        assert_eq!(
+            Some(out.len()),
+            len.checked_mul(self.output_size(Statistic::Sum, format))
+        );
         if out.is_empty() {
             // There may be any number of lines with no terms.
             return Ok(());
@@ -238,10 +239,10 @@ impl Request<'_> {
             job: &job,
             parts: self.parts().0,
             format,
-            stride: along.strides[OUT] as usize,
-            out: Disjoint::new(out),
+            stride: along.strides[OUT],
+            out: Output::of_bytes(out, Statistic::Sum, format, self.parts()),
         };
-        job.for_tiles(&|outputs, parallel| {
+        job.for_tiles(0..job.outputs.len(), &|outputs, parallel| {
             for outputs in pieces(outputs, 64) {
                 lines.write_all(&Vec::from_iter(job.outputs.each(outputs)), parallel);
             }
@@ -254,9 +255,9 @@ struct Lines<'a> {
     job: &'a Job<'a>,
     parts: usize,
     format: Format,
-    /// The bytes between neighbours in a line of the output.
-    stride: usize,
-    out: Disjoint<'a, u8>,
+    /// How the output's index moves along a line.
+    stride: isize,
+    out: Output<'a>,
 }
 
 impl Lines<'_> {
@@ -299,33 +300,27 @@ impl Lines<'_> {
         );
     }
 
-    #[expect(unsafe_code)]
     fn write(&self, lines: &[Offsets], terms: Range<usize>, mut sums: Vec<Running>) {
         let mut scratch = alloc::vec![0.0; 2 * (BLOCK.min(terms.len()) + SPARE)];
-        let size = self.format.size();
-        let piece = if lines.len() > 1 && self.stride > 16 {
-            BLOCK / 4
-        } else {
-            BLOCK
-        };
+        let piece =
+            if lines.len() > 1 && self.stride as usize * self.parts * self.format.size() > 16 {
+                BLOCK / 4
+            } else {
+                BLOCK
+            };
         for terms in pieces(terms, piece).take_while(|_| !self.job.is_stopped()) {
             self.job.read::<f64>(lines, terms.clone(), |line, block| {
                 // A piece is one run, within the reader's capacity.
                 assert_eq!(block.len, terms.len());
                 for (part, x) in block.streams[..self.parts].iter().enumerate() {
-                    let prefixes = sums[line * self.parts + part].add(x, self.format, &mut scratch);
-                    let first = lines[line][OUT] as usize + terms.start * self.stride + part * size;
-                    // SAFETY: each piece of each line goes to one thread.
-                    let bytes = |at: usize, len| unsafe { self.out.get(at..at + len) };
-                    if self.stride == size {
-                        self.format
-                            .store_all(prefixes, bytes(first, size * x.len()));
-                        continue;
-                    }
-                    for (i, &prefix) in prefixes.iter().enumerate() {
-                        self.format
-                            .store(prefix, bytes(first + i * self.stride, size));
-                    }
+                    let (sum, out) = (&mut sums[line * self.parts + part], self.out.part(part));
+                    let first = lines[line][OUT] as usize + terms.start * self.stride as usize;
+                    let run = Run {
+                        first,
+                        stride: self.stride,
+                    };
+                    out.put(run, sum.add(x, self.format, &mut scratch));
+                    out.is_probed(run.index(x.len() - 1), sum.ball);
                 }
             });
         }

@@ -1,15 +1,27 @@
-//! The choice of path, and the table through which it is compiled once, in this crate.
+//! One sum of whole real vectors, with no planning: `exact::sum` and `exact::dot`, `Exact`, and
+//! the one gate by which a small request in any language takes the same path.
 
 use crate::accumulator::form::Wide;
 use crate::exact::ball::Ball;
 use crate::exact::quick::certificate;
-use crate::exact::request::statistic::Sum;
-use crate::exact::total::digits;
-use crate::exact::total::extract;
+use crate::exact::request::Request;
+use crate::exact::request::statistic::{Statistic, Sum, Totals};
+use crate::exact::sink::{Pass, Sink, Wants, climb};
+use crate::exact::total::{Total, digits, extract};
 use crate::float::{Element, Family, Format};
 use crate::threads::{Claims, Plan};
 use crate::walk::{Operation, Reduction};
 
+/// Longer vectors are worth planning for, with threads and chances to stop.
+const SMALL: usize = 1 << 13;
+
+/// A sum of fewer terms than this is often a tie, which only an exact ball decides.
+pub(super) const SHORT_SUM: usize = 64;
+
+/// Up to so many terms, measuring what they lose is quicker than the exact pass.
+const MEASURED: usize = 32;
+
+/// The functions for one type. Calling through them compiles the kernels once, in this crate.
 pub(crate) struct Entries<R> {
     /// Adds the terms to a state. The flag, here and below, allows rayon's threads.
     pub(crate) add: fn(&mut [i64], &Reduction<'_>, bool),
@@ -37,16 +49,135 @@ pub(crate) fn entries<R: Wide>() -> &'static Entries<R> {
     R::select::<Tables>(&F32, &F64, &F32, &F64)
 }
 
-fn round<R: Wide>(reduction: &Reduction<'_>, parallel: bool) -> R {
-    let ball = enclose::<R>(reduction, parallel);
-    match Sum::round(ball, Format::of::<R>()) {
-        Some(rounded) => R::narrow(rounded).canonical(),
-        None => {
-            let mut words = R::EMPTY;
-            add::<R>(words.as_mut(), reduction, parallel);
-            digits::value(words.as_ref())
+/// A request that has passed the gate. It has one output, with one total.
+pub(crate) struct Small<'a> {
+    reduction: Reduction<'a>,
+    is_single: bool,
+}
+
+impl Request<'_> {
+    /// The gate: the request as a small problem, if it is one. It then needs no other check.
+    #[inline(always)]
+    pub(crate) fn small(&self, statistic: Statistic) -> Option<Small<'_>> {
+        let is_single = self.x.format == Format::F32;
+        let reduction = match is_single {
+            _ if !self.takes_whole_vector() => None,
+            true => self.as_reduction::<f32>(statistic),
+            false => self.as_reduction::<f64>(statistic),
+        }?;
+        Some(Small {
+            reduction,
+            is_single,
+        })
+    }
+
+    #[inline(always)]
+    fn as_reduction<R: Wide>(&self, statistic: Statistic) -> Option<Reduction<'_>> {
+        let x = self.x.as_vector::<R>().filter(|x| x.len() <= SMALL)?;
+        let y = match (statistic, &self.y) {
+            (Statistic::Sum | Statistic::Mean, None) => {
+                return Some(Reduction::unary(Operation::Sum, x));
+            }
+            (Statistic::Norm, None) => x,
+            (Statistic::Sum | Statistic::Dot | Statistic::Dotc, Some(y)) => y.as_vector()?,
+            _ => return None,
+        };
+        (x.len() == y.len()).then(|| Reduction::binary(Operation::Dot, x, y))
+    }
+}
+
+impl Small<'_> {
+    /// Gives `sink` the output, whose index is 0.
+    #[inline(always)]
+    pub(crate) fn run(&self, sink: &impl Sink) {
+        let (count, is_tight) = (self.reduction.len() as u64, sink.wants() == Wants::Tight);
+        let quick = |ball| {
+            sink.quick(
+                0,
+                &Totals {
+                    count,
+                    ..Totals::of(ball)
+                },
+            )
+        };
+        let exact = || sink.exact(0, &self.totals());
+        match self.is_single {
+            true => passes::<f32>(&self.reduction, false, is_tight, quick, exact),
+            false => passes::<f64>(&self.reduction, false, is_tight, quick, exact),
         }
     }
+
+    /// The exact pass.
+    #[inline(never)]
+    pub(crate) fn totals(&self) -> Totals<Total> {
+        let (reduction, len) = (&self.reduction, self.reduction.len());
+        let mut totals = Totals::<Total> {
+            count: len as u64,
+            ..Totals::default()
+        };
+        reduction.read(0..len, &mut |x, y| {
+            totals.sums[0].add_all(x, (reduction.operation == Operation::Dot).then_some(y));
+        });
+        totals
+    }
+}
+
+fn round<R: Wide>(reduction: &Reduction<'_>, parallel: bool) -> R {
+    let result = core::cell::Cell::new(R::ZERO);
+    let quick = |ball| {
+        let rounded = Sum::round(ball, Format::of::<R>());
+        rounded
+            .inspect(|&x| result.set(R::narrow(x).canonical()))
+            .is_some()
+    };
+    // A `Total` might allocate, and these calls never do.
+    let exact = || {
+        let mut words = R::EMPTY;
+        add::<R>(words.as_mut(), reduction, parallel);
+        result.set(digits::value(words.as_ref()));
+    };
+    passes::<R>(reduction, parallel, false, quick, exact);
+    result.get()
+}
+
+/// Offers `quick` the certificate, and then the measured ball of a short sum, or that at once if
+/// it `is_tight`. If it takes neither, calls `exact`.
+#[inline(always)]
+fn passes<R: Wide>(
+    reduction: &Reduction<'_>,
+    parallel: bool,
+    is_tight: bool,
+    quick: impl Fn(Ball) -> bool,
+    exact: impl Fn(),
+) {
+    let is_short = |most: usize| reduction.operation == Operation::Sum && reduction.len() <= most;
+    climb(
+        &mut [true],
+        2,
+        #[inline(always)]
+        |pass, pending| {
+            let ball = match pass {
+                Pass::Quick(0) if is_tight && is_short(SHORT_SUM) => measure::<R>(reduction),
+                Pass::Quick(0) => enclose::<R>(reduction, parallel),
+                Pass::Quick(_) if is_short(MEASURED) => measure::<R>(reduction),
+                Pass::Quick(_) => return,
+                Pass::Exact => return exact(),
+            };
+            pending.count = usize::from(!quick(ball));
+        },
+    );
+}
+
+/// A ball around a sum that is exact if two floats can hold each partial sum.
+#[inline(never)]
+fn measure<R: Wide>(reduction: &Reduction<'_>) -> Ball {
+    let mut sum = Ball::ZERO;
+    reduction.read::<R>(0..reduction.len(), &mut |x, _| {
+        sum = x
+            .iter()
+            .fold(sum, |sum, x| sum.plus(Ball::exactly(x.widen())));
+    });
+    sum
 }
 
 fn enclose<R: Wide>(reduction: &Reduction<'_>, parallel: bool) -> Ball {

@@ -7,8 +7,8 @@ use alloc::string::String;
 
 use smallvec::SmallVec;
 
-use crate::float::Format;
-use crate::view::{NdView, PerAxis};
+use crate::float::{Float, Format};
+use crate::view::{NdView, PerAxis, Vector};
 use crate::walk::{Operand, Operands, Stream, X, Y};
 use statistic::{MAX_STREAMS, MAX_SUMMANDS, Statistic, Summand};
 
@@ -69,15 +69,15 @@ impl<'a> Numbers<'a> {
         self
     }
 
-    /// The numbers, if they are a vector of `f64` with no gaps.
-    #[inline]
-    pub(crate) fn as_f64s(&self) -> Option<&[f64]> {
-        let first = self.view.first.cast::<f64>();
-        let is_f64 = self.format == Format::F64 && self.parts == 1 && first.is_aligned();
+    /// The numbers, if they are an aligned vector of `R`.
+    #[inline(always)]
+    pub(crate) fn as_vector<R: Float>(&self) -> Option<Vector<'_, R>> {
+        let (first, size) = (self.view.first.cast::<R>(), size_of::<R>() as isize);
+        let is_plain = self.format == Format::of::<R>() && self.parts == 1 && !self.is_halved;
         match (self.view.shape(), self.view.byte_strides()) {
-            (&[len], [8]) if is_f64 && !self.is_halved && len > 0 => {
+            (&[len], &[stride]) if is_plain && first.is_aligned() && stride % size == 0 => {
                 // SAFETY: `new` was promised these numbers, and they are aligned.
-                Some(unsafe { core::slice::from_raw_parts(first, len) })
+                Some(unsafe { Vector::from_raw_parts(first, len, stride / size) })
             }
             _ => None,
         }
@@ -174,11 +174,13 @@ impl<'a> Request<'a> {
     }
 
     /// The parts of x, and those of y or 0.
+    #[inline]
     pub(crate) fn parts(&self) -> (usize, usize) {
         (self.x.parts, self.y.as_ref().map_or(0, |y| y.parts))
     }
 
     /// The bytes in one output.
+    #[inline]
     #[must_use]
     pub fn output_size(&self, statistic: Statistic, format: Format) -> usize {
         let (x_parts, y_parts) = self.parts();
@@ -188,17 +190,13 @@ impl<'a> Request<'a> {
         }
     }
 
-    /// The operands, if they are equally long slices of `f64` that make one output, with no options.
-    #[inline]
-    pub(crate) fn plain_slices(&self) -> Option<(&[f64], Option<&[f64]>)> {
-        if self.mask.is_some() || self.skip_nan || !self.reduces_all || self.clash.is_some() {
-            return None;
-        }
-        let x = self.x.as_f64s()?;
-        match &self.y {
-            Some(y) => Some((x, Some(y.as_f64s().filter(|y| y.len() == x.len())?))),
-            None => Some((x, None)),
-        }
+    /// Whether every element of a vector is a term of its one output.
+    #[inline(always)]
+    pub(crate) fn takes_whole_vector(&self) -> bool {
+        self.mask.is_none()
+            && !self.skip_nan
+            && self.clash.is_none()
+            && (self.reduces_all || self.axes[..] == [0])
     }
 
     pub(crate) fn is_stopped(&self) -> bool {

@@ -1,8 +1,9 @@
 //! What each result is made from, and how: the formulas of `spec/arrays.md`.
 //!
-//! Every result is a function of a count and of at most three totals, each a sum of elements or
-//! of products of two. [`Statistic::recipe`] says which, and [`Statistic::finish`] is the function.
-//! It is written once, for balls and for exact totals.
+//! Every result is a function of a count and of a few *totals*, each a sum of elements or of
+//! products of two. [`Statistic::totals`] names them, [`Statistic::recipe`] says how they are made
+//! from the operands, and [`Statistic::finish`] is the function. That is written once, for balls
+//! and for exact totals.
 
 use smallvec::SmallVec;
 
@@ -37,12 +38,26 @@ pub enum Statistic {
     Digest,
 }
 
-/// Totals 0 and 1 are the parts of a sum. This one holds squares, or the weights of a mean.
-pub(crate) const EXTRA: usize = 2;
+/// What a total is the sum of.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Name {
+    /// The real parts of x, or with y of the products.
+    Real,
+    Imaginary,
+    /// |re| + |im|.
+    Magnitudes,
+    /// |x|².
+    Squares,
+    Weights,
+}
+
+/// The most totals that a statistic has.
+pub(crate) const MAX_TOTALS: usize = 3;
 
 /// One real sum that goes into a total.
 #[derive(Clone, Copy)]
 pub(crate) struct Summand {
+    /// The total's place among the [`Totals`].
     pub(crate) total: usize,
     pub(crate) negated: bool,
     /// The stream that is summed, and any that it is multiplied by. The parts of x are the first
@@ -50,7 +65,7 @@ pub(crate) struct Summand {
     pub(crate) factors: (usize, Option<usize>),
 }
 
-/// The most terms in a recipe: those of a weighted mean of numbers that are in halves.
+/// The most summands in a recipe: those of a weighted mean of numbers that are in halves.
 pub(crate) const MAX_SUMMANDS: usize = 6;
 
 /// The most streams that a recipe reads.
@@ -59,12 +74,23 @@ pub(crate) const MAX_STREAMS: usize = 4;
 /// The totals of one output, and how many elements they have.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Totals<N> {
-    pub(crate) sums: [N; 3],
+    /// In the order of [`Statistic::totals`], and then zeros.
+    pub(crate) sums: [N; MAX_TOTALS],
     pub(crate) count: u64,
 }
 
+impl<N: Default> Totals<N> {
+    /// Those of a result that is one real sum.
+    #[inline(always)]
+    pub(crate) fn of(sum: N) -> Self {
+        let mut totals = Self::default();
+        totals.sums[0] = sum;
+        totals
+    }
+}
+
 impl Totals<Ball> {
-    /// Adds a ball around the sum that a term of the recipe stands for.
+    /// Adds a ball around the sum that a summand stands for.
     #[inline(always)]
     pub(crate) fn add(&mut self, term: &Summand, ball: Ball) {
         let (sum, ball) = (
@@ -93,43 +119,87 @@ impl Totals<Total> {
 }
 
 impl Statistic {
-    /// The sums that it needs, for operands with so many parts. Without y, `y_parts` is 0.
+    /// Its number and its name, by which ranks check that they agree, and any parameter.
+    #[inline]
+    pub(crate) fn label(self) -> (u64, &'static str, Option<f64>) {
+        match self {
+            Self::Sum => (0, "sum", None),
+            Self::Asum => (1, "asum", None),
+            Self::Dot => (2, "dot", None),
+            Self::Dotc => (3, "dotc", None),
+            Self::Norm => (4, "nrm2", None),
+            Self::Mean => (5, "mean", None),
+            Self::Variance(ddof) => (6, "var", Some(ddof + 0.0)),
+            Self::Std(ddof) => (7, "std", Some(ddof + 0.0)),
+            Self::Count => (8, "count", None),
+            Self::Digest => (9, "digest", None),
+        }
+    }
+
+    /// The totals that it needs, for operands with so many parts. Without y, `y_parts` is 0.
+    #[inline]
+    pub(crate) fn totals(self, x_parts: usize, y_parts: usize) -> &'static [Name] {
+        use Name::{Imaginary, Magnitudes, Real, Squares, Weights};
+
+        let all: &[Name] = match self {
+            Self::Count | Self::Digest => &[],
+            Self::Asum => &[Magnitudes],
+            Self::Norm => &[Squares],
+            Self::Mean if y_parts > 0 => &[Weights, Real, Imaginary],
+            Self::Sum | Self::Dot | Self::Dotc | Self::Mean => &[Real, Imaginary],
+            Self::Variance(_) | Self::Std(_) => &[Squares, Real, Imaginary],
+        };
+        // Imaginary parts come last, so that real data can leave them out.
+        match all {
+            [real @ .., Imaginary] if x_parts.max(y_parts) < 2 => real,
+            _ => all,
+        }
+    }
+
+    /// The real sums that make up those totals.
     pub(crate) fn recipe(
         self,
         x_parts: usize,
         y_parts: usize,
     ) -> SmallVec<[Summand; MAX_SUMMANDS]> {
-        let mut terms = SmallVec::new();
-        let mut push = |total, negated, a, b| {
-            terms.push(Summand {
-                total,
-                negated,
-                factors: (a, b),
-            })
-        };
-        for a in 0..x_parts {
-            match self {
-                Self::Count | Self::Digest => {}
-                Self::Asum => push(0, false, a, None),
-                Self::Norm => push(EXTRA, false, a, Some(a)),
-                Self::Variance(_) | Self::Std(_) => {
-                    push(a, false, a, None);
-                    push(EXTRA, false, a, Some(a));
-                }
-                Self::Sum | Self::Mean if y_parts == 0 => push(a, false, a, None),
-                Self::Sum | Self::Mean | Self::Dot | Self::Dotc => {
-                    for b in 0..y_parts {
+        let mut recipe = SmallVec::new();
+        for (total, &name) in self.totals(x_parts, y_parts).iter().enumerate() {
+            let mut push = |negated, a, b| {
+                recipe.push(Summand {
+                    total,
+                    negated,
+                    factors: (a, b),
+                })
+            };
+            let part = usize::from(name == Name::Imaginary);
+            match name {
+                Name::Magnitudes => (0..x_parts).for_each(|a| push(false, a, None)),
+                Name::Squares => (0..x_parts).for_each(|a| push(false, a, Some(a))),
+                Name::Weights => push(false, x_parts, None),
+                Name::Real | Name::Imaginary if y_parts == 0 => push(false, part, None),
+                Name::Real | Name::Imaginary => {
+                    for (a, b) in (0..x_parts)
+                        .map(|a| (a, a ^ part))
+                        .filter(|&(_, b)| b < y_parts)
+                    {
                         // i·i is −1, and conjugating changes the sign of the first i.
-                        let negated = a == 1 && (b == 1) != (self == Self::Dotc);
-                        push(a ^ b, negated, a, Some(x_parts + b));
+                        push(
+                            a == 1 && (b == 1) != (self == Self::Dotc),
+                            a,
+                            Some(x_parts + b),
+                        );
                     }
                 }
             }
         }
-        if self == Self::Mean && y_parts > 0 {
-            push(EXTRA, false, x_parts, None);
-        }
-        terms
+        recipe
+    }
+
+    /// Whether each part of its result is just one total, or that over the count.
+    #[inline]
+    pub(crate) fn is_linear(self, weighted: bool) -> bool {
+        matches!(self, Self::Sum | Self::Asum | Self::Dot | Self::Dotc)
+            || (self == Self::Mean && !weighted)
     }
 
     /// Whether it may be given weights or a second operand. A count and a digest ignore them.
@@ -167,32 +237,32 @@ impl Statistic {
         weighted: bool,
         format: Format,
     ) -> Option<f64> {
-        let (sum, extra) = (totals.sums[part], totals.sums[EXTRA]);
         let count = || N::Value::of_count(totals.count);
-        match self {
-            Self::Norm => match extra.special()? {
-                0.0 => extra.value().round_quotient(None, true, format),
+        match (self, totals.sums) {
+            (Self::Norm, [squares, ..]) => match squares.special()? {
+                0.0 => squares.value().round_quotient(None, true, format),
                 special => Some(special),
             },
-            Self::Mean => {
-                let divisor = if weighted { extra.value() } else { count() };
-                if weighted && extra.special()? != 0.0 {
+            (Self::Mean, [weights, ..]) => {
+                if weighted && weights.special()? != 0.0 {
                     return Some(f64::NAN);
                 }
+                let divisor = if weighted { weights.value() } else { count() };
+                let sum = totals.sums[usize::from(weighted) + part];
                 match (divisor.sign()?, sum.special()?) {
                     (0, _) => Some(f64::NAN),
                     (_, 0.0) => sum.value().round_quotient(Some(divisor), false, format),
                     (sign, special) => Some(special * f64::from(sign)),
                 }
             }
-            Self::Variance(ddof) | Self::Std(ddof) => {
+            (Self::Variance(ddof) | Self::Std(ddof), [squares, parts @ ..]) => {
                 let freedom = count().minus(&N::Value::of_float(ddof));
-                if totals.count == 0 || freedom.sign()? <= 0 || extra.special()? != 0.0 {
+                if totals.count == 0 || freedom.sign()? <= 0 || squares.special()? != 0.0 {
                     return Some(f64::NAN);
                 }
                 // n·Σ|x|² − |Σx|² is n times the sum of the squared deviations.
-                let mut spread = count().times(&extra.value());
-                for sum in totals.sums[..EXTRA].iter().filter(|sum| !sum.is_zero()) {
+                let mut spread = count().times(&squares.value());
+                for sum in parts.iter().filter(|sum| !sum.is_zero()) {
                     spread = spread.minus(&sum.value().times(&sum.value()));
                 }
                 spread.round_quotient(
@@ -201,8 +271,8 @@ impl Statistic {
                     format,
                 )
             }
-            Self::Sum | Self::Asum | Self::Dot | Self::Dotc | Self::Count | Self::Digest => {
-                sum.round(format)
+            (Self::Sum | Self::Asum | Self::Dot | Self::Dotc | Self::Count | Self::Digest, _) => {
+                totals.sums[part].round(format)
             }
         }
     }

@@ -9,16 +9,19 @@ use core::iter::zip;
 use core::ops::Range;
 
 use super::ball::Ball;
-use super::reduce::job::{Job, Sink};
-use super::reduce::results::Results;
-use super::request::statistic::{EXTRA, Statistic, Totals};
+use super::reduce::job::Job;
+use super::request::statistic::{MAX_TOTALS, Name, Statistic, Totals};
 use super::request::{Request, Stop};
+use super::sink::{Output, Sink, Wants};
 use super::total::{Total, WIDE_BYTES};
 use crate::float::{Format, with_default_float_env};
 use crate::memory;
 use crate::threads::{self, pieces};
 use crate::view::{Disjoint, element_count};
 use crate::walk::OUT;
+
+/// The place of the squares among the totals of moments.
+pub(crate) const SQUARES: usize = 0;
 
 /// So few terms for each entry go straight into it, as in each step of a time mean.
 const FEW: usize = 3;
@@ -40,8 +43,8 @@ pub struct Table {
     pub(crate) shape: Vec<usize>,
     pub(crate) is_moments: bool,
     pub(crate) is_complex: bool,
-    /// As in [`Totals`]. Those that it doesn't have are empty.
-    pub(crate) sums: [Vec<Total>; 3],
+    /// In the order of [`Statistic::totals`]. Those that it doesn't have are empty.
+    pub(crate) sums: [Vec<Total>; MAX_TOTALS],
     /// Empty, unless it holds moments.
     pub(crate) counts: Vec<u64>,
 }
@@ -72,8 +75,8 @@ impl Table {
         };
         let len = element_count(shape).ok_or_else(too_large)?;
         let moments = if is_moments { len } else { 0 };
-        let (mut sums, mut counts) = ([const { Vec::new() }; 3], Vec::new());
-        for (totals, len) in sums.iter_mut().zip([len, 0, moments]) {
+        let (mut sums, mut counts) = ([const { Vec::new() }; MAX_TOTALS], Vec::new());
+        for (totals, len) in sums.iter_mut().zip([len, moments]) {
             memory::try_reserve(totals, len).ok_or_else(too_large)?;
             until(len, stop).for_each(|piece| totals.resize(piece.end, Total::ZERO));
         }
@@ -133,11 +136,30 @@ impl Table {
         self.sums[0].len()
     }
 
-    /// Gives each entry an imaginary part, unless it has one.
-    pub(crate) fn make_complex(&mut self) {
-        let len = self.len();
-        memory::resize(&mut self.sums[1], len, Total::ZERO);
-        self.is_complex = true;
+    /// The place of the totals of this name, if it can have any.
+    pub(crate) fn place(&self, name: Name) -> Option<usize> {
+        self.statistic(None)
+            .totals(2, 0)
+            .iter()
+            .position(|&own| own == name)
+    }
+
+    /// The totals of this name, or none.
+    pub(crate) fn totals(&self, name: Name) -> &[Total] {
+        self.place(name).map_or(&[], |place| &self.sums[place])
+    }
+
+    /// Gives each entry an imaginary part unless it has one, or drops those.
+    pub(crate) fn set_complex(&mut self, complex: bool) {
+        let (len, place) = (
+            self.len(),
+            self.place(Name::Imaginary).expect("any sum may be complex"),
+        );
+        match complex {
+            true => memory::resize(&mut self.sums[place], len, Total::ZERO),
+            false => self.sums[place] = Vec::new(),
+        }
+        self.is_complex = complex;
     }
 
     /// Whether there is memory to widen all the totals of so many entries, maybe on threads.
@@ -167,7 +189,7 @@ impl Table {
         let was_complex = self.is_complex;
         let is_ready = memory::attempt(|| {
             if complex {
-                self.make_complex();
+                self.set_complex(true);
             }
             self.can_widen(entries, parallel) || {
                 change(self, true);
@@ -175,9 +197,7 @@ impl Table {
             }
         });
         if !matches!(is_ready, Ok(true)) {
-            if !was_complex {
-                (self.is_complex, self.sums[1]) = (false, Vec::new());
-            }
+            self.set_complex(was_complex);
             self.sums.iter_mut().flatten().for_each(Total::narrow);
             memory::give_up::<Total>(entries);
         }
@@ -234,13 +254,16 @@ impl Table {
                     kept: table.sums.each_ref().map(|totals| !totals.is_empty()),
                     sums: table.sums.each_mut().map(|totals| Disjoint::new(totals)),
                     counts: Disjoint::new(&mut table.counts),
+                    is_moments: table.is_moments,
                     is_rehearsal,
                 };
                 // A rehearsal needs all of an entry's terms at once.
                 if job.terms.len() <= FEW && job.outputs.axis(0).len > 1 && !is_rehearsal {
-                    job.for_tiles(&|outputs, _| entries.add_singly(&job, outputs));
+                    job.for_tiles(0..job.outputs.len(), &|outputs, _| {
+                        entries.add_singly(&job, outputs)
+                    });
                 } else {
-                    job.run(&entries);
+                    job.run(0..job.outputs.len(), &entries);
                 }
             },
         );
@@ -264,7 +287,7 @@ impl Table {
                 }
                 if !is_rehearsal {
                     let counts = zip(&mut table.counts, &other.counts);
-                    for ((ours, &theirs), squares) in counts.zip(&mut table.sums[EXTRA]) {
+                    for ((ours, &theirs), squares) in counts.zip(&mut table.sums[SQUARES]) {
                         add_count(ours, theirs, squares);
                     }
                 }
@@ -285,15 +308,16 @@ impl Table {
     }
 
     /// The totals of an entry.
-    #[inline(always)]
     pub(crate) fn entry(&self, index: usize) -> Totals<&Total> {
+        self.entry_in(self.sums.each_ref().map(Vec::as_slice), index)
+    }
+
+    /// The totals of an entry in these arrays, of which any may be empty, and its count.
+    #[inline(always)]
+    fn entry_in<'a>(&self, arrays: [&'a [Total]; MAX_TOTALS], index: usize) -> Totals<&'a Total> {
         static ZERO: Total = Total::ZERO;
-        let sums = self
-            .sums
-            .each_ref()
-            .map(|totals| totals.get(index).unwrap_or(&ZERO));
         Totals {
-            sums,
+            sums: arrays.map(|totals| totals.get(index).unwrap_or(&ZERO)),
             count: self.counts.get(index).copied().unwrap_or(0),
         }
     }
@@ -344,22 +368,23 @@ impl Table {
         {
             return Err("ddof must be finite".into());
         }
-        let results = Results::new(
-            out,
-            statistic,
-            format,
-            (1 + usize::from(complex), weights.is_some().into()),
+        let parts = (1 + usize::from(complex), weights.is_some().into());
+        let (output, names) = (
+            Output::of_bytes(out, statistic, format, parts),
+            statistic.totals(2, parts.1),
         );
+        let arrays = core::array::from_fn(|place| match (names.get(place), weights) {
+            (Some(Name::Weights), Some(weights)) => weights.totals(Name::Real),
+            (name, _) => name.map_or(&[][..], |&name| self.totals(name)),
+        });
         with_default_float_env(|| {
             for index in until(self.len(), stop).flatten() {
-                let mut totals = self.entry(index);
-                if let Some(weights) = weights {
-                    totals.sums[EXTRA] = &weights.sums[0][index];
-                } else if statistic == Statistic::Mean && totals.count == u64::MAX {
+                let mut totals = self.entry_in(arrays, index);
+                if statistic == Statistic::Mean && totals.count == u64::MAX {
                     // The count has overflowed, so there is no mean.
                     totals.count = 0;
                 }
-                results.write(index, &totals);
+                output.write(index, &totals);
             }
         });
         Ok(())
@@ -375,10 +400,13 @@ pub(crate) fn add_count(count: &mut u64, more: u64, squares: &mut Total) {
     *count = count.saturating_add(more);
 }
 
+/// The sink that adds to a table.
 struct Entries<'a> {
-    sums: [Disjoint<'a, Total>; 3],
+    sums: [Disjoint<'a, Total>; MAX_TOTALS],
     counts: Disjoint<'a, u64>,
-    kept: [bool; 3],
+    /// Which of the arrays of totals are not empty.
+    kept: [bool; MAX_TOTALS],
+    is_moments: bool,
     is_rehearsal: bool,
 }
 
@@ -407,11 +435,11 @@ impl Entries<'_> {
                         }
                     }
                 }
-                for i in (0..rows.len()).take_while(|_| self.kept[EXTRA]) {
+                for i in (0..rows.len()).take_while(|_| self.is_moments) {
                     let kept = block.kept.map_or(1, |kept| kept[j * rows.len() + i]);
                     // SAFETY: as above.
                     let count = unsafe { &mut self.counts.get(entry(i))[0] };
-                    add_count(count, kept.into(), total(EXTRA, i));
+                    add_count(count, kept.into(), total(SQUARES, i));
                 }
             }
         });
@@ -420,7 +448,7 @@ impl Entries<'_> {
     #[inline(always)]
     #[expect(unsafe_code)]
     fn add<N>(&self, index: usize, totals: &Totals<N>, add: impl Fn(&mut Total, &N)) {
-        for i in 0..3 {
+        for i in 0..MAX_TOTALS {
             if !self.kept[i] {
                 continue;
             }
@@ -431,7 +459,7 @@ impl Entries<'_> {
                 #[inline(always)]
                 |total| add(total, &totals.sums[i]),
             );
-            if i == EXTRA && !self.is_rehearsal {
+            if i == SQUARES && self.is_moments && !self.is_rehearsal {
                 // SAFETY: as above.
                 add_count(
                     unsafe { &mut self.counts.get(index..index + 1)[0] },
@@ -444,7 +472,9 @@ impl Entries<'_> {
 }
 
 impl Sink for Entries<'_> {
-    const NEEDS_EXACT: bool = true;
+    fn wants(&self) -> Wants {
+        Wants::Exact
+    }
 
     #[inline(always)]
     fn quick(&self, index: usize, totals: &Totals<Ball>) -> bool {

@@ -7,7 +7,7 @@ use crate::accumulator::checkpoint::{self, HEADER};
 use crate::accumulator::form::{MOMENTS, SUMS};
 use crate::error::Error;
 use crate::exact::request::Stop;
-use crate::exact::request::statistic::EXTRA;
+use crate::exact::request::statistic::Name;
 use crate::exact::total::big::Big;
 use crate::exact::total::{DIGITS, Total};
 use crate::float::Type;
@@ -20,6 +20,9 @@ const SPECIALS: [(u8, f64); 3] = [
     (254, f64::NEG_INFINITY),
     (255, f64::NAN),
 ];
+
+/// The order of an entry's totals.
+const STORED: [Name; 3] = [Name::Real, Name::Imaginary, Name::Squares];
 
 impl Total {
     pub(crate) fn write(&self, bytes: &mut Vec<u8>) {
@@ -104,7 +107,7 @@ fn check_moments(count: u64, sums: &[Total; 3]) -> Result<(), Error> {
         count > 0 || sums.iter().all(is_zero),
         "an entry has totals but no terms",
     )?;
-    let (parts, squares) = (&sums[..EXTRA], &sums[EXTRA]);
+    let [parts @ .., squares] = sums;
     if squares.special() != 0.0 {
         return require(
             squares.special() != f64::NEG_INFINITY,
@@ -163,11 +166,12 @@ impl Table {
         for &len in [self.shape.len()].iter().chain(&self.shape) {
             put(&(len as u64).to_le_bytes());
         }
+        let arrays = STORED.map(|name| self.totals(name));
         for index in until(self.len(), stop).flatten() {
             if let Some(count) = self.counts.get(index) {
                 put(&count.to_le_bytes());
             }
-            self.sums
+            arrays
                 .iter()
                 .filter_map(|totals| totals.get(index))
                 .for_each(|total| total.store(&mut put));
@@ -243,22 +247,16 @@ impl Table {
         })?;
         let mut table =
             Self::zeros_until(&shape, is_moments, stop).map_err(|_| Error::OutOfMemory)?;
-        if is_complex {
-            table.make_complex();
-        }
+        table.set_complex(is_complex);
+        let places = STORED.map(|name| table.place(name));
         read(&mut |index, count, sums| {
-            table
-                .counts
-                .get_mut(index)
-                .into_iter()
-                .for_each(|kept| *kept = count);
-            for (totals, total) in table
-                .sums
-                .iter_mut()
-                .zip(sums)
-                .filter(|(totals, _)| !totals.is_empty())
-            {
-                totals[index] = total;
+            if is_moments {
+                table.counts[index] = count;
+            }
+            for (place, total) in places.into_iter().zip(sums) {
+                if let Some(slot) = place.and_then(|place| table.sums[place].get_mut(index)) {
+                    *slot = total;
+                }
             }
             Ok(())
         })?;

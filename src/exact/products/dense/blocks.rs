@@ -4,25 +4,23 @@
 //! for each block, on any thread:
 //!     prescan its rows of A and its columns of B (`lines`)
 //!     for each piece of the inner dimension: pack both, and add their product (`tile`)
-//!     make each output's levels a ball, and write those that it decides (`strip`)
+//!     make each output's levels a ball, and offer it to the sink
 //!     if many are left, and weights make the bounds tighter: do that again
 //!     redo the others one at a time (`dots`), or if that is slow, all again with more levels
 //! ```
 
 use alloc::vec::Vec;
 
-use super::dots::Pending;
-use crate::exact::ball::Ball;
-use crate::exact::products::real::RealProduct;
-use crate::exact::products::strip::Strip;
-use crate::exact::quick::lanes::{LANES, on_a_line};
-use crate::exact::quick::lines::{Lines, column_exponents};
+use super::dots::{self, Block};
+use crate::exact::products::real::{RealProduct, first_balls, strip_words};
+use crate::exact::quick::lines::{Enclose, Lines, PACKED_LINES};
 use crate::exact::quick::tile::{COLS, DEPTH, Tiles, level_ratio};
+use crate::exact::sink::{Pass, Pending, Wants, climb};
 use crate::float::{Float, Format};
 use crate::memory;
-use crate::simd::{Isa, Kernel, Lanes};
+use crate::simd::Isa;
 use crate::threads::pieces;
-use crate::walk::Plane;
+use crate::view::{as_flags, with_scratch};
 
 /// The most rows and columns in a block. Larger ones need less packing, and more memory.
 const BLOCK: [usize; 2] = [512, 264];
@@ -30,8 +28,8 @@ const BLOCK: [usize; 2] = [512, 264];
 /// The sides of blocks are multiples of these, which whole tiles fill at any instruction set.
 const GRAIN: [usize; 2] = [16, COLS];
 
-/// The rows of A that are packed at a time, to stay in the second cache.
-const PACKED_ROWS: usize = 96;
+/// The words after each column of sums, which keep the columns from sharing their cache sets.
+const PADDING: usize = 8;
 
 /// Whether an m×k matrix times a k×n one is a product for this method.
 pub(crate) fn suits([m, k, n]: [usize; 3]) -> bool {
@@ -39,16 +37,17 @@ pub(crate) fn suits([m, k, n]: [usize; 3]) -> bool {
     m.min(n) >= 4 && (1..1 << 40).contains(&(k as u64))
 }
 
-pub(crate) fn multiply(product: &RealProduct<'_>) {
+/// The sink may be quickest to fill `by_columns`.
+pub(crate) fn multiply(product: &RealProduct<'_>, by_columns: bool) {
     // The lanes, and the strips, go down the columns.
-    let ([m, _, n], transposed) = (product.shape(), product.t());
+    let ([m, _, n], transposed) = (product.shape, product.t());
     let is_kept = if m.min(n) < GRAIN[0] {
         m >= n
     } else {
-        product.target.plane.leans_to_columns()
+        by_columns
     };
     let product = if is_kept { product } else { &transposed };
-    let [m, k, n] = product.shape();
+    let [m, k, n] = product.shape;
     let threads = product.threads(m.saturating_mul(n).saturating_mul(4 * k));
     let mut counts = [m.div_ceil(BLOCK[0]), n.div_ceil(BLOCK[1])];
     let sides = |counts: [usize; 2]| {
@@ -67,15 +66,55 @@ pub(crate) fn multiply(product: &RealProduct<'_>) {
     }
     let [height, width] = sides(counts);
     let (down, across) = (m.div_ceil(height), n.div_ceil(width));
+    let (isa, depth, strip) = (Isa::current(), k.min(DEPTH), strip_words(height));
+    let planes =
+        [product.pairs, product.transposes].map(|pairs| [pairs[0].a, pairs[pairs.len() - 1].a]);
+    let [rows, cols] = planes
+        .each_ref()
+        .map(|planes| &planes[..product.pairs.len()]);
+    let packed = [height.min(PACKED_LINES) * depth, width * depth];
+    let facts = [height, width].map(Lines::fact_words);
+    // Two levels of the whole block, or four of at least one panel of it.
+    let (sums, size) = (
+        (height + PADDING) * (2 * width).max(4 * COLS),
+        height * width,
+    );
+    let lens = [
+        packed[0],
+        packed[1],
+        facts[0],
+        facts[1],
+        sums,
+        size.div_ceil(8),
+        strip,
+        strip,
+        strip,
+    ];
     product.share(
         down * across,
-        (4 * height * width).saturating_mul(k + 16),
+        (4 * size).saturating_mul(k + 16),
         &|blocks| {
-            let mut worker = Worker::new(product, height);
-            for block in blocks {
-                let (i, j) = (block / across * height, block % across * width);
-                worker.run(Pending::all(i..m.min(i + height), j..n.min(j + width)));
-            }
+            with_scratch(
+                lens,
+                |[a, b, of_a, of_b, sums, flags, highs, lows, radii]| {
+                    let lines = [
+                        Lines::new(rows, 2 * isa.lanes::<f64>(), a, of_a),
+                        Lines::new(cols, COLS, b, of_b),
+                    ];
+                    let (balls, flags) = ([highs, lows, radii], as_flags(flags, size));
+                    let mut worker = Worker {
+                        product,
+                        isa,
+                        lines,
+                        sums,
+                        balls,
+                    };
+                    for block in blocks {
+                        let (i, j) = (block / across * height, block % across * width);
+                        worker.run(&[i..m.min(i + height), j..n.min(j + width)], flags);
+                    }
+                },
+            );
         },
     );
 }
@@ -84,67 +123,31 @@ pub(crate) fn multiply(product: &RealProduct<'_>) {
 struct Worker<'a> {
     product: &'a RealProduct<'a>,
     isa: Isa,
-    /// Those of A, and the transposes of those of B.
-    planes: [Vec<Plane<'a>>; 2],
-    lines: [Lines; 2],
-    packed: [Vec<f64>; 2],
-    sums: Vec<f64>,
-    strip: Strip,
+    /// The rows of A, and the columns of B.
+    lines: [Lines<'a>; 2],
+    sums: &'a mut [f64],
+    balls: [&'a mut [f64]; 3],
 }
 
-/// `len` words that begin on a cache line, and hold anything.
-fn aligned(words: &mut Vec<f64>, len: usize) -> &mut [f64] {
-    memory::resize(words, words.len().max(len + LANES), 0.0);
-    &mut on_a_line(words)[..len]
-}
-
-impl<'a> Worker<'a> {
-    fn new(product: &'a RealProduct<'a>, height: usize) -> Self {
-        let pairs = product.pairs.iter();
-        Self {
-            product,
-            isa: Isa::current(),
-            planes: [
-                pairs.clone().map(|pair| pair.a).collect(),
-                pairs.map(|pair| pair.b.t()).collect(),
-            ],
-            lines: Default::default(),
-            packed: Default::default(),
-            sums: Vec::new(),
-            strip: Strip::new(height),
-        }
-    }
-
-    fn scan(&mut self, block: &Pending, weights: [Option<&[f64]>; 2]) {
-        for (side, range) in [&block.rows, &block.cols].into_iter().enumerate() {
-            let is_stopped = || self.product.is_stopped();
-            self.lines[side].scan(
-                &self.planes[side],
-                range.clone(),
-                weights[side],
-                &mut self.packed[0],
-                &is_stopped,
-            );
+impl Worker<'_> {
+    fn scan(&mut self, block: &Block, weights: [Option<&[f64]>; 2]) {
+        for ((lines, range), weights) in self.lines.iter_mut().zip(block).zip(weights) {
+            lines.scan(range.clone(), weights, &|| self.product.is_stopped());
         }
     }
 
     /// Looks for weights on the inner dimension that make the bounds much smaller, as there are if
     /// A's large columns meet B's small rows. Says whether it found any.
-    fn balance(&mut self, block: &Pending) -> bool {
+    fn balance(&mut self, block: &Block) -> bool {
         // They only save time, so a product does without them if memory is short.
-        let bytes = self.product.shape()[1].saturating_mul(2 * (4 + 8));
+        let bytes = self.product.shape[1].saturating_mul(2 * (4 + 8));
         if !memory::has_room(bytes) {
             return false;
         }
-        let [a, b] = [(0, &block.rows), (1, &block.cols)].map(|(side, lines)| {
-            let is_stopped = || self.product.is_stopped();
-            column_exponents(
-                &self.planes[side],
-                lines.clone(),
-                &mut self.packed[0],
-                &is_stopped,
-            )
-        });
+        let [a, b] = self
+            .lines
+            .each_ref()
+            .map(|lines| lines.column_exponents(&|| self.product.is_stopped()));
         let shifts = a.iter().zip(&b).map(|(&a, &b)| {
             if a == 0 || b == 0 {
                 0
@@ -161,7 +164,7 @@ impl<'a> Worker<'a> {
             weights.extend(shifts.clone().map(|shift| f64::pow2(sign * shift)));
             weights
         });
-        let exponent = |lines: &[Lines; 2]| lines[0].mean_exponent() + lines[1].mean_exponent();
+        let exponent = |lines: &[Lines<'_>; 2]| lines[0].mean_exponent() + lines[1].mean_exponent();
         let before = exponent(&self.lines);
         self.scan(block, [Some(&weights[0]), Some(&weights[1])]);
         let is_better = exponent(&self.lines) + 4 < before;
@@ -171,151 +174,86 @@ impl<'a> Worker<'a> {
         is_better
     }
 
-    fn run(&mut self, mut block: Pending) {
-        let (product, size) = (self.product, block.count);
-        let planes = [product.pairs[0].a, product.pairs[0].b, product.target.plane];
-        let is_narrow = planes.iter().all(|plane| plane.format != Format::F64);
-        let first_pass = if is_narrow {
-            Self::pass::<1>
-        } else {
-            Self::pass::<2>
+    fn run(&mut self, block: &Block, flags: &mut [bool]) {
+        let (product, size) = (self.product, block[0].len() * block[1].len());
+        let (pair, wants) = (product.pairs[0], product.sink.wants());
+        let is_plain =
+            wants == Wants::Single && ![pair.a.format, pair.b.format].contains(&Format::F64);
+        let first_pass = match wants {
+            _ if is_plain => Self::pass::<1>,
+            Wants::Tight => Self::pass::<4>,
+            _ => Self::pass::<2>,
         };
-        self.scan(&block, [None; 2]);
-        first_pass(self, &mut block);
-        if block.count > size / 8 && self.balance(&block) {
-            first_pass(self, &mut block);
-        }
-        if block.count > size / 8 && is_narrow {
-            self.pass::<2>(&mut block);
-        }
-        // A ball of its own costs an output half as much as four levels, and an exact total thrice.
-        block.finish(product, true, &|left, exact| {
-            left > size / 4 && exact > size / 256 && 2 * exact > size - left
+        self.scan(block, [None; 2]);
+        climb(&mut flags[..size], 5, |pass, pending| match pass {
+            Pass::Quick(0) => first_pass(self, block, pending),
+            Pass::Quick(1) if self.balance(block) => first_pass(self, block, pending),
+            Pass::Quick(2) if is_plain => self.pass::<2>(block, pending),
+            // A ball of its own costs an output half as much as four levels, and an exact total thrice.
+            Pass::Quick(3) => dots::finish(product, (block, pending), 1, &|left, exact| {
+                left > size / 4 && exact > size / 256 && 2 * exact > size - left
+            }),
+            Pass::Quick(4) => self.pass::<4>(block, pending),
+            Pass::Quick(_) => {}
+            Pass::Exact => dots::finish(product, (block, pending), 1, &|_, _| false),
         });
-        if block.count > 0 {
-            self.pass::<4>(&mut block);
-            block.finish(product, true, &|_, _| false);
-        }
     }
 
-    /// Writes the outputs that so many levels decide.
-    fn pass<const LEVELS: usize>(&mut self, block: &mut Pending) {
-        let (product, height) = (self.product, 2 * self.isa.lanes::<f64>());
-        let (rows, cols, k) = (block.rows.clone(), block.cols.clone(), product.shape()[1]);
-        // The padding keeps the columns from sharing their cache sets.
-        let (stride, width) = (
-            rows.len().next_multiple_of(height) + 8,
-            cols.len().next_multiple_of(COLS),
-        );
-        let sums = aligned(&mut self.sums, LEVELS * stride * width);
-        sums.fill(0.0);
-        let (terms, [a, b]) = (k * product.pairs.len(), &mut self.packed);
-        let ratio = level_ratio(terms);
-        for pair in &product.pairs {
-            for inner in pieces(0..k, DEPTH) {
+    /// Offers the balls that so many levels give.
+    fn pass<const LEVELS: usize>(&mut self, [rows, cols]: &Block, pending: &mut Pending<'_>) {
+        let (product, len, k) = (self.product, rows.len(), self.product.shape[1]);
+        let stride = len.next_multiple_of(2 * self.isa.lanes::<f64>()) + PADDING;
+        let ratio = level_ratio(k * product.pairs.len());
+        let additions = k.min(DEPTH) + k.div_ceil(DEPTH) * product.pairs.len() + 2;
+        pending.count = 0;
+        for across in pieces(
+            0..cols.len(),
+            self.sums.len() / (LEVELS * stride * COLS) * COLS,
+        ) {
+            let sums = &mut self.sums[..LEVELS * stride * across.len().next_multiple_of(COLS)];
+            sums.fill(0.0);
+            let [a, b] = &mut self.lines;
+            for (pair, inner) in (0..product.pairs.len())
+                .flat_map(|pair| pieces(0..k, DEPTH).map(move |inner| (pair, inner)))
+            {
                 if product.is_stopped() {
-                    block.count = 0;
+                    pending.count = 0;
                     return;
                 }
-                let (depth, b) = (inner.len(), aligned(b, width * inner.len()));
-                pair.b.t().pack(cols.clone(), inner.clone(), COLS, b);
-                for part in pieces(0..rows.len(), PACKED_ROWS) {
-                    let a = aligned(a, part.len().next_multiple_of(height) * depth);
-                    pair.a.pack(
-                        rows.start + part.start..rows.start + part.end,
+                let b_words = b.pack(
+                    pair,
+                    cols.start + across.start..cols.start + across.end,
+                    inner.clone(),
+                );
+                for down in pieces(0..len, PACKED_LINES) {
+                    let a_words = a.pack(
+                        pair,
+                        rows.start + down.start..rows.start + down.end,
                         inner.clone(),
-                        height,
-                        a,
                     );
-                    let norms = [&self.lines[0].norms[part.start..], &self.lines[1].norms];
-                    let sums = &mut sums[part.start..];
                     self.isa.run(Tiles::<LEVELS> {
-                        a,
-                        b,
-                        depth,
-                        norms,
+                        a: &a.packed[..a_words],
+                        b: &b.packed[..b_words],
+                        depth: inner.len(),
+                        norms: [&a.norms[down.start..], &b.norms[across.start..]],
                         ratio,
-                        sums,
+                        sums: &mut sums[down.start..],
                         stride,
                     });
                 }
             }
-        }
-        let additions = k.min(DEPTH) + k.div_ceil(DEPTH) * product.pairs.len() + 2;
-        block.count = 0;
-        for (col, (j, sums)) in cols.zip(sums.chunks(LEVELS * stride)).enumerate() {
-            self.isa.run(Enclose::<LEVELS> {
-                levels: core::array::from_fn(|level| &sums[level * stride..][..rows.len()]),
-                lines: &self.lines,
-                col,
-                unit: (1..LEVELS).fold(f64::EPSILON, |unit, _| unit * ratio),
-                additions: additions as f64,
-                balls: self.strip.resize(rows.len()).balls(),
-            });
-            block.count += self
-                .strip
-                .write(&product.target, [rows.start, j], block.column(j));
-        }
-    }
-}
-
-/// Makes balls of the levels of a column of a block.
-struct Enclose<'a, const LEVELS: usize> {
-    levels: [&'a [f64]; LEVELS],
-    lines: &'a [Lines; 2],
-    col: usize,
-    /// The last place of the bound on the last level, as a fraction of the product of the norms.
-    unit: f64,
-    /// The most roundings that a term of the last level goes through.
-    additions: f64,
-    balls: [&'a mut [f64]; 3],
-}
-
-impl<const LEVELS: usize> Kernel<f64> for Enclose<'_, LEVELS> {
-    type Output = ();
-
-    /// A plain loop, which the compiler widens to the instruction set's vectors.
-    #[inline(always)]
-    fn run<V: Lanes<Lane = f64>>(self) {
-        let (len, [rows, cols], j) = (self.levels[0].len(), self.lines, self.col);
-        let [norms, units, starts, ends] =
-            [&rows.norms, &rows.units, &rows.starts, &rows.ends].map(|facts| &facts[..len]);
-        let (scale, col_unit, start, end) = (
-            self.unit * cols.norms[j],
-            cols.units[j],
-            cols.starts[j],
-            cols.ends[j],
-        );
-        let (levels, [high, low, radius]) = (
-            self.levels.map(|level| &level[..len]),
-            self.balls.map(|words| &mut words[..len]),
-        );
-        for i in 0..len {
-            let unit = norms[i] * scale;
-            let mut ball = Ball {
-                high: levels[0][i],
-                low: if LEVELS > 1 {
-                    levels[1 % LEVELS][i]
-                } else {
-                    0.0
-                },
-                radius: if units[i] * col_unit >= unit {
-                    0.0
-                } else {
-                    self.additions * unit
-                },
-            };
-            // Infs and NaNs have all been decided by fewer levels.
-            for level in levels.iter().skip(2) {
-                ball = ball.normalised().plus(Ball::exactly(level[i]));
+            for (col, sums) in across.zip(sums.chunks(LEVELS * stride)) {
+                self.isa.run(Enclose::<LEVELS> {
+                    levels: core::array::from_fn(|level| &sums[level * stride..][..len]),
+                    lines: &self.lines,
+                    col,
+                    unit: (1..LEVELS).fold(f64::EPSILON, |unit, _| unit * ratio),
+                    additions: additions as f64,
+                    balls: first_balls(&mut self.balls, len),
+                });
+                let flags = &mut pending.flags[col * len..][..len];
+                pending.count += product.offer([rows.start, cols.start + col], &self.balls, flags);
             }
-            if LEVELS > 2 && !ball.high.is_finite() {
-                ball = Ball::UNKNOWN;
-            }
-            if (starts[i] >= end) | (start >= ends[i]) {
-                ball = Ball::ZERO;
-            }
-            (high[i], low[i], radius[i]) = (ball.high, ball.low, ball.radius);
         }
     }
 }

@@ -1,12 +1,13 @@
 //! The outputs of a dense product that its quick pass left, each as a dot product of its own.
 
-use alloc::vec;
 use alloc::vec::Vec;
 use core::ops::Range;
 
 use crate::exact::ball::Ball;
 use crate::exact::products::real::RealProduct;
 use crate::exact::quick::certificate;
+use crate::exact::request::statistic::Totals;
+use crate::exact::sink::{Pass, Pending, climb};
 use crate::exact::total::Total;
 use crate::threads::pieces;
 
@@ -17,80 +18,59 @@ const SIDE: usize = 32;
 /// The terms that are copied at a time.
 const DEPTH: usize = 512;
 
-/// A block of the output, and which of its elements are still to be written.
-pub(crate) struct Pending {
-    pub(crate) rows: Range<usize>,
-    pub(crate) cols: Range<usize>,
-    /// Column by column.
-    flags: Vec<bool>,
-    pub(crate) count: usize,
-}
+/// The rows and the columns of a block of the output. Its flags go column by column.
+pub(super) type Block = [Range<usize>; 2];
 
-impl Pending {
-    pub(crate) fn all(rows: Range<usize>, cols: Range<usize>) -> Self {
-        let count = rows.len() * cols.len();
-        Self {
-            rows,
-            cols,
-            flags: vec![true; count],
-            count,
-        }
-    }
-
-    /// The flags of column j of the output.
-    pub(crate) fn column(&mut self, j: usize) -> &mut [bool] {
-        &mut self.flags[(j - self.cols.start) * self.rows.len()..][..self.rows.len()]
-    }
-
-    /// Writes what is pending, until `gives_up` says so. That is told, after each square, how many
-    /// outputs are left, and how many have needed exact totals. Unless it `tries_balls`, all do.
-    pub(crate) fn finish(
-        &mut self,
-        product: &RealProduct<'_>,
-        tries_balls: bool,
-        gives_up: &dyn Fn(usize, usize) -> bool,
-    ) {
-        let (mut copies, mut outputs, mut exact) = (Vec::new(), Vec::new(), 0);
-        for cols in pieces(self.cols.clone(), SIDE) {
-            for rows in pieces(self.rows.clone(), SIDE) {
-                if self.count == 0 || gives_up(self.count, exact) {
-                    return;
+/// Finishes what is `pending` of a block, after so many quick passes (one or none), until `gives_up`
+/// says so. That is told, before each square, how many outputs are left and how many needed totals.
+pub(super) fn finish(
+    product: &RealProduct<'_>,
+    ([rows, cols], pending): (&Block, &mut Pending<'_>),
+    quick_passes: usize,
+    gives_up: &dyn Fn(usize, usize) -> bool,
+) {
+    let (mut copies, mut outputs, mut exact) = (Vec::new(), Vec::new(), 0);
+    for across in pieces(0..cols.len(), SIDE) {
+        for down in pieces(0..rows.len(), SIDE) {
+            if pending.count == 0 || gives_up(pending.count, exact) {
+                return;
+            }
+            outputs.clear();
+            for j in across.clone() {
+                let flags = &mut pending.flags[j * rows.len()..][down.clone()];
+                if flags.iter().fold(false, |any, &one| any | one) {
+                    let left = down.clone().zip(&*flags).filter(|pair| *pair.1);
+                    outputs.extend(left.map(|(i, _)| [rows.start + i, cols.start + j]));
+                    flags.fill(false);
                 }
-                for j in cols.clone() {
-                    let first = rows.start - self.rows.start;
-                    let flags = &mut self.column(j)[first..][..rows.len()];
-                    if flags.iter().fold(false, |any, &one| any | one) {
-                        outputs.extend(
-                            rows.clone()
-                                .zip(&*flags)
-                                .filter(|pair| *pair.1)
-                                .map(|(i, _)| [i, j]),
-                        );
-                        flags.fill(false);
-                    }
-                }
-                self.count -= outputs.len();
-                if tries_balls {
-                    let mut balls = vec![Ball::ZERO; outputs.len()];
+            }
+            pending.count -= outputs.len();
+            let flags = &mut [true; SIDE * SIDE][..outputs.len()];
+            climb(flags, quick_passes, |pass, left| match pass {
+                Pass::Quick(_) => {
+                    let mut balls = alloc::vec![Ball::ZERO; outputs.len()];
                     read(product, &outputs, &mut copies, |at, x, y| {
                         balls[at] = balls[at].plus(certificate::enclose(x, Some(y)));
                     });
-                    let mut balls = balls.into_iter();
-                    outputs.retain(|&at| {
-                        !balls
-                            .next()
-                            .is_some_and(|ball| product.target.write_ball(at, ball))
+                    for ((flag, &at), ball) in left.flags.iter_mut().zip(&outputs).zip(balls) {
+                        *flag = !product.sink.quick(product.index(at), &Totals::of(ball));
+                        left.count -= usize::from(!*flag);
+                    }
+                }
+                Pass::Exact => {
+                    let mut flags = left.flags.iter();
+                    outputs.retain(|_| flags.next() == Some(&true));
+                    let mut totals = alloc::vec![Total::ZERO; outputs.len()];
+                    read(product, &outputs, &mut copies, |at, x, y| {
+                        totals[at].add_all(x, Some(y))
                     });
+                    exact += outputs.len();
+                    outputs
+                        .iter()
+                        .zip(totals)
+                        .for_each(|(&at, total)| product.finish(at, total));
                 }
-                let mut totals = vec![Total::ZERO; outputs.len()];
-                read(product, &outputs, &mut copies, |at, x, y| {
-                    totals[at].add_all(x, Some(y))
-                });
-                exact += outputs.len();
-                for (at, total) in outputs.drain(..).zip(&totals) {
-                    product.target.write_total(at, total);
-                }
-            }
+            });
         }
     }
 }
@@ -102,14 +82,11 @@ fn read(
     copies: &mut Vec<f64>,
     mut take: impl FnMut(usize, &[f64], &[f64]),
 ) {
-    if outputs.is_empty() {
-        return;
-    }
-    let k = product.shape()[1];
+    let k = product.shape[1];
     // The padding keeps the copies from sharing their cache sets.
     let stride = k.min(DEPTH) + 8;
     copies.resize(2 * SIDE * stride, 0.0);
-    for pair in &product.pairs {
+    for pair in product.pairs {
         for terms in pieces(0..k, DEPTH).take_while(|_| !product.is_stopped()) {
             let mut is_copied = [false; 2 * SIDE];
             for (at, &[i, j]) in outputs.iter().enumerate() {

@@ -1,25 +1,22 @@
 //! A dense matrix that is stored by columns, times a few vectors: one output in each lane.
 
-use super::dots::Pending;
-use crate::exact::products::real::RealProduct;
-use crate::exact::products::strip::Strip;
-use crate::exact::quick::lanes::{LANES, LaneBalls, UNDERFLOW};
+use super::dots;
+use crate::exact::products::real::{RealProduct, first_balls, strip_words, trust_specials};
+use crate::exact::quick::lanes::{LANES, UNDERFLOW};
+use crate::exact::quick::matvec::{DEPTH, Panel};
 use crate::exact::quick::scan;
-use crate::exact::quick::split::{self, hidden_one, magnitude};
+use crate::exact::sink::{Pass, Wants, climb};
 use crate::float::Float;
-use crate::simd::{Kernel, Lanes, dispatch, prefetch_far};
+use crate::simd::dispatch;
 use crate::threads::pieces;
-use crate::view::Matrix;
+use crate::view::{Matrix, as_flags, with_scratch};
 
 /// The fewest and the most rows that are taken at a time.
 const HEIGHT: [usize; 2] = [64, 4096];
 
-/// The columns that are added for each visit to the balls.
-const DEPTH: usize = 8;
-
 /// Computes a real product if this method suits it, and says whether it did.
 pub(crate) fn multiply(product: &RealProduct<'_>) -> bool {
-    let ([m, _, n], transposed) = (product.shape(), product.t());
+    let ([m, _, n], transposed) = (product.shape, product.t());
     let product = if m >= n { product } else { &transposed };
     let a = product.pairs[0].a;
     match (a.in_place::<f64>(), a.in_place::<f32>()) {
@@ -32,132 +29,68 @@ pub(crate) fn multiply(product: &RealProduct<'_>) -> bool {
 }
 
 fn by_strips<R: Float>(product: &RealProduct<'_>, a: Matrix<'_, R>) {
-    let [m, k, n] = product.shape();
+    let [m, k, n] = product.shape;
     let threads = product.threads((m * n).saturating_mul(8 * k));
     let height = m.div_ceil(m.div_ceil(HEIGHT[1]).next_multiple_of(threads));
     let height = height.max(HEIGHT[0]).next_multiple_of(LANES).min(m);
+    // A ball that starts with a radius can never be exact, so the kernel saves the time of measuring
+    // it. Products of `f32` would be measured to the end, and seldom need it: they try that first.
+    let is_rough = R::BITS == 32 && product.sink.wants() != Wants::Tight;
+    let first_radii: &[f64] = if is_rough { &[UNDERFLOW, 0.0] } else { &[0.0] };
+    let (words, b) = (strip_words(height), product.pairs[0].b);
+    let work = |strips: &mut dyn Iterator<Item = usize>, [flags, balls @ ..]: [&mut [f64]; 4]| {
+        let (flags, mut balls) = (as_flags(flags, height), balls);
+        for (i, j) in strips.map(|strip| (strip / n * height, strip % n)) {
+            let rows = i..m.min(i + height);
+            let (a, len) = (a.block(rows.clone(), 0..k), rows.len());
+            climb(&mut flags[..len], first_radii.len(), |pass, pending| {
+                let Pass::Quick(rung) = pass else {
+                    return dots::finish(
+                        product,
+                        (&[rows.clone(), j..j + 1], pending),
+                        0,
+                        &|_, _| false,
+                    );
+                };
+                for (words, start) in
+                    first_balls(&mut balls, len)
+                        .into_iter()
+                        .zip([0.0, 0.0, first_radii[rung]])
+                {
+                    words.fill(start);
+                }
+                for cols in pieces(0..k, DEPTH) {
+                    if cols.start % (32 * DEPTH) == 0 && product.is_stopped() {
+                        pending.count = 0;
+                        return;
+                    }
+                    let (a, x) = (
+                        a.block(0..len, cols.clone()),
+                        &mut [0.0; DEPTH][..cols.len()],
+                    );
+                    b.load([cols.start, j], x);
+                    dispatch(Panel {
+                        a,
+                        x,
+                        balls: first_balls(&mut balls, len),
+                    });
+                }
+                let has_huge =
+                    |l| scan::has_huge(a.dense_column(l)) || scan::has_huge(&[b.get(l, j)]);
+                if balls[0][..len].iter().any(|high| !high.is_finite()) && !(0..k).any(has_huge) {
+                    trust_specials(first_balls(&mut balls, len));
+                }
+                pending.count = product.offer([i, j], &balls, pending.flags);
+            });
+        }
+    };
     product.share(
         m.div_ceil(height) * n,
         height.saturating_mul(8 * k + 64),
         &|strips| {
-            let mut strip = Strip::new(height);
-            for (i, j) in strips.map(|strip| (strip / n * height, strip % n)) {
-                let rows = i..m.min(i + height);
-                let (a, b) = (a.block(rows.clone(), 0..k), product.pairs[0].b);
-                let mut pending = Pending::all(rows.clone(), j..j + 1);
-                // Balls of `f32` data would stay exact, and so slow, but seldom need to.
-                for radius in [UNDERFLOW, 0.0]
-                    .into_iter()
-                    .skip(usize::from(R::BITS == 64))
-                {
-                    if pending.count <= rows.len() / 16 {
-                        break;
-                    }
-                    strip.reset(rows.len());
-                    strip.balls()[2].fill(radius);
-                    for cols in pieces(0..k, DEPTH) {
-                        if cols.start % (32 * DEPTH) == 0 && product.is_stopped() {
-                            return;
-                        }
-                        let (a, x) = (
-                            a.block(0..a.rows(), cols.clone()),
-                            &mut [0.0; DEPTH][..cols.len()],
-                        );
-                        b.load([cols.start, j], x);
-                        dispatch(Panel {
-                            a,
-                            x,
-                            balls: strip.balls(),
-                        });
-                    }
-                    let has_huge =
-                        |l| scan::has_huge(a.dense_column(l)) || scan::has_huge(&[b.get(l, j)]);
-                    if strip.has_specials() && !(0..k).any(has_huge) {
-                        strip.trust_specials();
-                    }
-                    pending.count = strip.write(&product.target, [i, j], pending.column(j));
-                }
-                pending.finish(product, false, &|_, _| false);
-            }
+            with_scratch([height.div_ceil(8), words, words, words], |scratch| {
+                work(strips, scratch)
+            });
         },
     );
-}
-
-/// Adds A·x to the balls. What is lost is measured only while that may keep a ball exact.
-struct Panel<'a, R> {
-    a: Matrix<'a, R>,
-    x: &'a [f64],
-    balls: [&'a mut [f64]; 3],
-}
-
-impl<R: Float> Kernel<f64> for Panel<'_, R> {
-    type Output = ();
-
-    #[inline(always)]
-    fn run<V: Lanes<Lane = f64>>(mut self) {
-        let (a, x, one, zero) = (self.a, self.x, hidden_one::<V>(), V::splat(0.0));
-        assert!(a.cols() == x.len() && a.has_dense_columns());
-        let next_panel = (a.strides()[1] as usize).wrapping_mul(DEPTH * size_of::<R>());
-        let (whole, is_finite) = (
-            a.rows() / (2 * V::LEN) * (2 * V::LEN),
-            x.iter().all(|x| x.is_finite()),
-        );
-        for at in (0..whole).step_by(2 * V::LEN) {
-            let mut balls = [
-                LaneBalls::<V>::load(&self.balls, at),
-                LaneBalls::load(&self.balls, at + V::LEN),
-            ];
-            let a = a.block(at..at + 2 * V::LEN, 0..x.len());
-            let radii = [balls[0].0[2], balls[1].0[2]];
-            let is_unknown = || !radii[0].plus(radii[1]).all_below(V::splat(f64::INFINITY));
-            if (zero.all_below(radii[0]) && zero.all_below(radii[1])) || is_unknown() {
-                let mut lows = [zero; 2];
-                for (j, &x) in x.iter().enumerate() {
-                    let column = a.dense_column(j);
-                    prefetch_far(column, next_panel);
-                    for set in 0..2 {
-                        balls[set].add_roughly(
-                            split::widen(column, set),
-                            V::splat(x),
-                            &mut lows[set],
-                            one,
-                        );
-                    }
-                }
-                for set in 0..2 {
-                    balls[set].widen_for(lows[set]);
-                    balls[set].store(&mut self.balls, at + set * V::LEN);
-                }
-                continue;
-            }
-            let mut any = zero;
-            for j in 0..x.len() {
-                let column = a.dense_column(j);
-                prefetch_far(column, next_panel);
-                any = any.or(split::widen::<R, V>(column, 0).or(split::widen(column, 1)));
-            }
-            if !(is_finite && magnitude(any).all_below(V::splat_bits(1))) {
-                self.measure::<V>(at);
-                self.measure::<V>(at + V::LEN);
-            }
-        }
-        for at in (whole..a.rows()).step_by(V::LEN) {
-            self.measure::<V>(at);
-        }
-    }
-}
-
-impl<R: Float> Panel<'_, R> {
-    /// Up to a vector of rows.
-    #[inline(always)]
-    fn measure<V: Lanes<Lane = f64>>(&mut self, at: usize) {
-        let mut balls = LaneBalls::<V>::load(&self.balls, at);
-        for (j, &x) in self.x.iter().enumerate() {
-            balls.add(
-                split::widen_partial(&self.a.dense_column(j)[at..]),
-                V::splat(x),
-            );
-        }
-        balls.store(&mut self.balls, at);
-    }
 }

@@ -1,19 +1,18 @@
-//! A matrix in compressed columns times a dense one: each entry's term is scattered to the ball of
+//! A matrix in compressed columns times a dense one: each entry's term is added to the ball of
 //! its row. Threads share the columns of B.
 
 use alloc::vec::Vec;
 use core::ops::Range;
 
-use crate::exact::products::real::Pair;
-use crate::exact::products::real::RealProduct;
-use crate::exact::products::strip::Strip;
-use crate::exact::quick::lanes::LaneBalls;
+use crate::exact::products::real::{Pair, RealProduct};
+use crate::exact::quick::matvec::SparseColumns;
+use crate::exact::sink::{Pass, Pending, climb};
 use crate::exact::total::Total;
 use crate::float::Float;
 use crate::memory;
-use crate::simd::{Kernel, Lanes, dispatch_narrow};
+use crate::simd::dispatch_narrow;
 use crate::threads::pieces;
-use crate::view::Pattern;
+use crate::view::{Pattern, with_scratch};
 
 /// The rows that are rounded at a time, and the most columns between two chances to stop.
 const PIECE: usize = 512;
@@ -22,109 +21,104 @@ const PIECE: usize = 512;
 const BETWEEN_STOPS: usize = 1 << 18;
 
 pub(crate) fn multiply(product: &RealProduct<'_>, pattern: &Pattern<'_>) {
-    let [m, k, n] = product.shape();
-    let width = (BETWEEN_STOPS / (pattern.entries(0..k).len() / k.max(1) + 1)).clamp(1, PIECE);
-    let each_piece = |work: &mut dyn FnMut(&Pair<'_>, Range<usize>)| {
-        for pair in &product.pairs {
-            pieces(0..k, width)
-                .take_while(|_| !product.is_stopped())
-                .for_each(|cols| work(pair, cols));
-        }
-    };
+    let [m, k, n] = product.shape;
     let bytes = (pattern.entries(0..k).len().saturating_add(m)).saturating_mul(64);
     product.share(n, bytes, &|columns| {
-        let (mut balls, mut pending, mut strip) =
-            (Vec::new(), Vec::new(), Strip::new(m.min(PIECE)));
+        let (mut worker, mut flags) = (
+            Worker {
+                product,
+                pattern,
+                balls: Vec::new(),
+            },
+            Vec::new(),
+        );
         for j in columns {
-            balls.clear();
-            memory::reserve(&mut balls, m);
-            for rows in pieces(0..m, BETWEEN_STOPS) {
-                if rows.start > 0 && product.is_stopped() {
-                    return;
-                }
-                balls.resize(rows.end, [0.0; 3]);
-            }
-            each_piece(&mut |pair, cols| {
-                dispatch_narrow(Scatter {
-                    pattern,
-                    pair,
-                    cols,
-                    j,
-                    balls: &mut balls,
-                })
+            memory::resize(&mut flags, m, true);
+            climb(&mut flags, 1, |pass, pending| match pass {
+                Pass::Quick(_) => pending.count = worker.quick(j, pending.flags).unwrap_or(0),
+                Pass::Exact => worker.exact(j, pending),
             });
-            pending.clear();
-            memory::resize(&mut pending, m, true);
-            let mut left = 0;
-            for rows in pieces(0..m, PIECE) {
-                if rows.end.is_multiple_of(BETWEEN_STOPS) && product.is_stopped() {
-                    return;
-                }
-                for (word, words) in strip.resize(rows.len()).balls().into_iter().enumerate() {
-                    words
-                        .iter_mut()
-                        .zip(&balls[rows.clone()])
-                        .for_each(|(slot, ball)| *slot = ball[word]);
-                }
-                left += strip.write(&product.target, [rows.start, j], &mut pending[rows]);
-            }
-            if left == 0 {
-                continue;
-            }
-            // The exact pass. A ball's first word now holds the number of its row's total.
-            let (mut totals, undecided) = (
-                memory::filled(Total::ZERO, left),
-                (0..m).filter(|&i| pending[i]),
-            );
-            undecided
-                .clone()
-                .zip(0..)
-                .for_each(|(i, slot)| balls[i][0] = f64::with_bits(slot));
-            each_piece(&mut |pair, cols| {
-                for col in cols {
-                    for entry in pattern.entries(col..col + 1) {
-                        let i = pattern.indices.get(entry);
-                        if pending[i] {
-                            totals[balls[i][0].bits() as usize]
-                                .add_product(pair.a.get(entry, 0), pair.b.get(col, j));
-                        }
-                    }
-                }
-            });
-            undecided
-                .zip(&totals)
-                .take_while(|_| left < BETWEEN_STOPS || !product.is_stopped())
-                .for_each(|(i, total)| product.target.write_total([i, j], total));
         }
     });
 }
 
-/// Adds the terms of a range of A's columns in column j of the product, with one lane in use.
-struct Scatter<'a> {
+/// What one thread keeps from column to column of B.
+struct Worker<'a> {
+    product: &'a RealProduct<'a>,
     pattern: &'a Pattern<'a>,
-    pair: &'a Pair<'a>,
-    cols: Range<usize>,
-    j: usize,
-    balls: &'a mut [[f64; 3]],
+    /// The high, the low and the radius of each row.
+    balls: Vec<[f64; 3]>,
 }
 
-impl Kernel<f64> for Scatter<'_> {
-    type Output = ();
+impl<'a> Worker<'a> {
+    /// The columns of A in each pair, in pieces that end early on a stop.
+    fn pieces(&self) -> impl Iterator<Item = (Pair<'a>, Range<usize>)> + use<'a> {
+        let (product, k) = (self.product, self.product.shape[1]);
+        let width =
+            (BETWEEN_STOPS / (self.pattern.entries(0..k).len() / k.max(1) + 1)).clamp(1, PIECE);
+        let of_pair = move |&pair| pieces(0..k, width).map(move |cols| (pair, cols));
+        product
+            .pairs
+            .iter()
+            .flat_map(of_pair)
+            .take_while(|_| !product.is_stopped())
+    }
 
-    #[inline(always)]
-    fn run<V: Lanes<Lane = f64>>(self) {
-        let (pattern, pair) = (*self.pattern, *self.pair);
-        for col in self.cols {
-            let (x, entries) = (pair.b.get(col, self.j), pattern.entries(col..col + 1));
-            for (entry, a) in entries.clone().zip(pair.a.column(entries, 0)) {
-                let ball = &mut self.balls[pattern.indices.get(entry)];
-                let mut lanes =
-                    LaneBalls([V::splat(ball[0]), V::splat(ball[1]), V::splat(ball[2])]);
-                lanes.add(V::splat(a), V::splat(x));
-                for (word, vector) in ball.iter_mut().zip(lanes.0) {
-                    *word = vector.to_array()[0];
+    /// Offers each row's ball, and counts those that are left. `None` on a stop.
+    fn quick(&mut self, j: usize, flags: &mut [bool]) -> Option<usize> {
+        let (product, pattern, m) = (self.product, self.pattern, flags.len());
+        let may_go_on = |row: usize| {
+            (row == 0 || !row.is_multiple_of(BETWEEN_STOPS) || !product.is_stopped()).then_some(())
+        };
+        self.balls.clear();
+        memory::reserve(&mut self.balls, m);
+        for rows in pieces(0..m, BETWEEN_STOPS) {
+            may_go_on(rows.start)?;
+            self.balls.resize(rows.end, [0.0; 3]);
+        }
+        for (Pair { a: values, b }, cols) in self.pieces() {
+            dispatch_narrow(SparseColumns {
+                pattern,
+                values,
+                cols,
+                b,
+                j,
+                balls: &mut self.balls,
+            });
+        }
+        with_scratch([m.min(PIECE); 3], |mut strip| {
+            pieces(0..m, PIECE).try_fold(0, |left, rows| {
+                may_go_on(rows.start)?;
+                for (word, words) in strip.iter_mut().enumerate() {
+                    let balls = &self.balls[rows.clone()];
+                    words
+                        .iter_mut()
+                        .zip(balls)
+                        .for_each(|(slot, ball)| *slot = ball[word]);
+                }
+                Some(left + product.offer([rows.start, j], &strip, &mut flags[rows]))
+            })
+        })
+    }
+
+    fn exact(&mut self, j: usize, pending: &Pending<'_>) {
+        let (product, pattern) = (self.product, self.pattern);
+        let mut totals = memory::filled(Total::ZERO, pending.count);
+        // A ball's first word now holds the number of its row's total.
+        (pending.iter().zip(0..)).for_each(|(i, slot)| self.balls[i][0] = f64::with_bits(slot));
+        for (pair, cols) in self.pieces() {
+            for col in cols {
+                for entry in pattern.entries(col..col + 1) {
+                    let i = pattern.indices.get(entry);
+                    if pending.flags[i] {
+                        let total = &mut totals[self.balls[i][0].bits() as usize];
+                        total.add_product(pair.a.get(entry, 0), pair.b.get(col, j));
+                    }
                 }
             }
         }
+        (pending.iter().zip(totals))
+            .take_while(|_| pending.count < BETWEEN_STOPS || !product.is_stopped())
+            .for_each(|(i, total)| product.finish([i, j], total));
     }
 }

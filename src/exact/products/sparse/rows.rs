@@ -8,20 +8,17 @@
 //!     add up the terms of the last few exactly
 //! ```
 
-use alloc::vec;
-use alloc::vec::Vec;
 use core::ops::Range;
 
-use crate::exact::products::real::Pair;
-use crate::exact::products::real::RealProduct;
-use crate::exact::products::strip::Strip;
+use crate::exact::products::real::{Pair, RealProduct, first_balls, strip_words, trust_specials};
 use crate::exact::quick::lanes::LANES;
 use crate::exact::quick::scan;
-use crate::exact::quick::segments::{ENTRIES, Measure, Scratch, Segments, Slice};
+use crate::exact::quick::segments::{ENTRIES, Measure, RunningSums, Segments, Slice};
+use crate::exact::sink::{Pass, climb};
 use crate::exact::total::Total;
 use crate::simd::dispatch;
 use crate::threads::pieces;
-use crate::view::{Pattern, with_indices};
+use crate::view::{Pattern, with_indices, with_scratch};
 
 /// The most rows in a strip.
 const ROWS: usize = 256;
@@ -39,35 +36,46 @@ fn until_stopped<'a>(
 }
 
 pub(crate) fn multiply(product: &RealProduct<'_>, pattern: &Pattern<'_>) {
-    let [m, _, n] = product.shape();
+    let [m, _, n] = product.shape;
     let entries = pattern.entries(0..m).len();
     let height = (CLAIM / (entries / m + 1))
         .next_multiple_of(LANES)
         .max(LANES);
+    let work = |worker: &mut Worker<'_>, claim: usize| {
+        let (mut start, end) = (claim * height, m.min((claim + 1) * height));
+        while start < end {
+            let rows = start..start + strip_len(pattern, start..end);
+            start = rows.end;
+            let is_short = pattern.entries(rows.clone()).len() <= ENTRIES;
+            for j in (0..n).take_while(|j| (is_short && j % 256 < 255) || !product.is_stopped()) {
+                worker.run(rows.clone(), j);
+            }
+        }
+    };
+    // A strip's arrays also have room for the start of each row, and the end of the last.
+    let (each_entry, each_row) = (
+        entries.min(ENTRIES) + RunningSums::SPARE,
+        strip_words(m.min(ROWS)),
+    );
+    let lens = core::array::from_fn(|array| if array < 4 { each_entry } else { each_row });
     product.share(
         m.div_ceil(height),
         (64 * CLAIM.min(entries + m)).saturating_mul(n),
         &|claims| {
-            let mut worker = Worker {
-                product,
-                pattern,
-                factors: [(); 2].map(|()| vec![0.0; entries.min(ENTRIES)]),
-                scratch: Scratch::new(entries.min(ENTRIES), m.min(ROWS)),
-                strip: Strip::new(m.min(ROWS)),
-            };
-            for claim in claims {
-                let (mut start, end) = (claim * height, m.min((claim + 1) * height));
-                while start < end {
-                    let rows = start..start + strip_len(pattern, start..end);
-                    start = rows.end;
-                    let is_short = pattern.entries(rows.clone()).len() <= ENTRIES;
-                    let may_go_on =
-                        |j: &usize| (is_short && j % 256 < 255) || !product.is_stopped();
-                    for j in (0..n).take_while(may_go_on) {
-                        worker.run(rows.clone(), j);
-                    }
-                }
-            }
+            with_scratch(
+                lens,
+                |[a, x, upper, lower, uppers, lowers, highs, lows, radii]| {
+                    let sums = RunningSums::new([upper, lower], [uppers, lowers]);
+                    let mut worker = Worker {
+                        product,
+                        pattern,
+                        factors: [a, x],
+                        sums,
+                        balls: [highs, lows, radii],
+                    };
+                    claims.for_each(|claim| work(&mut worker, claim));
+                },
+            );
         },
     );
 }
@@ -90,78 +98,92 @@ struct Worker<'a> {
     product: &'a RealProduct<'a>,
     pattern: &'a Pattern<'a>,
     /// Space for the values, and for the elements of x that they meet.
-    factors: [Vec<f64>; 2],
-    scratch: Scratch,
-    strip: Strip,
+    factors: [&'a mut [f64]; 2],
+    sums: RunningSums<'a>,
+    balls: [&'a mut [f64]; 3],
 }
 
 impl Worker<'_> {
     fn run(&mut self, rows: Range<usize>, j: usize) {
-        let (product, pattern, at) = (self.product, self.pattern, [rows.start, j]);
-        let (entries, pending) = (
-            pattern.entries(rows.clone()),
+        climb(
             &mut [true; ROWS][..rows.len()],
+            2,
+            |pass, pending| match pass {
+                Pass::Quick(rung) => {
+                    self.enclose(rows.clone(), j, rung == 1);
+                    pending.count = self
+                        .product
+                        .offer([rows.start, j], &self.balls, pending.flags);
+                }
+                Pass::Exact => pending.iter().for_each(|i| self.finish(rows.start + i, j)),
+            },
         );
+    }
+
+    /// Finds the balls of these rows, by slices unless they are to be measured.
+    fn enclose(&mut self, rows: Range<usize>, j: usize, is_measured: bool) {
+        let (product, pattern, len) = (self.product, self.pattern, rows.len());
+        let (entries, mut has_huge) = (pattern.entries(rows.clone()), false);
         let is_whole = product.pairs.len() == 1 && (1..=ENTRIES).contains(&entries.len());
-        for is_measured in [false, true] {
-            let mut has_huge = false;
-            self.strip.resize(rows.len());
-            if is_measured || !is_whole {
-                self.strip.reset(rows.len());
-            }
-            for pair in &product.pairs {
-                for entries in until_stopped(product, entries.clone()) {
-                    // The quick kernel gathers for itself from a vector of `f64`.
-                    let source = pair
-                        .b
-                        .in_place()
-                        .filter(|_| !is_measured)
-                        .map(|b| b.dense_column(j));
-                    let (a, x) = factors(pair, entries.clone(), &mut self.factors);
-                    if source.is_none() {
-                        gather(pattern, pair, entries.clone(), j, x);
-                    }
-                    has_huge |= is_measured && (scan::has_huge(a) || scan::has_huge(x));
-                    let segments = Segments {
-                        a,
-                        x,
-                        pattern,
-                        rows: rows.clone(),
-                        first: entries.start,
-                        balls: self.strip.balls(),
-                    };
-                    match is_measured {
-                        true => dispatch(Measure(segments)),
-                        false => dispatch(Slice {
-                            segments,
-                            source,
-                            is_whole,
-                            values: &pair.a,
-                            scratch: &mut self.scratch,
-                        }),
-                    }
+        if is_measured || !is_whole {
+            first_balls(&mut self.balls, len)
+                .into_iter()
+                .for_each(|words| words.fill(0.0));
+        }
+        for pair in product.pairs {
+            for entries in until_stopped(product, entries.clone()) {
+                // The slicing kernel gathers for itself from a vector of `f64`.
+                let source = pair
+                    .b
+                    .in_place()
+                    .filter(|_| !is_measured)
+                    .map(|b| b.dense_column(j));
+                let (a, x) = factors(pair, entries.clone(), &mut self.factors);
+                if source.is_none() {
+                    gather(pattern, pair, entries.clone(), j, x);
+                }
+                has_huge |= is_measured && (scan::has_huge(a) || scan::has_huge(x));
+                let (rows, first, balls) = (
+                    rows.clone(),
+                    entries.start,
+                    first_balls(&mut self.balls, len),
+                );
+                let segments = Segments {
+                    a,
+                    x,
+                    pattern,
+                    rows,
+                    first,
+                    balls,
+                };
+                match is_measured {
+                    true => dispatch(Measure(segments)),
+                    false => dispatch(Slice {
+                        segments,
+                        source,
+                        is_whole,
+                        values: &pair.a,
+                        sums: &mut self.sums,
+                    }),
                 }
             }
-            if is_measured && !has_huge {
-                self.strip.trust_specials();
-            }
-            match self.strip.write(&product.target, at, pending) {
-                0 => return,
-                left if left <= rows.len() / 16 => break,
-                _ => {}
+        }
+        if is_measured && !has_huge {
+            trust_specials(first_balls(&mut self.balls, len));
+        }
+    }
+
+    /// The exact pass for output (i, j).
+    fn finish(&mut self, i: usize, j: usize) {
+        let (product, pattern, mut total) = (self.product, self.pattern, Total::ZERO);
+        for pair in product.pairs {
+            for entries in until_stopped(product, pattern.entries(i..i + 1)) {
+                let (a, x) = factors(pair, entries.clone(), &mut self.factors);
+                gather(pattern, pair, entries, j, x);
+                total.add_all(a, Some(x));
             }
         }
-        for (i, _) in rows.zip(pending).filter(|row| *row.1) {
-            let mut total = Total::ZERO;
-            for pair in &product.pairs {
-                for entries in until_stopped(product, pattern.entries(i..i + 1)) {
-                    let (a, x) = factors(pair, entries.clone(), &mut self.factors);
-                    gather(pattern, pair, entries, j, x);
-                    total.add_all(a, Some(x));
-                }
-            }
-            product.target.write_total([i, j], &total);
-        }
+        product.finish([i, j], total);
     }
 }
 
@@ -169,7 +191,7 @@ impl Worker<'_> {
 fn factors<'a>(
     pair: &Pair<'a>,
     entries: Range<usize>,
-    [a, x]: &'a mut [Vec<f64>; 2],
+    [a, x]: &'a mut [&mut [f64]; 2],
 ) -> (&'a [f64], &'a mut [f64]) {
     let (a, x) = (&mut a[..entries.len()], &mut x[..entries.len()]);
     if let Some(values) = pair.a.in_place() {

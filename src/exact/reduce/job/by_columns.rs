@@ -2,79 +2,25 @@
 
 use alloc::vec;
 use alloc::vec::Vec;
-use core::marker::PhantomData;
 use core::ops::Range;
 
 use super::{DEPTH, Job};
-use crate::exact::ball::Ball;
 use crate::exact::quick::columns::Balls;
 use crate::exact::quick::panel::Accumulation;
-use crate::exact::request::statistic::{MAX_STREAMS, MAX_SUMMANDS, Statistic, Summand, Totals};
-use crate::float::{Float, Format};
-use crate::simd::{Isa, Kernel, Lanes};
+use crate::exact::request::statistic::{MAX_STREAMS, MAX_SUMMANDS, Summand, Totals};
+use crate::exact::sink::{Run, Sink, Strip, offer};
+use crate::float::Float;
 use crate::view::Matrix;
-use crate::walk::{Block, Offsets, Reader, step};
+use crate::walk::{Block, OUT, Offsets, Reader, step};
 
 /// What the outputs of a tile have gathered.
 pub(crate) struct Columns {
-    /// For each term of the recipe.
+    /// For each summand of the recipe.
     sums: Vec<Balls>,
     /// Empty if no element is left out.
     counts: Vec<u64>,
     /// The elements of each output.
     terms: u64,
-}
-
-struct Round<'a, R, const MEAN: bool>(&'a Columns, PhantomData<R>);
-
-impl<R: Float, const MEAN: bool> Kernel<f64> for Round<'_, R, MEAN> {
-    type Output = Vec<f64>;
-
-    /// A plain loop with no calls, which the compiler widens to the instruction set's vectors.
-    #[inline(always)]
-    fn run<V: Lanes<Lane = f64>>(self) -> Vec<f64> {
-        let Columns {
-            sums,
-            counts,
-            terms,
-        } = self.0;
-        let (format, balls) = (Format::of::<R>(), sums[0].iter());
-        let mut values = vec![*terms as f64; balls.len()];
-        // Short sums are nearly always exact, and one addition then rounds each.
-        if !MEAN
-            && format == Format::F64
-            && let Some([highs, lows]) = sums[0].exact_parts()
-        {
-            for ((value, high), low) in values.iter_mut().zip(highs).zip(lows) {
-                *value = if high.abs() < f64::INFINITY {
-                    high + low + 0.0
-                } else {
-                    f64::NAN
-                };
-            }
-            return values;
-        }
-        values
-            .iter_mut()
-            .zip(counts)
-            .for_each(|(value, &count)| *value = count as f64);
-        for (value, ball) in values.iter_mut().zip(balls) {
-            let count = Ball::exactly(*value);
-            let rounded = match (MEAN, format) {
-                (false, _) => ball.round(format),
-                (true, Format::F64) => ball.over(count).round(format),
-                (true, _) => ball.round_roughly(count, false, format),
-            };
-            let is_plain =
-                ball.high.is_finite() & (!MEAN | ((*value > 0.0) & (*value < f64::pow2(53))));
-            *value = if is_plain {
-                rounded.unwrap_or(f64::NAN)
-            } else {
-                f64::NAN
-            };
-        }
-        values
-    }
 }
 
 /// What `ask` says of each sum of a tile.
@@ -150,37 +96,59 @@ impl Job<'_> {
         tile
     }
 
-    /// The balls of output `i` of a tile.
+    /// Offers `sink` the outputs of a tile that are `pending`, and counts those that it leaves.
     #[inline(always)]
-    pub(crate) fn balls_of(&self, tile: &Columns, i: usize) -> Totals<Ball> {
-        let mut totals = Totals {
-            count: *tile.counts.get(i).unwrap_or(&tile.terms),
-            ..Totals::default()
-        };
-        for (term, balls) in self.recipe.iter().zip(&tile.sums) {
-            totals.add(term, balls.get(i));
-        }
-        totals
-    }
-
-    /// The real sum or mean of each output of a tile, or NaN where that takes more than its ball.
-    /// There are kernels for the usual formats and instruction sets only.
-    pub(crate) fn round_sums(
+    pub(super) fn offer_columns(
         &self,
+        sink: &impl Sink,
+        outputs: Range<usize>,
         tile: &Columns,
-        statistic: Statistic,
-        format: Format,
-    ) -> Option<Vec<f64>> {
-        let isa = Isa::current();
-        match (statistic, format) {
-            // The kernels read one sum, and numbers in halves make two.
-            _ if self.recipe.len() > 1 => None,
-            (Statistic::Sum, Format::F64) => isa.try_run(Round::<f64, false>(tile, PhantomData)),
-            (Statistic::Sum, Format::F32) => isa.try_run(Round::<f32, false>(tile, PhantomData)),
-            (Statistic::Mean, Format::F64) => isa.try_run(Round::<f64, true>(tile, PhantomData)),
-            (Statistic::Mean, Format::F32) => isa.try_run(Round::<f32, true>(tile, PhantomData)),
-            _ => None,
+        pending: &mut [bool],
+    ) -> usize {
+        let (stride, mut runs) = (
+            self.outputs.axis(0).strides[OUT],
+            self.outputs.runs(outputs).peekable(),
+        );
+        let (mut done, mut left) = (0, 0);
+        while let Some((at, mut len)) = runs.next() {
+            // Runs that lie apart in the data may follow each other in the output.
+            let run = Run {
+                first: at[OUT] as usize,
+                stride,
+            };
+            while let Some((_, more)) = runs.next_if(|(at, _)| at[OUT] as usize == run.index(len)) {
+                len += more;
+            }
+            let strip = match &tile.sums[..] {
+                [sums] => sums.lanes(done..done + len),
+                _ => None,
+            };
+            let counts = tile.counts.get(done..).unwrap_or_default();
+            let strip = strip.map(|balls| Strip {
+                balls,
+                counts,
+                count: tile.terms,
+            });
+            left += offer(
+                sink,
+                (run, strip),
+                &mut pending[done..][..len],
+                #[inline(always)]
+                |i| {
+                    let count = *counts.get(i).unwrap_or(&tile.terms);
+                    let mut totals = Totals {
+                        count,
+                        ..Totals::default()
+                    };
+                    for (summand, balls) in self.recipe.iter().zip(&tile.sums) {
+                        totals.add(summand, balls.get(done + i));
+                    }
+                    totals
+                },
+            );
+            done += len;
         }
+        left
     }
 
     /// Gives these terms to the sums that `takers` marks, and counts them if `counts`.

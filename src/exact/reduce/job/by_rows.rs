@@ -4,15 +4,15 @@ use core::ops::Range;
 
 use smallvec::{SmallVec, smallvec};
 
-use super::Job;
+use super::{Job, TILE};
 use crate::exact::ball::Ball;
 use crate::exact::quick::certificate;
-use crate::exact::request::statistic::{MAX_STREAMS, Totals};
+use crate::exact::request::statistic::{MAX_STREAMS, Statistic, Totals};
 use crate::exact::total::Total;
 use crate::float::Float;
 use crate::simd::STREAMED_BYTES;
 use crate::threads::pieces;
-use crate::walk::{Block, Offsets, Operation, Reader, X, Y, step};
+use crate::walk::{Block, OUT, Offsets, Operation, Reader, X, Y, step};
 
 /// A block that several sums read should stay in the cache between them.
 const BLOCK: usize = 4096;
@@ -102,9 +102,8 @@ impl Job<'_> {
             |i, block| {
                 tile[i].count += block.count();
                 for range in pieces(0..block.len, size) {
-                    // Backwards, a mean's weights come before its products, so that each pass waits
-                    // for only one array.
-                    for term in recipe.iter().rev() {
+                    // A mean's weights come before its products, so each pass waits for only one array.
+                    for term in recipe {
                         let (stream, (a, b)) =
                             (|at: usize| &block.streams[at][range.clone()], term.factors);
                         tile[i].add(
@@ -121,7 +120,29 @@ impl Job<'_> {
         );
     }
 
-    /// The exact pass: the totals of a range of the terms of a few outputs.
+    /// The exact pass: gives `take` the index and the totals of each of these outputs.
+    pub(crate) fn for_totals(
+        &self,
+        outputs: &mut dyn Iterator<Item = usize>,
+        parallel: bool,
+        take: &mut dyn FnMut(usize, &Totals<Total>),
+    ) {
+        let mut outputs = outputs
+            .map(|output| self.outputs.offsets(output))
+            .peekable();
+        while outputs.peek().is_some() {
+            let few: SmallVec<[Offsets; TILE[0]]> = outputs.by_ref().take(TILE[0]).collect();
+            let tile = match self.statistic {
+                Statistic::Digest => self.digests(&few, parallel),
+                _ => self.totals(&few, 0..self.terms.len(), parallel),
+            };
+            few.iter()
+                .zip(&tile)
+                .for_each(|(at, totals)| take(at[OUT] as usize, totals));
+        }
+    }
+
+    /// The totals of a range of the terms of a few outputs.
     pub(crate) fn totals(
         &self,
         outputs: &[Offsets],

@@ -3,11 +3,9 @@
 use alloc::vec::Vec;
 use core::ops::Range;
 
-use crate::exact::products::output::NumbersMut;
 use crate::exact::products::request::ProductRequest;
 use crate::exact::request::statistic::Statistic;
 use crate::exact::total::Total;
-use crate::float::Format;
 use crate::memory;
 use crate::view::Pattern;
 use crate::walk::Plane;
@@ -54,12 +52,5 @@ impl ProductRequest<'_> {
             }
         }
         totals
-    }
-}
-
-impl NumbersMut<'_> {
-    /// The format of each element, and its parts.
-    pub(crate) fn format(&self) -> (Format, usize) {
-        (self.0.format, self.0.parts)
     }
 }

@@ -1,0 +1,149 @@
+//! Where the totals go, and the ladder of passes that brings them there.
+//!
+//! Kernels only find totals. A [`Sink`] makes something of them: rounded [`Output`]s, the entries
+//! of a table, or balls for other ranks. It is first offered a ball around each total, and says
+//! whether that was enough. [`climb`] repeats this with ever slower passes, and last of all gives
+//! the sink the exact totals of the outputs that are left.
+
+mod output;
+
+use super::ball::Ball;
+use super::request::statistic::{Statistic, Totals};
+use super::total::Total;
+use crate::float::Format;
+pub(crate) use output::Output;
+pub use output::{NumbersMut, Update};
+
+/// An exact total costs about as much as this many outputs' share of a quick pass.
+const EXACT_COST: usize = 12;
+
+/// How tight a sink's balls must be. That tells a kernel which pass to begin with.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Wants {
+    /// Enough to round a sum to `f32` or a narrower format.
+    Single,
+    /// Enough for most results.
+    Double,
+    /// As tight as a quick pass can make them, since there will be no second chance.
+    Tight,
+    /// Only exact ones are of use.
+    Exact,
+}
+
+impl Wants {
+    /// What rounding this result needs, for operands with so many parts.
+    #[inline]
+    pub(crate) fn to_round(statistic: Statistic, parts: (usize, usize), format: Format) -> Self {
+        match format != Format::F64 && statistic.is_linear(parts.1 > 0) {
+            true => Self::Single,
+            false => Self::Double,
+        }
+    }
+}
+
+/// Outputs whose indices are evenly spaced.
+#[derive(Clone, Copy)]
+pub(crate) struct Run {
+    pub(crate) first: usize,
+    pub(crate) stride: isize,
+}
+
+impl Run {
+    /// The index of its output number `i`.
+    #[inline(always)]
+    pub(crate) fn index(self, i: usize) -> usize {
+        self.first.wrapping_add_signed(self.stride * i as isize)
+    }
+}
+
+/// The balls of a run of outputs that have one total each, side by side as lanes read them.
+#[derive(Clone, Copy)]
+pub(crate) struct Strip<'a> {
+    /// The highs, the lows and the radii.
+    pub(crate) balls: [&'a [f64]; 3],
+    /// The number of terms in each output. If it is empty, each has `count`.
+    pub(crate) counts: &'a [u64],
+    pub(crate) count: u64,
+}
+
+/// What becomes of the outputs, each known by its row-major index. Threads may share it, but each
+/// output stays with one of them, and is never offered again once it is finished.
+pub(crate) trait Sink: Sync {
+    fn wants(&self) -> Wants;
+
+    /// Finishes an output if its balls allow that, and says whether they did.
+    fn quick(&self, index: usize, totals: &Totals<Ball>) -> bool;
+
+    /// A short cut for [`quick`](Self::quick) on each output that is `pending`. It clears the flags
+    /// of those that it finishes, which may be none, and says whether that was all.
+    fn quick_strip(&self, _run: Run, _strip: Strip<'_>, _pending: &mut [bool]) -> bool {
+        false
+    }
+
+    fn exact(&self, index: usize, totals: &Totals<Total>);
+}
+
+/// Offers `sink` those of a run's outputs that are `pending`: as any `strip`, and then one by one.
+/// Clears the flags of those that it finishes, and counts the others.
+#[inline(always)]
+pub(crate) fn offer(
+    sink: &(impl Sink + ?Sized),
+    (run, strip): (Run, Option<Strip<'_>>),
+    pending: &mut [bool],
+    balls: impl Fn(usize) -> Totals<Ball>,
+) -> usize {
+    if strip.is_some_and(|strip| sink.quick_strip(run, strip, pending)) {
+        return 0;
+    }
+    let mut left = 0;
+    for (i, flag) in pending.iter_mut().enumerate() {
+        *flag = *flag && !sink.quick(run.index(i), &balls(i));
+        left += usize::from(*flag);
+    }
+    left
+}
+
+/// A rung of the ladder.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Pass {
+    /// The kernel's quick pass of this number. Each is slower and tighter than the one before.
+    Quick(usize),
+    Exact,
+}
+
+/// The outputs of a tile that are not finished.
+pub(crate) struct Pending<'a> {
+    pub(crate) flags: &'a mut [bool],
+    pub(crate) count: usize,
+}
+
+impl Pending<'_> {
+    /// Their numbers in the tile.
+    #[inline(always)]
+    pub(crate) fn iter(&self) -> impl Iterator<Item = usize> + Clone {
+        (0..self.flags.len()).filter(|&i| self.flags[i])
+    }
+}
+
+/// The one ladder. It finishes a tile that has an output for each flag, through a kernel's `pass`.
+///
+/// A quick pass redoes the whole tile, so the next is made only while many outputs are left. It
+/// must update what is pending, and may do nothing. The exact pass takes just those that are left.
+#[inline(always)]
+pub(crate) fn climb(
+    flags: &mut [bool],
+    quick_passes: usize,
+    mut pass: impl FnMut(Pass, &mut Pending<'_>),
+) {
+    flags.fill(true);
+    let (count, few) = (flags.len(), flags.len() / EXACT_COST);
+    let mut pending = Pending { flags, count };
+    for rung in 0..quick_passes {
+        if pending.count > few {
+            pass(Pass::Quick(rung), &mut pending);
+        }
+    }
+    if pending.count > 0 {
+        pass(Pass::Exact, &mut pending);
+    }
+}
