@@ -19,8 +19,8 @@ from ._signals import with_handlers_held
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 
-# The most integers in one message, which keeps its count within MPI's `int`.
-PIECE = 1 << 24
+# The most integers in one message. MPI takes as much memory again, and can't recover if it fails.
+PIECE = 1 << 17
 
 # A rank may run out of memory for copies of a result with more elements than this.
 LARGE_RESULT = 1 << 12
@@ -85,6 +85,8 @@ class Ranks:
     def sum_integers(self, call: str, mine: Array) -> Array:
         """The sum of every rank's integers. It wraps, so no order changes it."""
         total = mine.astype(np.uint64, order="C")
+        # A lack of room for MPI must show now, while the others can be told.
+        np.empty(4 * min(total.size, PIECE), np.uint64)
         _native.agree(f"{call} of {mine.dtype} with the shape {mine.shape}", self)
         for start in range(0, total.size, PIECE):
             self.comm.Allreduce(self.mpi.IN_PLACE, total.reshape(-1)[start : start + PIECE])

@@ -53,9 +53,9 @@ def one_rank_runs_out():
     all_fail(60, lambda: rb.group_sum([1.0], [2 * MANY], comm=world))
     all_fail(60, lambda: rb.matmul(csc_array((2 * MANY, 1)), [1.0], comm=world))
     all_fail(1, lambda: rb.sum(np.ones((2, 20_000)), 0, comm=world))
-    # The last rank has room for all but the complex copy, which comes after the sums' messages.
-    ones, out = np.broadcast_to(1.0, (1, 8 * MANY)), np.zeros(8 * MANY, complex)
-    all_fail(150, lambda: rb.sum(ones, 0, out=out, comm=world))
+    # It has room for three copies of the sums, but not for one more after their messages.
+    ones, out = np.broadcast_to(1, (1, 4 * MANY)), np.zeros(4 * MANY, int)
+    all_fail(107, lambda: rb.sum(ones, 0, out=out, comm=world))
     assert not out.any()
 
 
