@@ -71,8 +71,8 @@ pub(crate) struct Ranks {
     pub(crate) caller: Caller,
     /// The bytes of an `MPI_Comm`, whose type differs between MPIs.
     pub(crate) comm: u64,
-    pub(crate) rank: c_int,
-    pub(crate) size: c_int,
+    /// This rank's number, and how many there are. Few calls need them.
+    pub(crate) rank_and_size: extern "C" fn(&Self, rank: &mut c_int, size: &mut c_int),
     /// Merges every rank's `count` items into `receive`, or ends the job.
     pub(crate) all_reduce:
         unsafe extern "C" fn(&Self, Item, count: usize, send: *const u8, receive: *mut u8),

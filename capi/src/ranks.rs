@@ -13,10 +13,12 @@ use crate::element::for_element;
 /// Runs `work` in the default floating-point mode. If it refuses the call, the whole job ends.
 #[inline]
 pub(crate) fn enter<V>(caller: &Caller, work: impl FnOnce(Call) -> V) -> V {
-    let outer = END_JOB.replace(Some(caller.end_job));
-    let value = with_default_float_env(|| work(Call(caller.function.get())));
-    END_JOB.set(outer);
-    value
+    END_JOB.with(|end_job| {
+        let outer = end_job.replace(Some(caller.end_job));
+        let value = with_default_float_env(|| work(Call(caller.function.get())));
+        end_job.set(outer);
+        value
+    })
 }
 
 impl Call {
@@ -26,15 +28,23 @@ impl Call {
     }
 }
 
+impl Ranks {
+    fn place(&self) -> (c_int, c_int) {
+        let (mut rank, mut size) = (0, 0);
+        (self.rank_and_size)(self, &mut rank, &mut size);
+        (rank, size)
+    }
+}
+
 impl Transport for Ranks {
     type Error = protocol::Error;
 
     fn rank(&self) -> c_int {
-        self.rank
+        self.place().0
     }
 
     fn ranks(&self) -> usize {
-        self.size as usize
+        self.place().1 as usize
     }
 
     #[inline]

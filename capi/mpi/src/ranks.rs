@@ -20,7 +20,7 @@ pub(crate) unsafe fn open(function: Name, comm: MPI_Comm) -> Ranks {
         caller.refuse("comm is MPI_COMM_NULL");
     }
     caller.require(|| handles::running_on(comm));
-    let (mut is_inter, mut rank, mut size, mut handle) = (0, 0, 0, 0u64);
+    let (mut is_inter, mut handle) = (0, 0u64);
     // SAFETY: MPI is running, the caller promises the communicator, and it fits in `handle`.
     unsafe {
         if ffi::MPI_Comm_test_inter(comm, &mut is_inter) != SUCCESS {
@@ -30,15 +30,12 @@ pub(crate) unsafe fn open(function: Name, comm: MPI_Comm) -> Ranks {
                 "can't reduce over an inter-communicator: merge it, or use one group's own",
             );
         }
-        ffi::MPI_Comm_rank(comm, &mut rank);
-        ffi::MPI_Comm_size(comm, &mut size);
         (&raw mut handle).cast::<MPI_Comm>().write(comm);
     }
     Ranks {
         caller,
         comm: handle,
-        rank,
-        size,
+        rank_and_size,
         all_reduce,
     }
 }
@@ -55,6 +52,21 @@ extern "C" fn reproblas_fortran_open_ranks(function: Name, handle: c_int) -> Ran
 
 const _: OpenRanks = reproblas_fortran_open_ranks;
 
+impl Ranks {
+    fn handle(&self) -> MPI_Comm {
+        // SAFETY: only `open` makes one, and it stored a handle here.
+        unsafe { *(&raw const self.comm).cast() }
+    }
+}
+
+extern "C" fn rank_and_size(ranks: &Ranks, rank: &mut c_int, size: &mut c_int) {
+    // SAFETY: `open` found MPI running, and the communicator valid.
+    unsafe {
+        ffi::MPI_Comm_rank(ranks.handle(), rank);
+        ffi::MPI_Comm_size(ranks.handle(), size);
+    }
+}
+
 unsafe extern "C" fn all_reduce(
     ranks: &Ranks,
     item: Item,
@@ -63,12 +75,9 @@ unsafe extern "C" fn all_reduce(
     receive: *mut u8,
 ) {
     let count = c_int::try_from(count).expect("long arrays are sent in pieces");
-    // SAFETY: `open` found MPI running and stored a valid handle. Each buffer holds `count` items.
+    // SAFETY: as in `rank_and_size`. Each buffer holds `count` items.
     let code = unsafe {
-        let (running, comm) = (
-            Running::assume(),
-            *(&raw const ranks.comm).cast::<MPI_Comm>(),
-        );
+        let (running, comm) = (Running::assume(), ranks.handle());
         let (datatype, operation) = (items::datatype(running, item), items::operation(running));
         ffi::MPI_Allreduce(
             send.cast(),

@@ -3,7 +3,6 @@
 use std::ffi::c_void;
 use std::ptr;
 
-use reproblas::Scalar;
 use reproblas::exact::__engine::{Request, Table};
 use reproblas::protocol::{self, Arguments, Method, Shaped};
 
@@ -11,7 +10,7 @@ use super::accumulator::Accumulator;
 use super::arguments::format;
 use crate::bridge::{Operand, Operation, Ranks};
 use crate::call::Call;
-use crate::element::for_element;
+use crate::element::{C64, Element, for_element};
 use crate::ranks::enter;
 
 pub(crate) unsafe extern "C" fn reduce(
@@ -19,28 +18,37 @@ pub(crate) unsafe extern "C" fn reduce(
     operation: Operation,
     element: u8,
     n: usize,
+    operands: &[Operand; 2],
+    result: *mut c_void,
+) {
+    // SAFETY: the header says what each pointer must point to.
+    enter(&ranks.caller, |call| unsafe {
+        for_element!(element, T => reduce_as::<T>(call, ranks, operation, n, operands, result));
+    });
+}
+
+/// Each operand must be `n` readable `T`s, and `result` must have room for the result.
+unsafe fn reduce_as<T: Element>(
+    call: Call,
+    ranks: &Ranks,
+    operation: Operation,
+    n: usize,
     [x, y]: &[Operand; 2],
     result: *mut c_void,
 ) {
-    enter(&ranks.caller, |call| {
-        let (request, format) = for_element!(element, T => {
-            call.aligned("result", result.cast::<<T as Scalar>::Real>());
-            let numbers = |name, x: &Operand| {
-                // SAFETY: the header asks for so many elements.
-                unsafe { call.column(name, n, x.first.cast::<T>(), x.inc).numbers(1) }
-            };
-            let mut request = Request::new(numbers("x", x));
-            if matches!(operation, Operation::Dot | Operation::Dotc) {
-                request.y = Some(numbers("y", y));
-            }
-            (request, format::<T>())
-        });
-        let (statistic, mut bytes) = (operation.statistic(), [0; 2 * size_of::<f64>()]);
-        let bytes = &mut bytes[..request.output_size(statistic, format)];
-        call.or_refuse(protocol::reduce(ranks, &request, statistic, format, bytes));
-        // SAFETY: the header asks for room for the result.
-        unsafe { ptr::copy_nonoverlapping(bytes.as_ptr(), result.cast(), bytes.len()) };
-    });
+    call.aligned("result", result.cast::<T::Real>());
+    let column = |name, x: &Operand| call.column(name, n, x.first.cast::<T>(), x.inc);
+    // SAFETY: the caller's promise.
+    let mut request = Request::new(unsafe { column("x", x).numbers(1) });
+    if matches!(operation, Operation::Dot | Operation::Dotc) {
+        // SAFETY: as above.
+        request.y = Some(unsafe { column("y", y).numbers(1) });
+    }
+    let (statistic, format) = (operation.statistic(), format::<T>());
+    let bytes = &mut [0; size_of::<C64>()][..request.output_size(statistic, format)];
+    call.or_refuse(protocol::reduce(ranks, &request, statistic, format, bytes));
+    // SAFETY: as above.
+    unsafe { ptr::copy_nonoverlapping(bytes.as_ptr(), result.cast(), bytes.len()) };
 }
 
 /// Replaces each accumulator by its sum over the ranks. `s` must be null, or point to an array of

@@ -8,7 +8,7 @@ use reproblas::exact::__engine::Statistic;
 use reproblas::protocol;
 
 use super::array::Array;
-use super::request::{format_of, outputs, with_request};
+use super::request::{bytes_at, format_of, with_request};
 use super::routine::{ACCUMULATOR, EXACT, EXACT_GLOBAL};
 use crate::bridge::{Name, OpenRanks, Operation};
 use crate::call::{Call, export, export_in_any_mode};
@@ -25,9 +25,10 @@ export! {
         precision: c_int, results: *mut u8, dim: Option<&i64>,
     ) {
         let ((operation, call), format) = (EXACT.find(operation), format_of(precision));
-        with_request((operation, call), [x, y, mask], dim.copied(), |request| {
-            let results = outputs(request, operation, format, results);
-            call.or_refuse(request.run(operation.statistic(), format, results));
+        with_request((operation, call), [x, y, mask], dim.copied(), |request, outputs| {
+            let statistic = operation.statistic();
+            let results = bytes_at(results, outputs * request.output_size(statistic, format));
+            call.or_refuse(request.run(statistic, format, results));
         });
     }
 
@@ -35,7 +36,7 @@ export! {
     fn(sum: &mut Accumulator, operation: c_int, x: &Array, y: &Array, mask: &Array) {
         let (operation, call) = ACCUMULATOR.find(operation);
         let dot = (operation == Operation::Dot).then_some(Statistic::Dot);
-        with_request((operation, call), [x, y, mask], None, |request| sum.add_all(call, request, dot));
+        with_request((operation, call), [x, y, mask], None, |request, _| sum.add_all(call, request, dot));
     }
 
     [reproblas_fortran_exact_flush_and_add]
@@ -98,9 +99,10 @@ export_in_any_mode! {
     ) {
         let ((operation, call), format) = (EXACT_GLOBAL.find(operation), format_of(precision));
         let ranks = &open(Name::new(call.0), comm);
-        enter(&ranks.caller, |call| with_request((operation, call), [x, y, mask], None, |request| {
-            let results = outputs(request, operation, format, results);
-            call.or_refuse(protocol::reduce(ranks, request, operation.statistic(), format, results));
+        enter(&ranks.caller, |call| with_request((operation, call), [x, y, mask], None, |request, outputs| {
+            let statistic = operation.statistic();
+            let results = bytes_at(results, outputs * request.output_size(statistic, format));
+            call.or_refuse(protocol::reduce(ranks, request, statistic, format, results));
         }));
     }
 

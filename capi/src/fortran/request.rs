@@ -21,7 +21,7 @@ pub(super) fn format_of(precision: c_int) -> Format {
     }
 }
 
-/// Lends `work` the request. `y` holds the weights, or a dot product's second operand. Each array
+/// Lends `work` the request, with its number of outputs. `y` holds the weights, or a dot product's second operand. Each array
 /// must be as its description says.
 ///
 /// A request is too large to return without a copy, which a short sum would feel.
@@ -30,7 +30,7 @@ pub(super) unsafe fn with_request(
     (operation, call): (Operation, Call),
     [x, y, mask]: [&Array; 3],
     dim: Option<i64>,
-    work: impl FnOnce(&Request<'_>),
+    work: impl FnOnce(&Request<'_>, usize),
 ) {
     // SAFETY: the caller's promise.
     unsafe {
@@ -38,14 +38,17 @@ pub(super) unsafe fn with_request(
         if y.is_present() || mask.is_present() {
             set_operands(&mut request, (operation, call), [x, y, mask]);
         }
+        let mut outputs = 1;
         if let Some(dim) = dim {
             request.set_axes(&[axis_of(dim, (operation, call), x, y)]);
+            outputs = request.output_shape().product();
         } else if operation == Operation::Sums {
             // All but Fortran's last axis, which is the engine's first.
             let axes: [usize; MAX_AXES] = array::from_fn(|axis| axis);
             request.set_axes(&axes[1..x.shape().len()]);
+            outputs = request.output_shape().product();
         }
-        work(&request);
+        work(&request, outputs);
     }
 }
 
@@ -87,19 +90,13 @@ fn axis_of(dim: i64, (operation, call): (Operation, Call), x: &Array, weight: &A
     axes - dim as usize
 }
 
-/// The bytes of the request's outputs, for which there must be room at `first`.
+/// So many bytes at `first`, which must be writable. An empty Fortran array may have no address.
 #[inline(always)]
-pub(super) unsafe fn outputs<'a>(
-    request: &Request<'_>,
-    operation: Operation,
-    format: Format,
-    first: *mut u8,
-) -> &'a mut [u8] {
-    let size = request.output_size(operation.statistic(), format);
-    match request.output_shape().product::<usize>() {
+pub(super) unsafe fn bytes_at<'a>(first: *mut u8, len: usize) -> &'a mut [u8] {
+    match len {
         0 => &mut [],
         // SAFETY: the caller's promise.
-        outputs => unsafe { slice::from_raw_parts_mut(first, outputs * size) },
+        _ => unsafe { slice::from_raw_parts_mut(first, len) },
     }
 }
 
