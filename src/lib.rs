@@ -1,23 +1,39 @@
-//! Sums, dot products, norms and matrix products that give the same bits whatever the order of
-//! the terms, the instruction set, the thread count or the number of MPI ranks.
+//! Sums, means, variances, norms and matrix products that give the same bits whatever the order
+//! of the terms, the instruction set, the thread count or the number of MPI ranks.
+//!
+//! Start with [`exact`]. Each of its results is the true value, rounded once.
 //!
 //! ```
-//! use reproblas::{Binned, dot, nrm2, sum};
+//! use reproblas::exact::{self, Reduce};
 //!
+//! assert_eq!(exact::sum(&[1e36, 1.0, -1e36]), 1.0);
+//!
+//! let field = [[1.0, f64::NAN], [4.0, 5.0]];
+//! assert_eq!(Reduce::of(&field).skip_nan().axes(&[0]).mean(), [2.5, 5.0]);
+//! ```
+//!
+//! | For | Use |
+//! |---|---|
+//! | Reductions with axes, masks, weights or groups | [`exact::Reduce`] |
+//! | Dense and sparse matrix products | [`exact::gemv`], [`exact::gemm`] |
+//! | Terms that come in pieces | [`Exact`], [`exact::Sums`], [`exact::Moments`] |
+//! | The same over MPI ranks | `dist`, with the feature `mpi` |
+//!
+//! # The binned family
+//!
+//! The functions at the crate's root, such as [`sum`] and [`gemm`], and the accumulator [`Binned`],
+//! are reproducible but not exact. Use them for a small state of fixed size, or for the bits that
+//! the C library ReproBLAS 2.1 gives for finite terms. The method is by Ahrens, Nguyen and Demmel:
+//! *Efficient Reproducible Floating Point Summation and BLAS* (UCB/EECS-2015-229).
+//!
+//! ```
+//! use reproblas::Binned;
+//!
+//! // Partial sums are not rounded until the end, so the split doesn't matter.
 //! let x = [1e16, 1.0, -1e16, 1.0];
-//! assert_eq!(x.iter().sum::<f64>(), 1.0);
-//! assert_eq!(sum(&x), 2.0);
-//! assert_eq!(dot(&x, &[1.0; 4]), 2.0);
-//! assert_eq!(nrm2(&[3.0, 4.0]), 5.0);
-//!
-//! // Partial sums stay exact until the end, so the split doesn't matter.
 //! let (left, right): (Binned<f64>, Binned<f64>) = (x[..1].iter().sum(), x[1..].iter().sum());
-//! assert_eq!((left + right).value(), 2.0);
+//! assert_eq!([(left + right).value(), reproblas::sum(&x)], [2.0; 2]);
 //! ```
-//!
-//! The method is the binned summation of Ahrens, Nguyen and Demmel, *Efficient Reproducible
-//! Floating Point Summation and BLAS* (UCB/EECS-2015-229). For finite terms, states and values
-//! have the bits of their C library, ReproBLAS 2.1.
 
 #![no_std]
 #![warn(unreachable_pub)]
@@ -36,9 +52,9 @@ mod simd;
 
 mod view;
 
-mod walk;
-
 mod threads;
+
+mod walk;
 
 mod accumulator;
 

@@ -159,7 +159,7 @@ impl fmt::Display for Form {
 }
 
 /// One word of a stored accumulator. Any bits make one.
-pub(crate) trait StoredWord: Copy + 'static {
+pub(crate) trait StoredWord: bytemuck::Pod {
     fn to_stored(self) -> u64;
     fn from_stored(bits: u64) -> Self;
 }

@@ -53,7 +53,8 @@ pub(crate) trait Arithmetic: Copy {
 
 /// `f32` or `f64`. Bit patterns of both travel as `u64`.
 pub(crate) trait Float:
-    Element<Part = Self>
+    bytemuck::Pod
+    + Element<Part = Self>
     + Debug
     + PartialOrd
     + Add<Output = Self>

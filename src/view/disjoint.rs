@@ -1,4 +1,4 @@
-//! A slice that threads write scattered parts of.
+//! A slice that threads write separate parts of.
 
 use core::marker::PhantomData;
 use core::ops::Range;

@@ -10,6 +10,7 @@ mod exact_data;
 mod exact_state;
 mod exact_sums;
 mod interiors;
+mod layers;
 mod matrix;
 mod matrix_cases;
 mod near_ties;

@@ -1,7 +1,6 @@
 //! Merging arrays of binned states whose form is known at run time.
 
-#![allow(unsafe_code)]
-
+use bytemuck::{cast_slice, cast_slice_mut};
 use num_complex::Complex;
 
 use super::merge::merge_all;
@@ -24,30 +23,17 @@ impl Form {
     /// [`merge_all`](Self::merge_all), on words.
     #[inline(always)]
     pub(crate) fn merge_words<W: StoredWord>(self, into: &mut [W], from: &[W]) {
-        // SAFETY: any bits make a stored word, and a stored word has no padding.
-        let (into, from) = unsafe { (into.align_to_mut().1, from.align_to().1) };
-        self.merge_all(into, from);
+        self.merge_all(cast_slice_mut(into), cast_slice(from));
     }
 
     fn merge_all_of<T: Element>(self, into: &mut [u8], from: &[u8]) {
         assert_eq!(into.len(), from.len());
         let fold = self.fold.into();
+        let (into, from) = (cast_slice_mut::<u8, T::Part>(into), cast_slice(from));
         match self.kind {
-            Kind::Binned => as_words(into, from, |into, from| {
-                merge_all::<T, false>(into, from, fold)
-            }),
-            Kind::SumSquares => as_words(into, from, |into, from| {
-                merge_all::<T::Part, true>(into, from, fold)
-            }),
+            Kind::Binned => merge_all::<T, false>(into, from, fold),
+            Kind::SumSquares => merge_all::<T::Part, true>(into, from, fold),
             Kind::Exact => unreachable!("an exact state has no levels to merge"),
         }
-    }
-}
-
-fn as_words<W: StoredWord>(into: &mut [u8], from: &[u8], merge: impl FnOnce(&mut [W], &[W])) {
-    // SAFETY: as in `merge_words`.
-    match unsafe { (into.align_to_mut(), from.align_to()) } {
-        (([], into, []), ([], from, [])) => merge(into, from),
-        _ => panic!("accumulators must be aligned to their words"),
     }
 }

@@ -9,17 +9,10 @@ use crate::exact::request::Numbers;
 use crate::float::Format;
 use crate::view::NdView;
 
-/// Plain old data: a result that is nothing but its bytes, any of which are valid. Users can't name it.
-pub trait Pod: Copy + Default {}
+/// A result, which the engine writes as bytes. Users can't name it.
+pub trait Pod: bytemuck::Pod + Default {}
 
 impl Pod for u64 {}
-
-/// The bytes of results, to write them through.
-#[expect(unsafe_code)]
-pub(crate) fn bytes_of<V: Pod>(values: &mut [V]) -> &mut [u8] {
-    // SAFETY: that is what `Pod` means, and only this file implements it.
-    unsafe { core::slice::from_raw_parts_mut(values.as_mut_ptr().cast(), size_of_val(values)) }
-}
 
 /// An element or a result of [`Reduce`](crate::exact::Reduce): a [`Precision`], or a [`Complex`] of one.
 /// It is sealed.

@@ -6,7 +6,7 @@ use alloc::vec::Vec;
 use core::fmt;
 use core::marker::PhantomData;
 
-use super::number::{Fixed, Number, Pod, Precision, Rounding, Sealed, bytes_of};
+use super::number::{Fixed, Number, Pod, Precision, Rounding, Sealed};
 use crate::exact::request::Request;
 use crate::exact::request::statistic::Statistic;
 use crate::float::Format;
@@ -53,7 +53,7 @@ impl Local for Whole {
         write: impl FnOnce(&mut [u8]) -> Result<(), E>,
     ) -> Result<V, E> {
         let mut value = [V::default()];
-        write(bytes_of(&mut value)).map(|()| value[0])
+        write(bytemuck::cast_slice_mut(&mut value)).map(|()| value[0])
     }
 }
 
@@ -63,7 +63,7 @@ impl Local for Along {
         write: impl FnOnce(&mut [u8]) -> Result<(), E>,
     ) -> Result<Vec<V>, E> {
         let mut values = vec![V::default(); len];
-        write(bytes_of(&mut values)).map(|()| values)
+        write(bytemuck::cast_slice_mut(&mut values)).map(|()| values)
     }
 }
 

@@ -77,18 +77,22 @@ fn finish(part: &Part, entries: Range<usize>, output: &Output<'_>) {
                 return (pending.iter())
                     .for_each(|i| output.exact(run.index(i), &part.totals(tile.start + i)));
             }
-            for (i, entry) in tile.clone().enumerate().take_while(|_| has_one_total) {
+            if !has_one_total {
+                pending.count = offer(pending.flags, |i| {
+                    output.quick(run.index(i), &part.balls(tile.start + i))
+                });
+                return;
+            }
+            for (i, entry) in tile.clone().enumerate() {
                 let ball = part.sums[0].ball(entry);
                 (words[0][i], words[1][i], words[2][i]) = (ball.high, ball.low, ball.radius);
             }
-            let strip = has_one_total.then(|| Strip {
-                balls: words.each_ref().map(|words| &words[..]),
-                counts: part.counts.get(tile.clone()).unwrap_or_default(),
-                count: 0,
-            });
-            pending.count = offer(output, (run, strip), pending.flags, |i| {
-                part.balls(tile.start + i)
-            });
+            let counts = part.counts.get(tile.clone()).unwrap_or_default();
+            let strip = Strip {
+                counts,
+                ..Strip::of([&words[0], &words[1], &words[2]], false)
+            };
+            pending.count = output.quick_strip(run, strip, pending.flags);
         });
     }
 }

@@ -2,11 +2,10 @@
 
 use smallvec::SmallVec;
 
-use crate::exact::ball::Ball;
 use crate::exact::quick::lanes::LANES;
 use crate::exact::request::statistic::Totals;
 use crate::exact::request::{Numbers, Stop};
-use crate::exact::sink::{Run, Sink, Strip, offer};
+use crate::exact::sink::{Run, Sink, Strip};
 use crate::exact::total::Total;
 use crate::threads::{self, Claims, Plan};
 use crate::walk::Plane;
@@ -70,13 +69,6 @@ pub(crate) fn first_balls<'a>(balls: &'a mut [&mut [f64]; 3], len: usize) -> [&'
     )
 }
 
-/// Makes known the balls whose high is Inf or NaN. That is right if they were measured, and no
-/// factor was so large that a finite sum could overflow.
-pub(crate) fn trust_specials([highs, _, radii]: [&mut [f64]; 3]) {
-    let specials = highs.iter().zip(radii).filter(|ball| !ball.0.is_finite());
-    specials.for_each(|ball| *ball.1 = 0.0);
-}
-
 impl RealProduct<'_> {
     /// The transpose of a dense product.
     pub(crate) fn t(&self) -> Self {
@@ -97,30 +89,20 @@ impl RealProduct<'_> {
     }
 
     /// Offers the balls of the outputs from `at` down that are `pending`, and counts those left.
-    #[inline(never)]
+    /// The flag is as in [`Strip`].
+    #[inline]
     pub(crate) fn offer(
         &self,
         at: [usize; 2],
-        balls: &[&mut [f64]; 3],
+        (balls, trusts_specials): (&[&mut [f64]; 3], bool),
         pending: &mut [bool],
     ) -> usize {
         let run = Run {
             first: self.index(at),
             stride: self.strides[0] as isize,
         };
-        let balls @ [highs, lows, radii] = balls.each_ref().map(|words| &**words);
-        let strip = Strip {
-            balls,
-            counts: &[],
-            count: 0,
-        };
-        offer(self.sink, (run, Some(strip)), pending, |i| {
-            Totals::of(Ball {
-                high: highs[i],
-                low: lows[i],
-                radius: radii[i],
-            })
-        })
+        let strip = Strip::of([balls[0], balls[1], balls[2]], trusts_specials);
+        self.sink.quick_strip(run, strip, pending)
     }
 
     /// Finishes an output from its exact total.

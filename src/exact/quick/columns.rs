@@ -129,12 +129,17 @@ impl Balls {
         self.caveats.checked(high, Ball { high, low, radius })
     }
 
-    /// The highs, the lows and the radii of these outputs, likewise, unless underflow must still be
-    /// allowed for. One whose high is not finite means nothing.
+    /// The highs, the lows and the radii of these outputs, likewise, unless underflow or overflow
+    /// must still be allowed for. A high that is not finite is then right, whatever its radius.
     #[inline(always)]
     pub(crate) fn lanes(&self, outputs: Range<usize>) -> Option<[&[f64]; 3]> {
         let words = |word: usize| &self.words[word * self.stride..][outputs.clone()];
-        (self.caveats.underflow == 0.0).then(|| [words(0), words(1), words(2)])
+        let Caveats {
+            underflow,
+            has_huge,
+            ..
+        } = self.caveats;
+        (underflow == 0.0 && !has_huge).then(|| [words(0), words(1), words(2)])
     }
 
     /// Leaves the balls in the lanes. No terms may follow.

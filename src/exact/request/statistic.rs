@@ -238,7 +238,7 @@ impl Statistic {
         format: Format,
     ) -> Option<f64> {
         let count = || N::Value::of_count(totals.count);
-        match (self, totals.sums) {
+        match (self, &totals.sums) {
             (Self::Norm, [squares, ..]) => match squares.special()? {
                 0.0 => squares.value().round_quotient(None, true, format),
                 special => Some(special),

@@ -64,6 +64,37 @@ pub(crate) struct Strip<'a> {
     /// The number of terms in each output. If it is empty, each has `count`.
     pub(crate) counts: &'a [u64],
     pub(crate) count: u64,
+    /// Whether a high that is Inf or NaN is the IEEE sum of the terms that are, whatever its radius.
+    /// That is so if the highs are plain sums, and nothing finite was large enough to overflow.
+    pub(crate) trusts_specials: bool,
+}
+
+impl<'a> Strip<'a> {
+    /// Balls of sums, which need no count.
+    #[inline(always)]
+    pub(crate) fn of(balls: [&'a [f64]; 3], trusts_specials: bool) -> Self {
+        Self {
+            balls,
+            counts: &[],
+            count: 0,
+            trusts_specials,
+        }
+    }
+
+    #[inline(always)]
+    fn get(&self, i: usize) -> Totals<Ball> {
+        let [high, low, radius] = [self.balls[0][i], self.balls[1][i], self.balls[2][i]];
+        let is_special = self.trusts_specials && !high.is_finite();
+        let ball = if is_special {
+            Ball::exactly(high)
+        } else {
+            Ball { high, low, radius }
+        };
+        Totals {
+            count: *self.counts.get(i).unwrap_or(&self.count),
+            ..Totals::of(ball)
+        }
+    }
 }
 
 /// What becomes of the outputs, each known by its row-major index. Threads may share it, but each
@@ -74,30 +105,25 @@ pub(crate) trait Sink: Sync {
     /// Finishes an output if its balls allow that, and says whether they did.
     fn quick(&self, index: usize, totals: &Totals<Ball>) -> bool;
 
-    /// A short cut for [`quick`](Self::quick) on each output that is `pending`. It clears the flags
-    /// of those that it finishes, which may be none, and says whether that was all.
-    fn quick_strip(&self, _run: Run, _strip: Strip<'_>, _pending: &mut [bool]) -> bool {
-        false
+    /// [`offer`] for a strip.
+    fn quick_strip(&self, run: Run, strip: Strip<'_>, pending: &mut [bool]) -> usize {
+        offer(
+            pending,
+            #[inline(always)]
+            |i| self.quick(run.index(i), &strip.get(i)),
+        )
     }
 
     fn exact(&self, index: usize, totals: &Totals<Total>);
 }
 
-/// Offers `sink` those of a run's outputs that are `pending`: as any `strip`, and then one by one.
-/// Clears the flags of those that it finishes, and counts the others.
+/// Calls `finishes` with the number of each output that is `pending`. Clears the flags of those
+/// that it finishes, and counts the others.
 #[inline(always)]
-pub(crate) fn offer(
-    sink: &(impl Sink + ?Sized),
-    (run, strip): (Run, Option<Strip<'_>>),
-    pending: &mut [bool],
-    balls: impl Fn(usize) -> Totals<Ball>,
-) -> usize {
-    if strip.is_some_and(|strip| sink.quick_strip(run, strip, pending)) {
-        return 0;
-    }
+pub(crate) fn offer(pending: &mut [bool], finishes: impl Fn(usize) -> bool) -> usize {
     let mut left = 0;
     for (i, flag) in pending.iter_mut().enumerate() {
-        *flag = *flag && !sink.quick(run.index(i), &balls(i));
+        *flag = *flag && !finishes(i);
         left += usize::from(*flag);
     }
     left

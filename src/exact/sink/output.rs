@@ -4,7 +4,7 @@
 
 use core::iter::zip;
 
-use super::{Run, Sink, Strip, Wants};
+use super::{Run, Sink, Strip, Wants, offer};
 use crate::exact::ball::{Ball, probe};
 use crate::exact::request::Numbers;
 use crate::exact::request::statistic::{Statistic, Sum, Totals};
@@ -156,6 +156,27 @@ impl<'a> Output<'a> {
         }
     }
 
+    /// Whether each result is one real total, rounded.
+    #[inline(always)]
+    fn is_real_sum(&self) -> bool {
+        self.parts == 1 && self.statistic.is_linear(true)
+    }
+
+    /// [`Sink::quick`] for a [real sum](Self::is_real_sum). Short sums notice any more than this.
+    #[inline(always)]
+    fn quick_sum(&self, index: usize, mut ball: Ball) -> bool {
+        let ([i, j], plane) = (self.place(index), &self.planes[0]);
+        if self.update != Update::Overwrite {
+            ball = self.update.apply(ball, plane.get(i, j), Ball::plus);
+        }
+        if self.is_probed(index, ball) {
+            return false;
+        }
+        let rounded = Sum::round(ball, plane.format);
+        // SAFETY: as in `put`.
+        rounded.map(|x| unsafe { plane.set(i, j, x) }).is_some()
+    }
+
     /// Overwrites an output if the totals decide it, and says whether they did.
     #[inline(always)]
     pub(crate) fn write<N: Sum>(&self, index: usize, totals: &Totals<N>) -> bool {
@@ -197,23 +218,27 @@ impl Sink for Output<'_> {
 
     #[inline(always)]
     fn quick(&self, index: usize, totals: &Totals<Ball>) -> bool {
-        let mut totals = *totals;
+        if self.is_real_sum() {
+            return self.quick_sum(index, totals.sums[0]);
+        }
+        let (mut totals, mut updated) = (totals, None);
         if self.update != Update::Overwrite {
-            for (sum, old) in zip(&mut totals.sums, self.old(index)) {
+            let updated = updated.insert(*totals);
+            for (sum, old) in zip(&mut updated.sums, self.old(index)) {
                 *sum = self.update.apply(*sum, old, Ball::plus);
             }
+            totals = updated;
         }
-        !self.is_probed(index, totals.sums[0]) && self.write(index, &totals)
+        self.write(index, totals)
     }
 
-    fn quick_strip(&self, run: Run, strip: Strip<'_>, pending: &mut [bool]) -> bool {
+    fn quick_strip(&self, run: Run, strip: Strip<'_>, pending: &mut [bool]) -> usize {
         let (len, format) = (pending.len(), self.planes[0].format);
+        let quick = |i| self.quick(run.index(i), &strip.get(i));
         let suits = self.parts == 1 && self.statistic.is_linear(self.weighted) && format.size() > 2;
-        if !suits || len < SHORTEST_STRIP || probe::is_on() {
-            return false;
-        }
-        let Some(line) = self.line(run, len) else {
-            return false;
+        let suits = suits && len >= SHORTEST_STRIP && !probe::is_on();
+        let Some(line) = suits.then(|| self.line(run, len)).flatten() else {
+            return offer(pending, quick);
         };
         let (is_mean, update) = (self.statistic == Statistic::Mean, self.update);
         with_scratch([len], |[results]| {
@@ -241,10 +266,30 @@ impl Sink for Output<'_> {
             }
             if is_decided {
                 pending.fill(false);
-            } else {
-                zip(pending, results).for_each(|(flag, x)| *flag &= x.is_nan());
+                return 0;
             }
-            is_decided
+            // The lanes leave Inf and NaN, and a mean that is tiny or a tie, to the scalar code.
+            offer(
+                pending,
+                #[inline(always)]
+                |i| {
+                    let old = || {
+                        if update == Update::Overwrite {
+                            0.0
+                        } else {
+                            line.get(i, 0)
+                        }
+                    };
+                    !results[i].is_nan()
+                        || match is_mean {
+                            true => quick(i),
+                            false => {
+                                !(strip.balls[0][i] + old()).is_finite()
+                                    && self.quick_sum(run.index(i), strip.get(i).sums[0])
+                            }
+                        }
+                },
+            )
         })
     }
 
@@ -303,6 +348,7 @@ impl Round<'_> {
                 balls,
                 counts,
                 count,
+                ..
             },
         ) = (Format::of::<R>(), self.update, self.strip);
         let is_exact = |radii: &[f64]| radii.iter().fold(0, |any, radius| any | radius.bits()) == 0;

@@ -15,10 +15,10 @@
 //!         take two slices, the 88 bits below 2^limit, off every term
 //!         keep what is left, and drop the chunks of terms that leave nothing
 //!         add the slices' totals to the state, and lower the limit by 88
-//!     scatter whatever is left
+//!     add whatever is left singly
 //! ```
 //!
-//! Ordinary data takes one pass. A block is scattered at once if a few of its terms already span
+//! Ordinary data takes one pass. A block is added singly at once if a few of its terms already span
 //! too many binades, or if it has `f64` products and either one overflows or there is no FMA.
 //! A product too small for `f64` to hold its error is added by itself or, if the whole block is so
 //! small, with its factors scaled up.
@@ -45,7 +45,7 @@ const _: () = assert!(BLOCK < split::LANE_TERMS * SETS * 2 && 2 * BLOCK <= singl
 /// The bits that one pass takes off.
 const PASS_BITS: i32 = 2 * (WIDTH + 1);
 
-/// More passes than this cost more than scattering.
+/// More passes than this cost more than adding the terms singly.
 const PASSES: i32 = 5;
 
 /// Fewer terms than this are quicker to add one at a time.
@@ -119,7 +119,7 @@ fn is_narrow(terms: &[f64], limit: i32) -> bool {
         && samples.all(|x| x == 0.0 || limit_of(x) - 53 > limit - (PASSES - 1) * PASS_BITS)
 }
 
-/// A state, and for a long input the table of its scattered terms, once there are any.
+/// A state, and for a long input a table of the terms that were added singly, once there are any.
 struct Adder<'a> {
     words: &'a mut [i64],
     table: &'a mut Option<Superaccumulator>,
@@ -236,7 +236,7 @@ impl Adder<'_> {
 }
 
 /// Writes out a block's terms, and returns their limit and how many products underflow, unless
-/// they must be scattered.
+/// they must be added singly.
 struct Write<'a, R, const DOT: bool> {
     x: &'a [R],
     y: &'a [R],

@@ -17,6 +17,7 @@ enum Call {
     RowDots,
     ColumnSums,
     ColumnDots,
+    Prefixes,
     GroupSums,
     GroupDots,
     GemvByColumns,
@@ -30,10 +31,13 @@ const COLUMNS: usize = 4;
 
 impl Call {
     fn has_products(self) -> bool {
-        !matches!(self, Self::RowSums | Self::ColumnSums | Self::GroupSums)
+        !matches!(
+            self,
+            Self::RowSums | Self::ColumnSums | Self::Prefixes | Self::GroupSums
+        )
     }
 
-    /// The results, in which row i's is at `i % count`, and the balls that were offered for them.
+    /// The results, and the balls that were offered for them.
     fn run<R: Word + Precision>(self, rows: &Rows<R>) -> (Vec<R>, Offers) {
         let (count, len, y) = (rows.totals.len(), rows.len, &Vector::new(&rows.y));
         let transposed = rows.by_columns();
@@ -63,6 +67,7 @@ impl Call {
                         false => cast(terms.sum().unwrap()),
                     };
                 }
+                Self::Prefixes => return cast(Reduce::of(&by_rows).to::<R>().cumsum(1)),
                 Self::GemvByColumns => exact::gemv(&by_columns, y, &mut out),
                 Self::Gemm => {
                     let b = Matrix::strided(&rows.y, len, COLUMNS, 1, 0);
@@ -116,7 +121,12 @@ fn contains<R: Word + Precision>(call: Call, shapes: &[[usize; 2]], near: &[f64]
             let mut passes = vec![0; results.len()];
             for (address, ball) in offers {
                 let output = (address - results.as_ptr().addr()) / size_of::<R>();
-                // The columns of a product are alike.
+                // Only the last prefix is a whole row, and the columns of a product are alike.
+                let output = match call {
+                    Call::Prefixes if output % shape[1] + 1 < shape[1] => continue,
+                    Call::Prefixes => output / shape[1],
+                    _ => output,
+                };
                 if is_known(ball) && output < shape[0] {
                     let case = || {
                         format!(
@@ -132,7 +142,7 @@ fn contains<R: Word + Precision>(call: Call, shapes: &[[usize; 2]], near: &[f64]
                 passes[output] += 1;
             }
             assert!(
-                !passes.contains(&0),
+                !passes[..shape[0]].contains(&0),
                 "{call:?} of {shape:?} made no quick pass"
             );
         });
@@ -182,6 +192,15 @@ fn short_sums() {
     contains::<f32>(Call::RowSums, &shapes, &[0.3]);
     contains::<f64>(Call::RowDots, &shapes, &[0.9]);
     contains::<f32>(Call::RowDots, &shapes, &[0.3]);
+}
+
+#[test]
+fn cumulative_sums() {
+    contains::<f64>(
+        Call::Prefixes,
+        &[[64, 16], [64, 100], [16, 1024], [8, 1100]],
+        &[0.9],
+    );
 }
 
 #[test]

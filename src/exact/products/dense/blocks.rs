@@ -252,7 +252,8 @@ impl Worker<'_> {
                     balls: first_balls(&mut self.balls, len),
                 });
                 let flags = &mut pending.flags[col * len..][..len];
-                pending.count += product.offer([rows.start, cols.start + col], &self.balls, flags);
+                pending.count +=
+                    product.offer([rows.start, cols.start + col], (&self.balls, false), flags);
             }
         }
     }

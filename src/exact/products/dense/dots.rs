@@ -7,7 +7,7 @@ use crate::exact::ball::Ball;
 use crate::exact::products::real::RealProduct;
 use crate::exact::quick::certificate;
 use crate::exact::request::statistic::Totals;
-use crate::exact::sink::{Pass, Pending, climb};
+use crate::exact::sink::{Pass, Pending, climb, offer};
 use crate::exact::total::Total;
 use crate::threads::pieces;
 
@@ -52,10 +52,11 @@ pub(super) fn finish(
                     read(product, &outputs, &mut copies, |at, x, y| {
                         balls[at] = balls[at].plus(certificate::enclose(x, Some(y)));
                     });
-                    for ((flag, &at), ball) in left.flags.iter_mut().zip(&outputs).zip(balls) {
-                        *flag = !product.sink.quick(product.index(at), &Totals::of(ball));
-                        left.count -= usize::from(!*flag);
-                    }
+                    left.count = offer(left.flags, |i| {
+                        product
+                            .sink
+                            .quick(product.index(outputs[i]), &Totals::of(balls[i]))
+                    });
                 }
                 Pass::Exact => {
                     let mut flags = left.flags.iter();

@@ -1,7 +1,7 @@
 //! A dense matrix that is stored by columns, times a few vectors: one output in each lane.
 
 use super::dots;
-use crate::exact::products::real::{RealProduct, first_balls, strip_words, trust_specials};
+use crate::exact::products::real::{RealProduct, first_balls, strip_words};
 use crate::exact::quick::lanes::{LANES, UNDERFLOW};
 use crate::exact::quick::matvec::{DEPTH, Panel};
 use crate::exact::quick::scan;
@@ -77,10 +77,9 @@ fn by_strips<R: Float>(product: &RealProduct<'_>, a: Matrix<'_, R>) {
                 }
                 let has_huge =
                     |l| scan::has_huge(a.dense_column(l)) || scan::has_huge(&[b.get(l, j)]);
-                if balls[0][..len].iter().any(|high| !high.is_finite()) && !(0..k).any(has_huge) {
-                    trust_specials(first_balls(&mut balls, len));
-                }
-                pending.count = product.offer([i, j], &balls, pending.flags);
+                let trusts_specials =
+                    balls[0][..len].iter().any(|high| !high.is_finite()) && !(0..k).any(has_huge);
+                pending.count = product.offer([i, j], (&balls, trusts_specials), pending.flags);
             });
         }
     };

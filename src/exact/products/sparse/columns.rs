@@ -96,7 +96,7 @@ impl<'a> Worker<'a> {
                         .zip(balls)
                         .for_each(|(slot, ball)| *slot = ball[word]);
                 }
-                Some(left + product.offer([rows.start, j], &strip, &mut flags[rows]))
+                Some(left + product.offer([rows.start, j], (&strip, false), &mut flags[rows]))
             })
         })
     }

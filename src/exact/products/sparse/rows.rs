@@ -10,7 +10,7 @@
 
 use core::ops::Range;
 
-use crate::exact::products::real::{Pair, RealProduct, first_balls, strip_words, trust_specials};
+use crate::exact::products::real::{Pair, RealProduct, first_balls, strip_words};
 use crate::exact::quick::lanes::LANES;
 use crate::exact::quick::scan;
 use crate::exact::quick::segments::{ENTRIES, Measure, RunningSums, Segments, Slice};
@@ -110,18 +110,21 @@ impl Worker<'_> {
             2,
             |pass, pending| match pass {
                 Pass::Quick(rung) => {
-                    self.enclose(rows.clone(), j, rung == 1);
-                    pending.count = self
-                        .product
-                        .offer([rows.start, j], &self.balls, pending.flags);
+                    let trusts_specials = self.enclose(rows.clone(), j, rung == 1);
+                    pending.count = self.product.offer(
+                        [rows.start, j],
+                        (&self.balls, trusts_specials),
+                        pending.flags,
+                    );
                 }
                 Pass::Exact => pending.iter().for_each(|i| self.finish(rows.start + i, j)),
             },
         );
     }
 
-    /// Finds the balls of these rows, by slices unless they are to be measured.
-    fn enclose(&mut self, rows: Range<usize>, j: usize, is_measured: bool) {
+    /// Finds the balls of these rows, by slices unless they are to be measured. Says whether
+    /// their Infs and NaNs can be trusted.
+    fn enclose(&mut self, rows: Range<usize>, j: usize, is_measured: bool) -> bool {
         let (product, pattern, len) = (self.product, self.pattern, rows.len());
         let (entries, mut has_huge) = (pattern.entries(rows.clone()), false);
         let is_whole = product.pairs.len() == 1 && (1..=ENTRIES).contains(&entries.len());
@@ -168,9 +171,7 @@ impl Worker<'_> {
                 }
             }
         }
-        if is_measured && !has_huge {
-            trust_specials(first_balls(&mut self.balls, len));
-        }
+        is_measured && !has_huge
     }
 
     /// The exact pass for output (i, j).

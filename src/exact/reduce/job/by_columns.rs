@@ -119,33 +119,35 @@ impl Job<'_> {
             while let Some((_, more)) = runs.next_if(|(at, _)| at[OUT] as usize == run.index(len)) {
                 len += more;
             }
-            let strip = match &tile.sums[..] {
-                [sums] => sums.lanes(done..done + len),
-                _ => None,
-            };
-            let counts = tile.counts.get(done..).unwrap_or_default();
-            let strip = strip.map(|balls| Strip {
-                balls,
-                counts,
-                count: tile.terms,
-            });
-            left += offer(
-                sink,
-                (run, strip),
+            let (counts, pending) = (
+                tile.counts.get(done..).unwrap_or_default(),
                 &mut pending[done..][..len],
-                #[inline(always)]
-                |i| {
-                    let count = *counts.get(i).unwrap_or(&tile.terms);
-                    let mut totals = Totals {
-                        count,
-                        ..Totals::default()
-                    };
-                    for (summand, balls) in self.recipe.iter().zip(&tile.sums) {
-                        totals.add(summand, balls.get(done + i));
-                    }
-                    totals
-                },
             );
+            let quick = |i: usize| {
+                let count = *counts.get(i).unwrap_or(&tile.terms);
+                let mut totals = Totals {
+                    count,
+                    ..Totals::default()
+                };
+                for (summand, balls) in self.recipe.iter().zip(&tile.sums) {
+                    totals.add(summand, balls.get(done + i));
+                }
+                sink.quick(run.index(i), &totals)
+            };
+            let only = tile.sums.first().filter(|_| tile.sums.len() == 1);
+            left += match only.and_then(|sums| sums.lanes(done..done + len)) {
+                Some(balls) => sink.quick_strip(
+                    run,
+                    Strip {
+                        balls,
+                        counts,
+                        count: tile.terms,
+                        trusts_specials: true,
+                    },
+                    pending,
+                ),
+                None => offer(pending, quick),
+            };
             done += len;
         }
         left

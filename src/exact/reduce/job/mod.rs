@@ -24,7 +24,7 @@ use crate::exact::quick::columns::PIECE;
 use crate::exact::quick::panel::Accumulation;
 use crate::exact::request::Request;
 use crate::exact::request::statistic::{MAX_STREAMS, MAX_SUMMANDS, Statistic, Summand};
-use crate::exact::sink::{Pass, Sink, Wants, climb};
+use crate::exact::sink::{Pass, Sink, Wants, climb, offer};
 use crate::float::{Format, with_default_float_env};
 use crate::threads::{self, Claims, Plan, pieces};
 use crate::view::PerAxis;
@@ -138,10 +138,11 @@ impl<'a> Job<'a> {
                         .each(tile.clone())
                         .for_each(|at| outputs.push(at));
                     let balls = self.balls_by_rows(&outputs, parallel);
-                    for ((flag, at), balls) in pending.flags.iter_mut().zip(&outputs).zip(&balls) {
-                        *flag = !sink.quick(at[OUT] as usize, balls);
-                        pending.count -= usize::from(!*flag);
-                    }
+                    pending.count = offer(
+                        pending.flags,
+                        #[inline(always)]
+                        |i| sink.quick(outputs[i][OUT] as usize, &balls[i]),
+                    );
                 }
                 Pass::Exact => {
                     let outputs = &mut pending.iter().map(|i| tile.start + i);
