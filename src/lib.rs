@@ -56,6 +56,9 @@ mod threads;
 
 mod walk;
 
+#[cfg(feature = "std")]
+mod cores;
+
 mod accumulator;
 
 mod binned;
@@ -70,6 +73,17 @@ pub mod protocol;
 #[doc(hidden)]
 #[path = "binding.rs"]
 pub mod __binding;
+
+/// Not part of the API: the lanes and threads that this project's drop-in BLAS is built on.
+#[cfg(feature = "std")]
+#[doc(hidden)]
+pub mod __blas {
+    pub use crate::cores::allowed_threads;
+    pub use crate::simd::fused::{
+        Fma, Fused, FusedKernel, Native, Word, choose_level_or_warn, prefetch,
+    };
+    pub use crate::threads::{POOL, Pool};
+}
 
 #[cfg(feature = "mpi")]
 pub mod dist;

@@ -51,6 +51,9 @@ impl<R: Float> Lanes for Avx2<R> {
         shift_down(): _mm256_srli_epi32::<23>, _mm256_srli_epi64::<52>;
         shift_up(): _mm256_slli_epi32::<23>, _mm256_slli_epi64::<52>;
         max_i16(other): _mm256_max_epi16, _mm256_max_epi16;
+        over(divisor): _mm256_div_ps, _mm256_div_pd;
+        xor(other): _mm256_xor_ps, _mm256_xor_pd;
+        unordered(other): _mm256_cmp_ps::<_CMP_UNORD_Q>, _mm256_cmp_pd::<_CMP_UNORD_Q>;
     }
 
     // `run` would be inlined into a caller that has its features, whatever it asks.
@@ -68,6 +71,34 @@ impl<R: Float> Lanes for Avx2<R> {
     #[inline(always)]
     fn times_plus(self, factor: Self, addend: Self) -> Self {
         lanewise!(_mm256_fmadd_ps, _mm256_fmadd_pd; self, factor, addend)
+    }
+    #[inline(always)]
+    fn times_from(self, factor: Self, minuend: Self) -> Self {
+        lanewise!(_mm256_fnmadd_ps, _mm256_fnmadd_pd; self, factor, minuend)
+    }
+    #[inline(always)]
+    fn canonical_nans(self) -> Self {
+        let (nan, is_nan) = (Self::splat(R::nan()), self.unordered(self));
+        lanewise!(_mm256_blendv_ps, _mm256_blendv_pd; self, nan, is_nan)
+    }
+    #[inline(always)]
+    fn interleave(self, other: Self, bytes: usize) -> [Self; 2] {
+        match bytes {
+            4 => [
+                lanewise!(_mm256_unpacklo_ps, _mm256_unpacklo_ps; self, other),
+                lanewise!(_mm256_unpackhi_ps, _mm256_unpackhi_ps; self, other),
+            ],
+            _ => [
+                lanewise!(_mm256_unpacklo_pd, _mm256_unpacklo_pd; self, other),
+                lanewise!(_mm256_unpackhi_pd, _mm256_unpackhi_pd; self, other),
+            ],
+        }
+    }
+    #[inline(always)]
+    unsafe fn load_pieces(piece: impl Fn(usize) -> *const R) -> Self {
+        // SAFETY: AVX2 is present, and the caller promises the memory.
+        let register = unsafe { _mm256_loadu2_m128(piece(1).cast(), piece(0).cast()) };
+        Self(register, PhantomData)
     }
     #[inline(always)]
     fn all_below(self, other: Self) -> bool {

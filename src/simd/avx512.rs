@@ -60,6 +60,8 @@ impl<R: Float> Lanes for Avx512<R> {
         shift_down(): _mm512_srli_epi32::<23>, _mm512_srli_epi64::<52>;
         shift_up(): _mm512_slli_epi32::<23>, _mm512_slli_epi64::<52>;
         max_i16(other): _mm512_max_epi16, _mm512_max_epi16;
+        over(divisor): _mm512_div_ps, _mm512_div_pd;
+        xor(other): _mm512_xor_ps, _mm512_xor_pd;
     }
 
     #[inline(always)]
@@ -70,6 +72,47 @@ impl<R: Float> Lanes for Avx512<R> {
     #[inline(always)]
     fn times_plus(self, factor: Self, addend: Self) -> Self {
         lanewise!(_mm512_fmadd_ps, _mm512_fmadd_pd; self, factor, addend)
+    }
+    #[inline(always)]
+    fn times_from(self, factor: Self, minuend: Self) -> Self {
+        lanewise!(_mm512_fnmadd_ps, _mm512_fnmadd_pd; self, factor, minuend)
+    }
+    #[inline(always)]
+    fn unordered(self, other: Self) -> Self {
+        // SAFETY: the type exists only where these instructions do.
+        let register = unsafe {
+            _mm512_castsi512_ps(if const { R::BITS == 32 } {
+                _mm512_movm_epi32(_mm512_cmp_ps_mask::<_CMP_UNORD_Q>(self.0, other.0))
+            } else {
+                let (a, b) = (_mm512_castps_pd(self.0), _mm512_castps_pd(other.0));
+                _mm512_movm_epi64(_mm512_cmp_pd_mask::<_CMP_UNORD_Q>(a, b))
+            })
+        };
+        Self(register, PhantomData)
+    }
+    #[inline(always)]
+    fn interleave(self, other: Self, bytes: usize) -> [Self; 2] {
+        match bytes {
+            4 => [
+                lanewise!(_mm512_unpacklo_ps, _mm512_unpacklo_ps; self, other),
+                lanewise!(_mm512_unpackhi_ps, _mm512_unpackhi_ps; self, other),
+            ],
+            _ => [
+                lanewise!(_mm512_unpacklo_pd, _mm512_unpacklo_pd; self, other),
+                lanewise!(_mm512_unpackhi_pd, _mm512_unpackhi_pd; self, other),
+            ],
+        }
+    }
+    #[inline(always)]
+    unsafe fn load_pieces(piece: impl Fn(usize) -> *const R) -> Self {
+        // SAFETY: AVX-512 is present, and the caller promises the memory.
+        let register = unsafe {
+            let first = _mm512_castps128_ps512(_mm_loadu_ps(piece(0).cast()));
+            let two = _mm512_insertf32x4::<1>(first, _mm_loadu_ps(piece(1).cast()));
+            let three = _mm512_insertf32x4::<2>(two, _mm_loadu_ps(piece(2).cast()));
+            _mm512_insertf32x4::<3>(three, _mm_loadu_ps(piece(3).cast()))
+        };
+        Self(register, PhantomData)
     }
     #[inline(always)]
     fn all_below(self, other: Self) -> bool {

@@ -140,6 +140,24 @@ fn find() -> Level {
     Level::Avx512.install()
 }
 
+/// If `REPROBLAS_SIMD` is mistyped, says so and chooses the widest level, so that no use panics.
+#[cfg(feature = "std")]
+pub fn choose_level_or_warn() {
+    use std::io::Write;
+
+    let Some(name) = std::env::var_os("REPROBLAS_SIMD") else {
+        return;
+    };
+    if !name.is_empty() && Level::ALL.iter().all(|level| name != level.name()) {
+        let names = Level::ALL.map(Level::name).join(", ");
+        let _ = writeln!(
+            std::io::stderr(),
+            "reproblas: REPROBLAS_SIMD is {name:?}, and is ignored. It must be one of: {names}"
+        );
+        Level::Avx512.install();
+    }
+}
+
 /// The instruction set in use: `"scalar"`, `"sse2"`, `"avx2"`, `"avx512"` or `"neon"`.
 ///
 /// It is the widest that the CPU has, and affects speed only. The environment variable

@@ -44,6 +44,8 @@ macro_rules! intrinsics {
 mod avx2;
 #[cfg(all(target_arch = "x86_64", target_feature = "sse2"))]
 mod avx512;
+#[cfg(feature = "std")]
+pub(crate) mod fused;
 mod level;
 #[cfg(all(
     target_arch = "aarch64",
@@ -74,6 +76,10 @@ pub(crate) const MAX_LANES: usize = 16;
 /// An operation gives the same bits at every level, except for the sign and payload of a NaN that
 /// arithmetic makes, and where its comment allows a choice. A caller must be right for every such
 /// choice. `tests/vectors/lanes.rs` holds each level to these comments.
+#[cfg_attr(
+    not(feature = "std"),
+    allow(dead_code, reason = "some are for `fused`")
+)]
 pub(crate) trait Lanes: Arithmetic {
     const LEN: usize = size_of::<Self>() / size_of::<Self::Lane>();
     /// Whether `load_partial` is a masked load, and so quick at any length.
@@ -140,6 +146,66 @@ pub(crate) trait Lanes: Arithmetic {
         self.times(factor).plus(addend)
     }
 
+    /// `minuend - self * factor`, rounded as [`times_plus`](Self::times_plus) is.
+    #[inline(always)]
+    fn times_from(self, factor: Self, minuend: Self) -> Self {
+        minuend.minus(self.times(factor))
+    }
+
+    /// `self / divisor`.
+    fn over(self, divisor: Self) -> Self {
+        each_pair(self, divisor, |a, b| {
+            // An `f64` has so many bits that a quotient of `f32` can be rounded twice.
+            Self::Lane::narrow(a.widen() / b.widen())
+        })
+    }
+
+    /// The exclusive or of the bits.
+    fn xor(self, other: Self) -> Self {
+        each_pair(self, other, |a, b| {
+            Self::Lane::with_bits(a.bits() ^ b.bits())
+        })
+    }
+
+    /// All ones where either lane is NaN, and +0 elsewhere.
+    fn unordered(self, other: Self) -> Self {
+        each_pair(self, other, |a, b| {
+            Self::Lane::with_bits(a.partial_cmp(&b).map_or(u64::MAX, |_| 0))
+        })
+    }
+
+    /// [`Float::canonical`] of each lane.
+    #[inline(always)]
+    fn canonical_nans(self) -> Self {
+        let change = self.xor(Self::splat(Self::Lane::nan()));
+        self.xor(change.and(self.unordered(self)))
+    }
+
+    /// Within each 16 bytes, takes `bytes` (8, or the size of a lane) from each vector in turn:
+    /// first from their lower halves, and then from their upper ones.
+    fn interleave(self, other: Self, bytes: usize) -> [Self; 2] {
+        let (from, size) = ([self.to_array(), other.to_array()], size_of::<Self::Lane>());
+        let (piece, run) = (16 / size, bytes / size);
+        [0, piece / 2].map(|half| {
+            Self::load(&core::array::from_fn::<_, MAX_LANES, _>(|i| {
+                let (start, turn) = (i - i % piece, i % piece / run);
+                from[turn % 2][start + half + turn / 2 * run + i % run]
+            }))
+        })
+    }
+
+    /// The vector whose i-th 16 bytes are those at `piece(i)`.
+    ///
+    /// # Safety
+    ///
+    /// They must be readable.
+    #[inline(always)]
+    unsafe fn load_pieces(piece: impl Fn(usize) -> *const Self::Lane) -> Self {
+        assert!(size_of::<Self>() == 16);
+        // SAFETY: the caller's promise.
+        unsafe { piece(0).cast::<Self>().read_unaligned() }
+    }
+
     /// Runs a kernel with these lanes from inside another. Where registers are few it is a call, so
     /// that its loop has them all.
     #[inline(always)]
@@ -198,6 +264,11 @@ pub(crate) trait Lanes: Arithmetic {
     fn alternate(even: Self::Lane, odd: Self::Lane) -> Self {
         Self::load([[even, odd]; MAX_LANES / 2].as_flattened())
     }
+}
+
+fn each_pair<V: Lanes>(a: V, b: V, op: impl Fn(V::Lane, V::Lane) -> V::Lane) -> V {
+    let (a, b) = (a.to_array(), b.to_array());
+    V::load(&core::array::from_fn::<_, MAX_LANES, _>(|i| op(a[i], b[i])))
 }
 
 /// The lane, the shift, and the values in `a` and `b`, of each 16-bit piece.

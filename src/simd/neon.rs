@@ -40,6 +40,8 @@ impl<R: Float> Lanes for Neon<R> {
         add_bits(other): vaddq_u32, vaddq_u64;
         shift_down(): vshrq_n_u32::<23>, vshrq_n_u64::<52>;
         shift_up(): vshlq_n_u32::<23>, vshlq_n_u64::<52>;
+        over(divisor): vdivq_f32, vdivq_f64;
+        xor(other): veorq_u32, veorq_u64;
     }
 
     #[inline(always)]
@@ -50,6 +52,29 @@ impl<R: Float> Lanes for Neon<R> {
     #[inline(always)]
     fn times_plus(self, factor: Self, addend: Self) -> Self {
         lanewise!(vfmaq_f32, vfmaq_f64; addend, self, factor)
+    }
+    #[inline(always)]
+    fn times_from(self, factor: Self, minuend: Self) -> Self {
+        lanewise!(vfmsq_f32, vfmsq_f64; minuend, self, factor)
+    }
+    #[inline(always)]
+    fn unordered(self, other: Self) -> Self {
+        let a = lanewise!(vceqq_f32, vceqq_f64; self, self);
+        let b = lanewise!(vceqq_f32, vceqq_f64; other, other);
+        lanewise!(vmvnq_u32, vmvnq_u32; a.and(b))
+    }
+    #[inline(always)]
+    fn interleave(self, other: Self, bytes: usize) -> [Self; 2] {
+        match bytes {
+            4 => [
+                lanewise!(vzip1q_u32, vzip1q_u32; self, other),
+                lanewise!(vzip2q_u32, vzip2q_u32; self, other),
+            ],
+            _ => [
+                lanewise!(vzip1q_u64, vzip1q_u64; self, other),
+                lanewise!(vzip2q_u64, vzip2q_u64; self, other),
+            ],
+        }
     }
     #[inline(always)]
     fn all_below(self, other: Self) -> bool {

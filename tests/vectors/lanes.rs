@@ -12,13 +12,23 @@ use crate::support::{Random, each_level};
 type Bits = [u64; MAX_LANES];
 
 /// The operations whose results are vectors, in the order that [`Apply`] gives them.
-const NAMES: [&str; 20] = [
+const NAMES: [&str; 30] = [
     "plus",
     "minus",
     "times",
     "plus_fused",
     "minus_fused",
     "times_plus",
+    "times_from",
+    "over",
+    "xor",
+    "unordered",
+    "canonical_nans",
+    "interleave lanes, lower",
+    "interleave lanes, upper",
+    "interleave 8, lower",
+    "interleave 8, upper",
+    "load_pieces",
     "and",
     "or",
     "add_bits",
@@ -36,7 +46,7 @@ const NAMES: [&str; 20] = [
 ];
 
 /// Those before this one are arithmetic, whose NaNs may have any sign and payload.
-const FIRST_BITWISE: usize = 6;
+const FIRST_BITWISE: usize = 8;
 
 #[derive(Clone, Copy, Debug)]
 struct Apply {
@@ -77,6 +87,20 @@ impl<R: Float> Kernel<R> for Apply {
             a.plus_fused(b, one),
             a.minus_fused(b, one),
             a.times_plus(b, c),
+            a.times_from(b, c),
+            a.over(b),
+            a.xor(b),
+            a.unordered(b),
+            a.canonical_nans(),
+            a.interleave(b, size_of::<R>())[0],
+            a.interleave(b, size_of::<R>())[1],
+            a.interleave(b, 8)[0],
+            a.interleave(b, 8)[1],
+            // SAFETY: no piece starts after word 3, and none has more than 4 words.
+            #[expect(unsafe_code)]
+            unsafe {
+                V::load_pieces(|piece| words[piece % 3][piece..].as_ptr())
+            },
             a.and(b),
             a.or(b),
             a.add_bits(b),
@@ -121,7 +145,7 @@ fn expected<R: Float>(apply: &Apply, found: &Results, i: usize) -> [u64; NAMES.l
     let [all_a, all_b, _] = &apply.operands;
     let bits @ [a, b, _] = apply.operands.map(|bits| bits[i]);
     let [x, y, z] = bits.map(R::with_bits);
-    let times_plus = match (found.fused, R::BITS) {
+    let times_plus = |x: R| match (found.fused, R::BITS) {
         (false, _) => x * y + z,
         (true, 32) => {
             R::narrow(libm::fmaf(x.widen() as f32, y.widen() as f32, z.widen() as f32).into())
@@ -136,6 +160,12 @@ fn expected<R: Float>(apply: &Apply, found: &Results, i: usize) -> [u64; NAMES.l
             0
         }
     };
+    let (piece, place) = (i * size_of::<R>() / 16, i % (16 / size_of::<R>()));
+    // For `f32`, each place's word and operand. For `f64`, the word that both operands give.
+    let interleaved = |words: [usize; 4], operands: [usize; 4], double: usize| match R::BITS {
+        32 => apply.operands[operands[place]][i - place + words[place]],
+        _ => apply.operands[place][i - place + double],
+    };
     let all = u64::MAX >> (64 - R::BITS);
     [
         (x + y).bits(),
@@ -143,7 +173,20 @@ fn expected<R: Float>(apply: &Apply, found: &Results, i: usize) -> [u64; NAMES.l
         (x * y).bits(),
         (x + y).bits(),
         (x - y).bits(),
-        times_plus.bits(),
+        times_plus(x).bits(),
+        times_plus(-x).bits(),
+        match R::BITS {
+            32 => (f32::from_bits(a as u32) / f32::from_bits(b as u32)).bits(),
+            _ => (x.widen() / y.widen()).bits(),
+        },
+        a ^ b,
+        all * u64::from(is_nan::<R>(a) || is_nan::<R>(b)),
+        if is_nan::<R>(a) { R::nan().bits() } else { a },
+        interleaved([0, 0, 1, 1], [0, 1, 0, 1], 0),
+        interleaved([2, 2, 3, 3], [0, 1, 0, 1], 1),
+        interleaved([0, 1, 0, 1], [0, 0, 1, 1], 0),
+        interleaved([2, 3, 2, 3], [0, 0, 1, 1], 1),
+        apply.operands[piece % 3][piece + place],
         a & b,
         a | b,
         a.wrapping_add(b) & all,
