@@ -11,14 +11,15 @@ help:
 	@echo "make test                  all tests: serial, both MPIs, C, Fortran and Python"
 	@echo "make bench                 our time against other libraries'"
 	@echo "make install PREFIX=...    the C and Fortran libraries"
+	@echo "make install-blas PREFIX=...  the drop-in BLAS; also test-blas, bench-blas"
 	@echo "make wheel                 the Python package; also demo-python, test-python, bench-python"
 
-test: test-installable test-python
+test: test-installable test-python test-blas
 
 test-scale: test-scale-mpi
 	$(call cargo_test,openmpi) --test core -- --ignored $(SCALE_TESTS)
 
-lint: lint-python lint-openmpi lint-capi
+lint: lint-python lint-openmpi lint-capi lint-blas
 	cargo fmt --all --check
 	$(call mpi_env,openmpi) cargo clippy --all-targets -- -D warnings
 	$(call mpi_env,openmpi) cargo clippy --no-default-features -- -D warnings
