@@ -28,7 +28,8 @@ def set_num_threads(n: int) -> None:
 def get_num_threads() -> int:
     """The most threads that a call uses.
 
-    Unless `set_num_threads` was called, that is the number of cores that the process may use, or
-    ``OMP_NUM_THREADS`` if that is less. Each process reads both once, when it first needs them.
+    Unless `set_num_threads` was called, that is ``REPROBLAS_NUM_THREADS``; or else
+    ``OMP_NUM_THREADS``, up to the cores that the process may use; or else those cores, divided
+    among the machine's MPI ranks. Each process finds out once, when it first needs to.
     """
     return _native.get_num_threads()

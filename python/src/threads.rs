@@ -1,6 +1,5 @@
 //! The process's pool of threads, which starts when a call first needs it.
 
-use std::num::NonZero;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicPtr, AtomicUsize};
 use std::sync::mpsc::{RecvTimeoutError::Timeout, channel};
@@ -10,6 +9,7 @@ use std::time::Duration;
 use pyo3::prelude::*;
 use rayon_core::{ThreadPool, ThreadPoolBuilder};
 use reproblas::__binding::{Pool, has_room, with_spares};
+use reproblas::__blas::allowed_threads;
 
 use crate::call::look_for_signals;
 
@@ -18,6 +18,9 @@ const THREAD_BYTES: usize = 4 << 20;
 
 /// How often a caller that waits for the other threads wakes, to look for signals.
 const NAP: Duration = Duration::from_millis(20);
+
+/// As for `set_num_threads`.
+const MOST_THREADS: usize = 4096;
 
 /// What `set_num_threads` was given, or 0.
 static CHOSEN: AtomicUsize = AtomicUsize::new(0);
@@ -34,19 +37,12 @@ pub fn set_num_threads(threads: usize) {
 pub fn get_num_threads() -> usize {
     match (CHOSEN.load(Relaxed), ALLOWED.load(Relaxed)) {
         (0, 0) => {
-            let cores = std::thread::available_parallelism().map_or(1, NonZero::get);
-            let allowed = openmp_threads().map_or(cores, |threads| threads.get().min(cores));
+            let allowed = allowed_threads().min(MOST_THREADS);
             ALLOWED.store(allowed, Relaxed);
             allowed
         }
         (0, threads) | (threads, _) => threads,
     }
-}
-
-/// OpenMP's variable lists a count for each level of nesting.
-fn openmp_threads() -> Option<NonZero<usize>> {
-    let counts = std::env::var("OMP_NUM_THREADS").ok()?;
-    counts.split(',').next()?.trim().parse().ok()
 }
 
 /// A child process may be given other cores.

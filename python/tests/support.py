@@ -54,7 +54,8 @@ def wide(shape, dtype="f8", seed=1):
 def run_python(code, **environment):
     """Runs code in a new interpreter, with NumPy and the package imported, and gives its output."""
     program = f"import os, numpy as np, reproblas as rb\n{code}"
-    inherited = {name: value for name, value in os.environ.items() if name != "OMP_NUM_THREADS"}
+    counts = ("OMP_NUM_THREADS", "REPROBLAS_NUM_THREADS")
+    inherited = {name: value for name, value in os.environ.items() if name not in counts}
     child = subprocess.run(
         [sys.executable, "-c", program],
         env=inherited | environment,

@@ -44,6 +44,8 @@ def test_the_limits_on_threads():
     pin = "os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])\n"
     assert run_python(count, OMP_NUM_THREADS="1,4") == "1 False"
     assert run_python(pin + count, OMP_NUM_THREADS="8") == "1 False"
+    assert run_python(count, OMP_NUM_THREADS="1", REPROBLAS_NUM_THREADS="3") == "3 True"
+    assert run_python(count, MPI_LOCALNRANKS="4096") == "1 False"
     assert run_python("rb.set_num_threads(3)" + count, OMP_NUM_THREADS="1") == "3 True"
 
 
