@@ -17,7 +17,7 @@ test-blas: need-openmpi need-mpich
 BLAS_BRIEFLY := REPROBLAS_TEST_EFFORT=0.06 REPROBLAS_TEST_LEVEL
 
 test-blas-aarch64: need-aarch64
-	export $(BLAS_BRIEFLY)=neon && $(call on_aarch64,blas --features blas) --skip large
+	export $(BLAS_BRIEFLY)=neon && $(call on_aarch64,blas --features blas) --skip ::large_
 
 # Nehalem has no FMA, so there the one in software is not the CPU's in disguise.
 test-blas-older-x86:
@@ -27,7 +27,7 @@ test-blas-older-x86:
 
 test-blas-avx512:
 	program=$$(cargo test --release --locked -p reproblas-blas --test rule --no-run 2>&1 | sed -n 's/.*Executable.*(\(.*\))/\1/p') && \
-		scripts/on-bochs "$(BLAS_BRIEFLY)=avx512 $${program##*/} --skip large --skip reductions" "$$program"
+		scripts/on-bochs "$(BLAS_BRIEFLY)=avx512 $${program##*/} --skip ::large_ --skip reductions" "$$program"
 
 lint-blas:
 	@scripts/need-packages shellcheck
