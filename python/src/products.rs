@@ -42,7 +42,7 @@ pub fn multiply(
             None => Factor::Dense(a.numbers()?),
         };
         let mut request = ProductRequest::new(a, b.numbers()?);
-        (request.parallel, request.stop) = (stop.is_some(), stop);
+        (request.parallel, request.stop) = (stop.is_some(), stop.filter(|_| ranks.is_none()));
         let out = out.numbers_mut()?;
         match &ranks {
             Some(ranks) => Ok(protocol::multiply(ranks, &request, out)?),

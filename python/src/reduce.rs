@@ -67,7 +67,9 @@ pub fn reduce(
 ) -> PyResult<()> {
     let (statistic, format) = statistic(name, ddof, &out)?;
     run(py, terms.work(), |stop| {
-        let request = terms.request(stop)?;
+        let mut request = terms.request(stop)?;
+        // The other ranks need all of this one's terms.
+        request.stop = stop.filter(|_| ranks.is_none());
         let out = out.bytes();
         match &ranks {
             Some(ranks) => Ok(protocol::reduce(ranks, &request, statistic, format, out)?),
@@ -91,7 +93,8 @@ pub fn reduce_groups(
     let mut keys = keys.keys(out.shape().first().map_or(0, |&groups| groups))?;
     keys.drop_negative = true;
     run(py, terms.work().max(out.len()), |stop| {
-        let request = terms.request(stop)?;
+        let mut request = terms.request(stop)?;
+        request.stop = stop.filter(|_| ranks.is_none());
         let out = out.bytes();
         match &ranks {
             Some(ranks) => Ok(protocol::reduce_groups(

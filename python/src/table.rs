@@ -102,7 +102,7 @@ impl Table {
     fn new(py: Python<'_>, shape: Vec<usize>, is_moments: bool) -> PyResult<Self> {
         let len = shape.iter().copied().fold(1, usize::saturating_mul);
         let totals = run(py, len, |stop| {
-            engine::Table::zeros_until(&shape, is_moments, stop).map_err(value_error)
+            engine::Table::zeros(&shape, is_moments, stop).map_err(value_error)
         });
         totals.map(Self::of)
     }
@@ -110,7 +110,7 @@ impl Table {
     #[staticmethod]
     fn from_bytes(py: Python<'_>, bytes: &[u8], is_moments: bool) -> PyResult<Self> {
         let totals = run(py, bytes.len(), |stop| {
-            engine::Table::from_bytes_until(bytes, is_moments, stop).map_err(value_error)
+            engine::Table::from_bytes(bytes, is_moments, stop).map_err(value_error)
         });
         totals.map(Self::of)
     }
@@ -189,7 +189,7 @@ impl Table {
         let (totals, weights) = (self.snapshot(py), weights.map(|w| w.snapshot(py)));
         run(py, self.len, |stop| {
             let (weights, out) = (weights.as_deref(), out.bytes());
-            (totals.write_until(statistic, weights, kind, out, stop)).map_err(value_error)
+            (totals.write(statistic, weights, kind, out, stop)).map_err(value_error)
         })
     }
 }

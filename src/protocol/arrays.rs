@@ -22,8 +22,10 @@ use crate::view::PerAxis;
 ///
 /// # Errors
 /// The same on every rank. Nothing is written if the ranks disagree, or any has arguments that
-/// [`Request::check`] refuses or an `out` of another length. If any rank is told to stop before
-/// its last message, all get [`Interrupted`](super::Error::Interrupted).
+/// [`Request::check`] refuses or an `out` of another length.
+///
+/// # Panics
+/// If the request has a `stop`: a rank that stopped would give the others wrong totals.
 pub fn reduce<T: Transport>(
     transport: &T,
     request: &Request<'_>,
@@ -31,6 +33,7 @@ pub fn reduce<T: Transport>(
     format: Format,
     out: &mut [u8],
 ) -> Result<(), T::Error> {
+    assert!(request.stop.is_none());
     let (signature, bytes) = (Signature::of(request, statistic, format), out.len());
     let sink = &Output::of_bytes(out, statistic, format, signature.parts);
     let run = |shape: &[usize], axes: &[usize], source: &dyn Source| {
@@ -80,10 +83,6 @@ impl Source for Small<'_> {
     fn totals(&self, _: &[usize], totals: &mut Vec<Totals<Total>>) {
         totals.push(self.totals());
     }
-
-    fn is_stopped(&self) -> bool {
-        false
-    }
 }
 
 /// Its outputs must be in row-major order.
@@ -97,9 +96,5 @@ impl Source for Job<'_> {
         self.for_totals(outputs, self.request.parallel, &mut |_, totals| {
             all.push(totals.clone())
         });
-    }
-
-    fn is_stopped(&self) -> bool {
-        self.is_stopped()
     }
 }

@@ -60,9 +60,6 @@ pub enum Error {
     /// `rank` passed a bad shape, axis, key, index or fold, which `message` names.
     #[non_exhaustive]
     InvalidArguments { rank: Rank, message: String },
-    /// A binding told some rank to stop.
-    #[doc(hidden)]
-    Interrupted,
     /// Some rank of a binding ran out of memory between two messages.
     #[doc(hidden)]
     OutOfMemory,
@@ -140,7 +137,6 @@ messages! {
     Self::CallMismatch { rank, expected, found } =>
         "ranks disagree on the call: {found} on rank {rank}, {expected} on rank 0",
     Self::InvalidArguments { rank, message } => "on rank {rank}: {message}",
-    Self::Interrupted => "a rank was interrupted",
     Self::OutOfMemory => "a rank ran out of memory",
     Self::FoldMismatch { rank, expected, found } =>
         "ranks disagree on the fold: {found} on rank {rank}, {expected} on rank 0",

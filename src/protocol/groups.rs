@@ -53,12 +53,7 @@ pub fn reduce_groups<T: Transport>(
             let sums = sums.map(Total::clone);
             Totals { sums, count }
         }));
-        add_totals(
-            transport,
-            signature.totals(),
-            &mut totals,
-            request.is_stopped(),
-        )?;
+        add_totals(transport, signature.totals(), &mut totals)?;
         with_default_float_env(|| {
             for (index, totals) in entries.zip(&totals) {
                 results.write(index, &totals.as_ref());
@@ -76,8 +71,9 @@ pub(super) fn own_totals(
 ) -> Result<Table, String> {
     use Statistic::{Asum, Dot, Dotc, Sum};
 
+    assert!(request.stop.is_none());
     let is_moments = !matches!(signature.statistic, Sum | Asum | Dot | Dotc);
-    let mut table = Table::zeros(&keys.output_shape(request)?, is_moments)?;
+    let mut table = Table::zeros(&keys.output_shape(request)?, is_moments, None)?;
     let outcome = if signature.is_integer() {
         let counts = bytes::of_integers(&mut table.counts);
         request.run_groups(keys, signature.statistic, signature.format, counts)

@@ -29,6 +29,7 @@ pub fn multiply<T: Transport>(
     request: &ProductRequest<'_>,
     mut out: NumbersMut<'_>,
 ) -> Result<(), T::Error> {
+    assert!(request.stop.is_none());
     let [m, k, n] = or_refuse(transport, request.check(&out))?;
     let (format, parts) = (out.0.format, out.0.parts);
     let signature = Signature {
@@ -101,10 +102,6 @@ impl Source for Dense<'_> {
     fn totals(&self, outputs: &[usize], totals: &mut Vec<Totals<Total>>) {
         Source::totals(&self.job, outputs, totals);
     }
-
-    fn is_stopped(&self) -> bool {
-        self.job.is_stopped()
-    }
 }
 
 /// Short rows are often ties, and have short totals, so those are sent at once.
@@ -135,12 +132,7 @@ fn sparse<T: Transport>(
                 (0..each).for_each(|k| totals.sums[k] = take(&mut parts[k][i]));
                 totals
             }));
-            add_totals(
-                transport,
-                each,
-                &mut totals,
-                request.stop.is_some_and(|stop| stop()),
-            )?;
+            add_totals(transport, each, &mut totals)?;
             for (i, totals) in piece.zip(&totals) {
                 sink.exact((rows.start + i) * n + j, totals);
             }

@@ -7,8 +7,7 @@
 //!     add the exact totals of the others over the ranks, and finish them from those
 //! ```
 //!
-//! Every rank gets the same short states, so all agree on which outputs are left. A rank that is
-//! told to stop says so in its next message, and all give up together.
+//! Every rank gets the same short states, so all agree on which outputs are left.
 
 use alloc::vec::Vec;
 use core::iter::zip;
@@ -18,7 +17,6 @@ use smallvec::{SmallVec, smallvec};
 
 use super::call::Description;
 use super::envelope::OPENING_CAPACITY;
-use super::error::Error;
 use super::payload::Plain;
 use super::short::{Short, Words};
 use super::totals;
@@ -45,7 +43,6 @@ pub(super) trait Source {
     fn enclose(&self, outputs: Range<usize>, sink: &States<'_>);
     /// Appends the exact totals of these outputs.
     fn totals(&self, outputs: &[usize], totals: &mut Vec<Totals<Total>>);
-    fn is_stopped(&self) -> bool;
 }
 
 /// The sink that takes any ball, and keeps it for the other ranks as a short state.
@@ -179,9 +176,6 @@ impl<T: Transport, S: Sink> Rounds<'_, T, S> {
             wants,
         };
         self.source.enclose(outputs, &sink);
-        if self.source.is_stopped() {
-            states[0] = Short::stopped().into();
-        }
     }
 
     /// Offers the sink the outputs from `first` on that are not `done` on this rank, given their
@@ -194,9 +188,6 @@ impl<T: Transport, S: Sink> Rounds<'_, T, S> {
         done: &mut [bool],
         pending: &mut Pending<'_>,
     ) -> Result<(), T::Error> {
-        if Short::from(states[0]).is_stopped() {
-            return Err(Error::Interrupted.into());
-        }
         let (each, ranks) = (self.call.signature.totals(), self.transport.ranks());
         for (i, states) in states.chunks(each).enumerate() {
             let mut totals = Totals::default();
@@ -222,12 +213,7 @@ impl<T: Transport, S: Sink> Rounds<'_, T, S> {
         for outputs in left.chunks(totals::OUTPUTS_AT_ONCE) {
             let mut totals = Vec::with_capacity(outputs.len());
             self.source.totals(outputs, &mut totals);
-            add_totals(
-                self.transport,
-                self.call.signature.totals(),
-                &mut totals,
-                self.source.is_stopped(),
-            )?;
+            add_totals(self.transport, self.call.signature.totals(), &mut totals)?;
             for (&index, totals) in zip(outputs, &totals).filter(|&(i, _)| !done[i - first]) {
                 self.sink.exact(index, totals);
             }
@@ -241,16 +227,11 @@ pub(super) fn add_totals<T: Transport>(
     transport: &T,
     each: usize,
     outputs: &mut [Totals<Total>],
-    is_stopped: bool,
 ) -> Result<(), T::Error> {
     let mut counts = outputs.iter().map(|totals| totals.count).collect();
-    let mut sums = Vec::from_iter(
-        outputs
-            .iter_mut()
-            .flat_map(|totals| &mut totals.sums[..each]),
-    );
-    let add_integers = totals::to_all(transport);
-    totals::add(transport, &add_integers, &mut sums, &mut counts, is_stopped)?;
+    let sums = outputs.iter_mut().flat_map(|all| &mut all.sums[..each]);
+    let (mut sums, add_integers) = (Vec::from_iter(sums), totals::to_all(transport));
+    totals::add(transport, &add_integers, &mut sums, &mut counts)?;
     zip(outputs, counts).for_each(|(totals, count)| totals.count = count);
     Ok(())
 }

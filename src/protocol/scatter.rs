@@ -67,8 +67,7 @@ pub fn scatter<T: AllToAll>(
     let owned = own.len() * width;
     let mut parcels = pack(&table, owned, (&foreign, width), transport.ranks(), block);
 
-    let rounds = parcels.iter().map(Vec::len).max().unwrap_or(0);
-    let mut words = [rounds as u64, request.is_stopped().into()];
+    let mut rounds = [parcels.iter().map(Vec::len).max().unwrap_or(0) as u64];
     let (method, shape) = (Method::Scatter, &shape[..]);
     Description {
         method,
@@ -76,12 +75,9 @@ pub fn scatter<T: AllToAll>(
         shape,
         axes: &[],
     }
-    .open(transport, Plain::Maximum, &mut words)?;
-    let [rounds, 0] = words else {
-        return Err(Error::Interrupted.into());
-    };
+    .open(transport, Plain::Maximum, &mut rounds)?;
     let mut fits = true;
-    for _ in 0..rounds {
+    for _ in 0..rounds[0] {
         let send = Vec::from_iter(
             parcels
                 .iter_mut()

@@ -24,7 +24,6 @@ const MAX_RANKS: usize = 1 << 21;
 const PLUS_INF: u8 = 1;
 const MINUS_INF: u8 = 2;
 const UNKNOWN: u8 = 4;
-const STOPPED: u8 = 8;
 
 /// A state as it travels. All zeros is the empty one.
 pub(super) type Words = [u64; LIMBS + 2];
@@ -167,19 +166,6 @@ impl Short {
             true => ball,
             false => Ball::UNKNOWN,
         }
-    }
-
-    /// The state of a rank that was told to stop.
-    pub(super) fn stopped() -> Self {
-        Self {
-            status: STOPPED,
-            ..Self::default()
-        }
-    }
-
-    #[inline]
-    pub(super) fn is_stopped(self) -> bool {
-        self.status & STOPPED != 0
     }
 }
 

@@ -23,7 +23,7 @@ use crate::memory;
 pub(super) const OUTPUTS_AT_ONCE: usize = 1 << 10;
 
 /// Adds integers over some of the ranks, in place, and says whether this rank got the sums.
-pub(crate) type AddIntegers<'a, E> = &'a dyn Fn(&mut [u64]) -> Result<bool, E>;
+type AddIntegers<'a, E> = &'a dyn Fn(&mut [u64]) -> Result<bool, E>;
 
 /// The bits that a total has on any rank, counted from the unit of an exact state.
 #[derive(Clone, Copy)]
@@ -34,11 +34,8 @@ struct Span {
     is_special: bool,
 }
 
-/// In place of a span, from a rank that was told to stop.
-const STOPPED: u64 = 1 << 48;
-
-/// The same, from one that has no room for this round.
-const NO_ROOM: u64 = 2 << 48;
+/// In place of a span, from a rank that has no room for this round.
+const NO_ROOM: u64 = 1 << 48;
 
 impl Span {
     /// One rank's span, as numbers of which the greatest are kept.
@@ -107,25 +104,18 @@ impl Span {
     }
 }
 
-/// Adds each of `totals` and of `integers` over the ranks, which all pass as many. If any rank
-/// `is_stopped`, all fail.
+/// Adds each of `totals` and of `integers` over the ranks, which all pass as many.
 pub(super) fn add<T: Transport>(
     transport: &T,
     add_integers: AddIntegers<'_, T::Error>,
     totals: &mut [&mut Total],
     integers: &mut Vec<u64>,
-    is_stopped: bool,
 ) -> Result<(), T::Error> {
     let mut spans: Vec<_> = totals.iter().map(|total| Span::encode(total)).collect();
-    spans.push(match memory::has_room(MESSAGE_ROOM) {
-        true => STOPPED * u64::from(is_stopped),
-        false => NO_ROOM,
-    });
+    spans.push(NO_ROOM * u64::from(!memory::has_room(MESSAGE_ROOM)));
     all_reduce_words(transport, Plain::Maxima, &mut spans)?;
-    match spans.pop() {
-        Some(0) => {}
-        Some(NO_ROOM) => return Err(Error::OutOfMemory.into()),
-        _ => return Err(Error::Interrupted.into()),
+    if spans.pop() != Some(0) {
+        return Err(Error::OutOfMemory.into());
     }
     let width = 61 - transport.ranks().next_power_of_two().ilog2();
     let (spans, kept) = (spans.iter().map(|&word| Span::decode(word)), integers.len());
@@ -225,7 +215,7 @@ fn reduce_entries<T: Transport>(
         if totals.is_empty() {
             return Ok(());
         }
-        add(transport, add_integers, &mut totals, &mut halves, false)?;
+        add(transport, add_integers, &mut totals, &mut halves)?;
         for ((count, squares), &[low, high]) in zip(counts, halves.as_chunks().0) {
             // As in `add_count`, one that would wrap stays at its largest.
             *count =

@@ -196,7 +196,7 @@ fn tables_take_terms_by_index() {
         let (expected, p) = (case.expected(), &case.problem);
         let mut first = None;
         each_split(random, |random, parallel| {
-            let table = Table::zeros(&case.shape(), statistic == Statistic::Variance(1.0));
+            let table = Table::zeros(&case.shape(), statistic == Statistic::Variance(1.0), None);
             let table = std::cell::RefCell::new(table.unwrap());
             // Two calls, of which each drops the other's rows.
             let cut = random.below(case.keys.len() + 1);
@@ -212,7 +212,7 @@ fn tables_take_terms_by_index() {
                     let (mut table, dot) = (table.borrow_mut(), Some(statistic));
                     table.add_at(request, keys, dot).unwrap();
                     table
-                        .write(statistic, None, (p.format, p.is_complex()), out)
+                        .write(statistic, None, (p.format, p.is_complex()), out, None)
                         .unwrap();
                 })
             });

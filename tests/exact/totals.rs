@@ -13,7 +13,8 @@ use crate::support::rational::from_ne_bytes;
 fn table_of(problem: &Problem, random: &mut Random, parallel: bool) -> Table {
     let is_moments = matches!(problem.statistic, Statistic::Std(_));
     problem.with_request(random, parallel, |request| {
-        let mut table = Table::zeros(&Vec::from_iter(request.output_shape()), is_moments).unwrap();
+        let mut table =
+            Table::zeros(&Vec::from_iter(request.output_shape()), is_moments, None).unwrap();
         table.add(request, Some(problem.statistic)).unwrap();
         table
     })
@@ -65,7 +66,7 @@ fn any_split_gives_the_same_bytes_and_the_true_results() {
             );
             random.shuffle(&mut pieces);
             let saved = table_of(&pieces[0], random, parallel).to_bytes();
-            let mut table = Table::from_bytes(&saved, is_moments).unwrap();
+            let mut table = Table::from_bytes(&saved, is_moments, None).unwrap();
             pieces[1].with_request(random, parallel, |request| {
                 table.add(request, Some(statistic)).unwrap()
             });
@@ -88,6 +89,7 @@ fn any_split_gives_the_same_bytes_and_the_true_results() {
                     None,
                     (problem.format, problem.is_complex()),
                     &mut out,
+                    None,
                 )
                 .unwrap();
             problem.compare(seed, &from_ne_bytes(&out, size), &expected);
@@ -217,12 +219,12 @@ fn damaged_bytes_are_refused_or_are_what_they_open_as() {
         let bytes = table_of(&Problem::random(random, statistic, shape), random, false).to_bytes();
         for _ in 0..100 {
             let (mut damaged, at) = (bytes.clone(), random.below(bytes.len()));
-            assert!(Table::from_bytes(&bytes[..at], is_moments).is_err());
+            assert!(Table::from_bytes(&bytes[..at], is_moments, None).is_err());
             damaged[at] = random.pattern() as u8;
-            if let Ok(mut table) = Table::from_bytes(&damaged, is_moments) {
+            if let Ok(mut table) = Table::from_bytes(&damaged, is_moments, None) {
                 assert_eq!(table.to_bytes(), damaged);
                 table.merge(&table.clone()).unwrap();
-                assert!(Table::from_bytes(&table.to_bytes(), is_moments).is_ok());
+                assert!(Table::from_bytes(&table.to_bytes(), is_moments, None).is_ok());
                 opened += 1;
             }
         }

@@ -146,13 +146,15 @@ fn is_written_and_opens(case: &Value) {
     let mut request = Request::new(x.numbers(&[&shape[..], &[terms]].concat()));
     request.set_axes(&[shape.len()]);
     let (mut table, stored) = (
-        Table::zeros(&shape, is_moments).unwrap(),
+        Table::zeros(&shape, is_moments, None).unwrap(),
         bytes(&case["checkpoint"]),
     );
     table.add(&request, None).unwrap();
     assert_eq!(table.to_bytes(), stored, "{case}");
     assert_eq!(
-        Table::from_bytes(&stored, is_moments).unwrap().to_bytes(),
+        Table::from_bytes(&stored, is_moments, None)
+            .unwrap()
+            .to_bytes(),
         stored
     );
 }

@@ -120,7 +120,7 @@ impl Accumulator {
 
     /// Adds the terms of a real request with one output: those of its sum, or of a `dot`.
     pub(crate) fn add_all(&mut self, call: Call, terms: &Request<'_>, dot: Option<Statistic>) {
-        let mut table = call.or_refuse(Table::zeros(&[], false));
+        let mut table = call.or_refuse(Table::zeros(&[], false, None));
         call.or_refuse(table.add(terms, dot));
         if table.is_complex() {
             call.refuse(format_args!("an accumulator takes real terms only"));

@@ -78,7 +78,7 @@ export! {
     fn(sums: *mut Sums, bytes: *const u8, size: usize) -> *const c_char {
         let size = CALL.size("size", size);
         let (table, bytes) = (table_mut(CALL, sums), CALL.slice("bytes", size, bytes));
-        let read = guarded(|| Table::from_bytes(bytes, false));
+        let read = guarded(|| Table::from_bytes(bytes, false, None));
         checkpoint::reason(match read.unwrap_or(Err(Error::OutOfMemory)) {
             Err(error) => Err(error.to_string()),
             Ok(read) if read.is_complex() => Err("the totals are complex".into()),
@@ -95,7 +95,7 @@ export! {
 
     [reproblas_exact_sums_new]
     fn(n: usize) -> *mut Sums {
-        handle(|| Table::zeros(&[CALL.size("n", n)], false).ok())
+        handle(|| Table::zeros(&[CALL.size("n", n)], false, None).ok())
     }
 
     [reproblas_exact_sums_copy]
@@ -151,7 +151,7 @@ export! {
         check_len(CALL, table, n);
         if n > 0 {
             let bytes = slice::from_raw_parts_mut(CALL.aligned("values", values).cast(), n * size_of::<T>());
-            CALL.or_refuse(table.write(Statistic::Sum, None, (format::<T>(), false), bytes));
+            CALL.or_refuse(table.write(Statistic::Sum, None, (format::<T>(), false), bytes, None));
         }
     }
 }

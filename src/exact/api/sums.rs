@@ -4,12 +4,11 @@ use alloc::vec::Vec;
 use core::fmt;
 use core::ops::{Add, AddAssign};
 
-use super::number::{Number, Pod, Precision, Rounding, is_complex};
+use super::number::{Number, Precision, Rounding, is_complex};
 use super::reduce::{Along, Local, Reduce, or_panic};
 use crate::error::Error;
 use crate::exact::request::statistic::Statistic;
 use crate::exact::table::Table;
-use crate::float::Format;
 use crate::view::AsNdView;
 
 /// An array of exact sums, for terms that arrive in pieces, on threads, on ranks or in another run.
@@ -50,20 +49,10 @@ pub struct Moments(pub(crate) Table);
 
 impl Table {
     #[track_caller]
-    fn results<V: Pod>(
-        &self,
-        statistic: Statistic,
-        weights: Option<&Self>,
-        kind: (Format, bool),
-    ) -> Vec<V> {
-        or_panic(Along::collect(self.len(), |out| {
-            self.write(statistic, weights, kind, out)
-        }))
-    }
-
-    #[track_caller]
     fn numbers<V: Number>(&self, statistic: Statistic, weights: Option<&Self>) -> Vec<V> {
-        self.results(statistic, weights, (V::Real::FORMAT, is_complex::<V>()))
+        let kind = (V::Real::FORMAT, is_complex::<V>());
+        let write = |out: &mut [u8]| self.write(statistic, weights, kind, out, None);
+        or_panic(Along::collect(self.len(), write))
     }
 }
 
@@ -148,7 +137,7 @@ macro_rules! tables {
             #[must_use]
             #[track_caller]
             pub fn zeros(shape: &[usize]) -> Self {
-                Self(or_panic(Table::zeros(shape, $is_moments)))
+                Self(or_panic(Table::zeros(shape, $is_moments, None)))
             }
 
             /// The length of each axis.
@@ -188,7 +177,7 @@ macro_rules! tables {
             /// no valid totals. The error says which, and comes before any large allocation. Or if
             /// there is no memory for the totals.
             pub fn from_bytes(bytes: &[u8]) -> Result<Self, Error> {
-                Table::from_bytes(bytes, $is_moments).map(Self)
+                Table::from_bytes(bytes, $is_moments, None).map(Self)
             }
         }
 

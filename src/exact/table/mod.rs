@@ -50,21 +50,12 @@ pub struct Table {
 }
 
 impl Table {
-    /// Real totals with no terms.
+    /// Real totals with no terms. If `stop` ever says yes, they are fit only to be dropped.
     ///
     /// # Errors
     ///
     /// If there is no memory for them.
-    pub fn zeros(shape: &[usize], is_moments: bool) -> Result<Self, String> {
-        Self::zeros_until(shape, is_moments, None)
-    }
-
-    /// The same, but if `stop` ever says yes, the table is fit only to be dropped.
-    ///
-    /// # Errors
-    ///
-    /// As for [`zeros`](Self::zeros).
-    pub fn zeros_until(
+    pub fn zeros(
         shape: &[usize],
         is_moments: bool,
         stop: Option<Stop<'_>>,
@@ -324,7 +315,8 @@ impl Table {
 
     /// Writes a statistic of each entry, as [`Request::run`] does, and as `complex` numbers where
     /// it may be. Sums have a sum, and a mean if there are `weights`. Moments have a sum, a mean, a
-    /// variance, a standard deviation, a norm and a count.
+    /// variance, a standard deviation, a norm and a count. If `stop` ever says yes, the results
+    /// mean nothing.
     ///
     /// # Errors
     ///
@@ -335,21 +327,6 @@ impl Table {
     ///
     /// If `out` is too short.
     pub fn write(
-        &self,
-        statistic: Statistic,
-        weights: Option<&Self>,
-        kind: (Format, bool),
-        out: &mut [u8],
-    ) -> Result<(), String> {
-        self.write_until(statistic, weights, kind, out, None)
-    }
-
-    /// The same, but if `stop` ever says yes, the results mean nothing.
-    ///
-    /// # Errors
-    ///
-    /// As for [`write`](Self::write).
-    pub fn write_until(
         &self,
         statistic: Statistic,
         weights: Option<&Self>,

@@ -178,21 +178,13 @@ impl Table {
         }
     }
 
-    /// Reads a checkpoint of sums or of moments.
+    /// Reads a checkpoint of sums or of moments. If `stop` ever says yes, the result is fit only
+    /// to be dropped.
     ///
     /// # Errors
     ///
     /// If the bytes are no such checkpoint.
-    pub fn from_bytes(bytes: &[u8], is_moments: bool) -> Result<Self, Error> {
-        Self::from_bytes_until(bytes, is_moments, None)
-    }
-
-    /// The same, but if `stop` ever says yes, the result is fit only to be dropped.
-    ///
-    /// # Errors
-    ///
-    /// As for [`from_bytes`](Self::from_bytes).
-    pub fn from_bytes_until(
+    pub fn from_bytes(
         bytes: &[u8],
         is_moments: bool,
         stop: Option<Stop<'_>>,
@@ -245,8 +237,7 @@ impl Table {
                 Ok(())
             }
         })?;
-        let mut table =
-            Self::zeros_until(&shape, is_moments, stop).map_err(|_| Error::OutOfMemory)?;
+        let mut table = Self::zeros(&shape, is_moments, stop).map_err(|_| Error::OutOfMemory)?;
         table.set_complex(is_complex);
         let places = STORED.map(|name| table.place(name));
         read(&mut |index, count, sums| {

@@ -1,6 +1,4 @@
-//! Ranks that disagree, have bad arguments, or are told to stop.
-
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+//! Ranks that disagree, or have bad arguments.
 
 use reproblas::exact::__engine::{Format, Request, Statistic};
 use reproblas::exact::{Moments, Sums};
@@ -128,26 +126,5 @@ fn tables_and_the_steps_of_bindings_are_checked() {
         ];
         assert_eq!(errors[..3], whats.map(error));
         assert_eq!(errors[3], Ok(()));
-    }
-}
-
-#[test]
-fn a_rank_that_is_stopped_at_any_time_stops_all() {
-    for width in [1, 40] {
-        let interrupted = (0..).take_while(|&patience| {
-            let outcomes = on_threads(3, |mock| {
-                // These cancel, and so need the exact totals too.
-                let x = [[1e300, -1e300, 1.0][mock.rank]].repeat(width);
-                let (mut request, asked) = (columns(&x, width), AtomicUsize::new(0));
-                let stop = || asked.fetch_add(1, Relaxed) >= patience;
-                request.stop = (mock.rank == 1).then_some(&stop);
-                doubles(mock, &request, Statistic::Sum)
-            });
-            let stopped = Err(Failure::Protocol("a rank was interrupted".into()));
-            assert!(outcomes.iter().all(|outcome| *outcome == outcomes[0]));
-            assert!(outcomes[0] == stopped || outcomes[0] == Ok(vec![1.0; width]));
-            outcomes[0] == stopped
-        });
-        assert!(interrupted.count() >= 4);
     }
 }
