@@ -11,8 +11,7 @@ use super::{Error, Reducer};
 use crate::AsVector;
 use crate::exact::api::number::{Pod, Sealed};
 use crate::exact::groups::keys::Keys;
-use crate::exact::request::Request;
-use crate::exact::request::statistic::Statistic;
+use crate::exact::request::{Request, Statistic};
 use crate::exact::{Along, Groups, Key, Local, Number, Outputs, Reduce, Rounding};
 use crate::float::Format;
 use crate::protocol::{self, Transport, or_refuse};
@@ -36,12 +35,8 @@ impl Outputs for Over<'_, Groups<'_>> {
         statistic: Statistic,
         format: Format,
     ) -> Self::Of<V> {
-        collect(
-            &self.reducer,
-            (request, statistic, format),
-            &self.outputs.0,
-            None,
-        )
+        let query = (request, statistic, format);
+        collect(&self.reducer, query, &self.outputs.0, None)
     }
 }
 
@@ -55,43 +50,37 @@ impl Outputs for Over<'_, Scatter<'_>> {
         format: Format,
     ) -> Self::Of<V> {
         let Scatter { keys, blocks } = &self.outputs;
-        collect(
-            &self.reducer,
-            (request, statistic, format),
-            keys,
-            Some(blocks),
-        )
+        let query = (request, statistic, format);
+        collect(&self.reducer, query, keys, Some(blocks))
     }
 }
 
-type Terms<'a> = (&'a Request<'a>, Statistic, Format);
+type Query<'a> = (&'a Request<'a>, Statistic, Format);
 
 fn collect<V: Pod>(
     reducer: &Reducer<'_>,
-    terms: Terms<'_>,
+    query: Query<'_>,
     keys: &Keys<'_>,
     blocks: Option<&Blocks>,
 ) -> Result<Vec<V>, Error> {
     let comm = reducer.open()?;
-    let mut shape = or_refuse(&comm, keys.output_shape(terms.0))?;
+    let mut shape = or_refuse(&comm, keys.output_shape(query.0))?;
     if let Some(blocks) = blocks {
         let (parts, ranks) = (blocks.parts(), comm.ranks());
-        let own = blocks
-            .len(comm.rank() as usize)
-            .ok()
-            .filter(|_| parts == ranks);
+        let own = blocks.len(comm.rank() as usize).ok();
+        let own = own.filter(|_| parts == ranks);
         let misfit = || format!("the blocks have {parts} parts, but there are {ranks} ranks");
         shape[0] = or_refuse(&comm, own.ok_or_else(misfit))?;
     }
     let len = element_count(&shape).unwrap_or(usize::MAX);
     check_memory::<V>(&comm, len)?;
-    Along::collect(len, |out| write(&comm, terms, keys, blocks, out))
+    Along::collect(len, |out| write(&comm, query, keys, blocks, out))
 }
 
 /// Compiled once, in this crate.
 fn write(
     comm: &Comm,
-    (request, statistic, format): Terms<'_>,
+    (request, statistic, format): Query<'_>,
     keys: &Keys<'_>,
     blocks: Option<&Blocks>,
     out: &mut [u8],

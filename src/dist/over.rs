@@ -6,8 +6,7 @@ use alloc::vec::Vec;
 use super::comm::Comm;
 use super::{Error, Reducer};
 use crate::exact::api::number::{Pod, Sealed};
-use crate::exact::request::Request;
-use crate::exact::request::statistic::Statistic;
+use crate::exact::request::{Request, Statistic};
 use crate::exact::{Along, Local, Number, Outputs, Reduce, Rounding};
 use crate::float::Format;
 use crate::protocol::{self, or_refuse};
@@ -57,10 +56,8 @@ fn reduce(
 /// Tells the other ranks if this one has no memory for its results.
 pub(super) fn check_memory<V>(comm: &Comm, len: usize) -> Result<(), Error> {
     let reserved = Vec::<V>::new().try_reserve_exact(len);
-    or_refuse(
-        comm,
-        reserved.map_err(|_| format!("there is no memory for {len} results")),
-    )
+    let message = |_| format!("there is no memory for {len} results");
+    or_refuse(comm, reserved.map_err(message))
 }
 
 impl<'a, T: Number, P: Rounding, O: Outputs> Reduce<'a, T, P, O>

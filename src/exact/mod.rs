@@ -56,8 +56,7 @@ pub mod __engine {
     pub use super::ball::probe::{Offers, exact_outputs, offers};
     pub use super::groups::{engine::GroupError, keys::Keys};
     pub use super::products::request::{Factor, ProductRequest};
-    pub use super::request::statistic::Statistic;
-    pub use super::request::{Numbers, Request, Stop};
+    pub use super::request::{Numbers, Request, Statistic, Stop};
     pub use super::sink::{NumbersMut, Update};
     pub use super::table::Table;
     pub use crate::float::Format;

@@ -72,10 +72,8 @@ impl Format {
 /// The value of a binary16's bits.
 #[inline(always)]
 pub(crate) fn widen_f16(bits: u16) -> f32 {
-    let (sign, rest) = (
-        u32::from(bits & 0x8000) << 16,
-        u32::from(bits & 0x7fff) << 13,
-    );
+    let sign = u32::from(bits & 0x8000) << 16;
+    let rest = u32::from(bits & 0x7fff) << 13;
     let magnitude = match bits & 0x7c00 {
         // No subnormal `f32` is made on the way, since those are slow.
         0 => f32::from_bits(rest + (113 << 23)) - f32::pow2(-14),

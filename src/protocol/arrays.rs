@@ -11,8 +11,7 @@ use super::rounds::{Rounds, Source, States};
 use super::transport::Transport;
 use crate::exact::reduce::job::Job;
 use crate::exact::reduce::vectors::Small;
-use crate::exact::request::Request;
-use crate::exact::request::statistic::{Statistic, Totals};
+use crate::exact::request::{Request, Statistic, Totals};
 use crate::exact::sink::Output;
 use crate::exact::total::Total;
 use crate::float::{Format, with_default_float_env};
@@ -39,15 +38,11 @@ pub fn reduce<T: Transport>(
     let run = |shape: &[usize], axes: &[usize], source: &dyn Source| {
         let size = request.output_size(statistic, format);
         or_refuse(transport, check_length(shape, size, bytes))?;
-        let method = Method::Exact;
+        let mut call = Description::new(Method::Exact, signature, shape);
+        call.axes = axes;
         let rounds = Rounds {
             transport,
-            call: Description {
-                method,
-                signature,
-                shape,
-                axes,
-            },
+            call,
             source,
             sink,
             sinks_differ: false,
@@ -64,7 +59,7 @@ pub fn reduce<T: Transport>(
     run(&shape, &kept, &job)
 }
 
-/// Checks that so many bytes hold outputs of this shape and size.
+/// Checks that `bytes` bytes hold exactly the outputs of this shape and size.
 #[inline]
 pub(super) fn check_length(shape: &[usize], size: usize, bytes: usize) -> Result<(), String> {
     match shape.iter().try_fold(size, |n, &len| n.checked_mul(len)) {

@@ -10,8 +10,7 @@ use super::label::Label;
 use super::payload::{Payload, Plain};
 use super::transport::Transport;
 use super::{MESSAGE_ROOM, all_reduce, bytes};
-use crate::exact::request::Request;
-use crate::exact::request::statistic::Statistic;
+use crate::exact::request::{Request, Statistic};
 use crate::exact::sink::Update;
 use crate::float::Format;
 use crate::memory;
@@ -44,10 +43,8 @@ impl Signature {
     /// How many of an output's totals travel. If it has none, one is there to carry the count.
     #[inline]
     pub(super) fn totals(self) -> usize {
-        self.statistic
-            .totals(self.parts.0, self.parts.1)
-            .len()
-            .max(1)
+        let (x, y) = self.parts;
+        self.statistic.totals(x, y).len().max(1)
     }
 
     pub(super) fn is_integer(self) -> bool {
@@ -128,7 +125,18 @@ impl<const N: usize> Parts for Labelled<'_, N> {
     }
 }
 
-impl Description<'_> {
+impl<'a> Description<'a> {
+    /// A call whose caller chooses no axes.
+    #[inline]
+    pub(super) fn new(method: Method, signature: Signature, shape: &'a [usize]) -> Self {
+        Self {
+            method,
+            signature,
+            shape,
+            axes: &[],
+        }
+    }
+
     /// Checks that the ranks agree, and all-reduces `words` in the same message.
     #[inline]
     pub(super) fn open<T: Transport>(

@@ -37,8 +37,8 @@ pub(super) fn find<T: Transport>(
     mine.push([parts.len() as u64, 0]);
     mine.extend(parts.iter().chain(labels.as_chunks().0));
 
-    let first = Description::decode(&broadcast(group, 0, &mine)?)?;
-    let error_of = |words: &[_], rank| Description::decode(words).ok()?.error(&first, rank, ranks);
+    let first = RankCall::decode(&broadcast(group, 0, &mine)?)?;
+    let error_of = |words: &[_], rank| RankCall::decode(words).ok()?.error(&first, rank, ranks);
     // The greatest complement is that of the lowest rank.
     let complement = error_of(&mine, rank).map_or(0, |_| !(rank as u64));
     let lowest = !maxima(group, vec![[complement, 0]])?[0][0] as Rank;
@@ -61,14 +61,14 @@ fn maxima<T: Transport>(group: &T, mut mine: Vec<Pair>) -> Result<Vec<Pair>, T::
 }
 
 /// One rank's call, without the data.
-struct Description {
+struct RankCall {
     arguments: Arguments,
     /// The type and length of each array in the batch.
     parts: Vec<(Payload, usize)>,
     labels: Labels,
 }
 
-impl Description {
+impl RankCall {
     fn decode(words: &[Pair]) -> Result<Self, Error> {
         let decode = || {
             let (&[shared, local, [arrays, _]], rest) = words.split_first_chunk()?;

@@ -12,8 +12,7 @@ use super::rounds::add_totals;
 use super::totals::OUTPUTS_AT_ONCE;
 use super::transport::Transport;
 use crate::exact::groups::keys::Keys;
-use crate::exact::request::Request;
-use crate::exact::request::statistic::{Statistic, Totals};
+use crate::exact::request::{Request, Statistic, Totals};
 use crate::exact::sink::Output;
 use crate::exact::table::Table;
 use crate::exact::total::Total;
@@ -24,6 +23,9 @@ use crate::threads::pieces;
 ///
 /// # Errors
 /// As for [`reduce`](super::reduce), with what [`Request::run_groups`] refuses.
+///
+/// # Panics
+/// If the request has a `stop`.
 pub fn reduce_groups<T: Transport>(
     transport: &T,
     request: &Request<'_>,
@@ -38,14 +40,8 @@ pub fn reduce_groups<T: Transport>(
         own_totals(request, keys, signature)
     });
     let table = or_refuse(transport, table)?;
-    let (method, shape) = (Method::Groups, table.shape());
-    Description {
-        method,
-        signature,
-        shape,
-        axes: &[],
-    }
-    .open(transport, Plain::Sum, &mut [])?;
+    let call = Description::new(Method::Groups, signature, table.shape());
+    call.open(transport, Plain::Sum, &mut [])?;
     let results = Output::of_bytes(out, statistic, format, signature.parts);
     for entries in pieces(0..table.len(), OUTPUTS_AT_ONCE) {
         let mut totals = Vec::from_iter(entries.clone().map(|index| {

@@ -12,7 +12,7 @@ use super::totals::{OUTPUTS_AT_ONCE, grow};
 use super::transport::Transport;
 use crate::exact::products::request::{Factor, ProductRequest};
 use crate::exact::reduce::job::Job;
-use crate::exact::request::statistic::{Statistic, Totals};
+use crate::exact::request::{Statistic, Totals};
 use crate::exact::sink::{NumbersMut, Output, Sink, Update};
 use crate::exact::total::Total;
 use crate::float::with_default_float_env;
@@ -24,6 +24,9 @@ use crate::view::Pattern;
 ///
 /// # Errors
 /// As for [`reduce`](super::reduce), with what [`ProductRequest::check`] refuses.
+///
+/// # Panics
+/// If the request has a `stop`.
 pub fn multiply<T: Transport>(
     transport: &T,
     request: &ProductRequest<'_>,
@@ -40,20 +43,12 @@ pub fn multiply<T: Transport>(
         update: request.update,
     };
     let (sink, shape) = (&Output::of_product(&mut out, request.update), &[m, n]);
-    let call = |method| Description {
-        method,
-        signature,
-        shape,
-        axes: &[],
-    };
+    let call = |method| Description::new(method, signature, shape);
     with_default_float_env(|| match (&request.a, request.terms()) {
-        (Factor::Sparse(pattern, _), _) => sparse(
-            transport,
-            call(Method::SparseProduct),
-            request,
-            pattern,
-            sink,
-        ),
+        (Factor::Sparse(pattern, _), _) => {
+            let call = call(Method::SparseProduct);
+            sparse(transport, call, request, pattern, sink)
+        }
         (Factor::Dense(_), Some(terms)) => {
             let job = or_refuse(transport, Job::new(&terms, Statistic::Dot, true))?;
             let rounds = Rounds {
@@ -90,10 +85,8 @@ impl Source for Dense<'_> {
             let (i, j) = (outputs.start / n, outputs.start % n);
             let cols = outputs.len().min(n - j);
             let rows = if cols == n { outputs.len() / n } else { 1 };
-            let (block, sink) = (
-                self.request.block(i..i + rows, j..j + cols),
-                sink.counted_from(outputs.start),
-            );
+            let block = self.request.block(i..i + rows, j..j + cols);
+            let sink = sink.counted_from(outputs.start);
             block.run_into([rows, k, cols], &sink, |part| sink.part(part), false);
             outputs.start += rows * cols;
         }
@@ -104,7 +97,8 @@ impl Source for Dense<'_> {
     }
 }
 
-/// Short rows are often ties, and have short totals, so those are sent at once.
+/// A sparse product sends no balls, only exact totals: sums of a few terms are often ties, which
+/// balls would not decide, and their totals take few words.
 fn sparse<T: Transport>(
     transport: &T,
     call: Description<'_>,

@@ -22,7 +22,7 @@ use super::short::{Short, Words};
 use super::totals;
 use super::transport::{Transport, all_reduce_words};
 use crate::exact::ball::Ball;
-use crate::exact::request::statistic::Totals;
+use crate::exact::request::Totals;
 use crate::exact::sink::{Pass, Pending, Sink, Wants, climb};
 use crate::exact::total::Total;
 use crate::threads::pieces;
@@ -117,10 +117,8 @@ impl<T: Transport, S: Sink> Rounds<'_, T, S> {
     /// Checks that the ranks agree, and gives every output to the sink once.
     #[inline]
     pub(super) fn run(&self) -> Result<(), T::Error> {
-        let (len, each) = (
-            self.call.shape.iter().product(),
-            self.call.signature.totals(),
-        );
+        let len = self.call.shape.iter().product();
+        let each = self.call.signature.totals();
         let is_few = (1..=FEW / each).contains(&len);
         if !is_few {
             self.call.open(self.transport, Plain::Short, &mut [])?;

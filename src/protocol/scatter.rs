@@ -22,8 +22,7 @@ use super::payload::Plain;
 use super::transport::AllToAll;
 use crate::NdView;
 use crate::exact::groups::keys::Keys;
-use crate::exact::request::Request;
-use crate::exact::request::statistic::Statistic;
+use crate::exact::request::{Request, Statistic};
 use crate::exact::sink::Output;
 use crate::exact::table::Table;
 use crate::exact::table::stored::Cursor;
@@ -48,10 +47,8 @@ pub fn scatter<T: AllToAll>(
     format: Format,
     out: &mut [u8],
 ) -> Result<(), T::Error> {
-    let (signature, own) = (
-        Signature::of(request, statistic, format),
-        block(transport.rank() as usize),
-    );
+    let signature = Signature::of(request, statistic, format);
+    let own = block(transport.rank() as usize);
     let size = request.output_size(statistic, format);
     let prepare = || -> Result<_, String> {
         let shape = keys.output_shape(request)?;
@@ -68,21 +65,12 @@ pub fn scatter<T: AllToAll>(
     let mut parcels = pack(&table, owned, (&foreign, width), transport.ranks(), block);
 
     let mut rounds = [parcels.iter().map(Vec::len).max().unwrap_or(0) as u64];
-    let (method, shape) = (Method::Scatter, &shape[..]);
-    Description {
-        method,
-        signature,
-        shape,
-        axes: &[],
-    }
-    .open(transport, Plain::Maximum, &mut rounds)?;
+    let call = Description::new(Method::Scatter, signature, &shape);
+    call.open(transport, Plain::Maximum, &mut rounds)?;
     let mut fits = true;
     for _ in 0..rounds[0] {
-        let send = Vec::from_iter(
-            parcels
-                .iter_mut()
-                .map(|left| left.pop().unwrap_or_default()),
-        );
+        let next = |left: &mut Vec<Vec<u8>>| left.pop().unwrap_or_default();
+        let send = Vec::from_iter(parcels.iter_mut().map(next));
         fits &= unpack(&mut table, owned, &transport.all_to_all(&send)?).is_some();
     }
     if !fits {
@@ -146,17 +134,12 @@ fn pack(
 fn unpack(table: &mut Table, owned: usize, bytes: &[u8]) -> Option<()> {
     let mut cursor = Cursor::new(bytes, 0);
     while !cursor.is_at_end() {
-        let index = usize::try_from(cursor.number().ok()?)
-            .ok()
-            .filter(|&index| index < owned)?;
+        let index = usize::try_from(cursor.number().ok()?).ok();
+        let index = index.filter(|&index| index < owned)?;
         if let Some(count) = table.counts.get_mut(index) {
             *count = count.wrapping_add(cursor.number().ok()?);
         }
-        for total in table
-            .sums
-            .iter_mut()
-            .filter_map(|totals| totals.get_mut(index))
-        {
+        for total in table.sums.iter_mut().filter_map(|all| all.get_mut(index)) {
             total.merge(&cursor.total().ok()?, false);
         }
     }

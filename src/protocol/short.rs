@@ -126,7 +126,7 @@ impl Short {
         }
     }
 
-    /// A ball around the total, if this is the merge of the states of so many ranks.
+    /// A ball around the total, if this is the merge of the states of `ranks` ranks.
     #[inline]
     pub(super) fn ball(self, ranks: usize) -> Ball {
         match self.status {
@@ -153,11 +153,7 @@ impl Short {
             *float = sum.wrapping_sub(carry << WIDTH) as f64 * worth(bottom + i as u32 * WIDTH);
         }
         let above = (carry << WIDTH) as f64 * worth(bottom + (LIMBS as u32 - 1) * WIDTH);
-        let pair = |(high, low)| Ball {
-            high,
-            low,
-            radius: 0.0,
-        };
+        let pair = |(high, low)| Ball::new(high, low, 0.0);
         let mut ball = pair(two_sum(above, floats[3]))
             .plus(pair((floats[2], floats[1])))
             .plus(Ball::exactly(floats[0]));

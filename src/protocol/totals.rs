@@ -87,10 +87,8 @@ impl Span {
     }
 
     fn read(self, width: u32, limbs: &[u64]) -> Total {
-        let (mut total, (signs, limbs)) = (
-            Total::ZERO,
-            limbs.split_at(2 * usize::from(self.is_special)),
-        );
+        let mut total = Total::ZERO;
+        let (signs, limbs) = limbs.split_at(2 * usize::from(self.is_special));
         for (i, &limb) in limbs.iter().enumerate().rev() {
             let position = self.start + i as u32 * width;
             total.add_scaled(limb.cast_signed(), position as i32 + 2 * f64::LEAST);

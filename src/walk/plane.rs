@@ -62,7 +62,7 @@ impl<'a> Plane<'a> {
         [real, Self { first, ..real }]
     }
 
-    /// So many elements from (i, j) on, each a `step` of rows and columns from the last, as a column.
+    /// `len` elements from (i, j) on, each a `step` of rows and columns from the last, as a column.
     #[inline(always)]
     pub(crate) fn line(&self, [i, j]: [usize; 2], step: [isize; 2], len: usize) -> Self {
         let is_inside = |axis: usize, at: usize| {
@@ -108,15 +108,10 @@ impl<'a> Plane<'a> {
     /// Calls `work` with the same plane, whose format the compiler knows if it is a usual one.
     #[inline(always)]
     pub(crate) fn specialised<T>(self, mut work: impl FnMut(Self) -> T) -> T {
+        let known = |format| Self { format, ..self };
         match self.format {
-            Format::F64 => work(Self {
-                format: Format::F64,
-                ..self
-            }),
-            Format::F32 => work(Self {
-                format: Format::F32,
-                ..self
-            }),
+            Format::F64 => work(known(Format::F64)),
+            Format::F32 => work(known(Format::F32)),
             _ => work(self),
         }
     }
@@ -132,12 +127,8 @@ impl<'a> Plane<'a> {
     #[inline(always)]
     pub(crate) fn prefetch(&self, i: usize) {
         let nowhere: &[u8] = &[];
-        prefetch(
-            nowhere,
-            self.address(i, 0)
-                .addr()
-                .wrapping_sub(nowhere.as_ptr().addr()),
-        );
+        let address = self.address(i, 0).addr();
+        prefetch(nowhere, address.wrapping_sub(nowhere.as_ptr().addr()));
     }
 
     /// The number at the address of one of its elements.
@@ -280,13 +271,9 @@ impl<'a> Plane<'a> {
     #[inline(always)]
     pub(crate) unsafe fn set_integer(&self, i: usize, j: usize, n: u64) {
         assert!(i < self.shape[0] && j < self.shape[1] && self.format == Format::F64);
+        let at = self.address(i, j).cast_mut();
         // SAFETY: as in `set`.
-        unsafe {
-            self.address(i, j)
-                .cast_mut()
-                .cast::<u64>()
-                .write_unaligned(n)
-        };
+        unsafe { at.cast::<u64>().write_unaligned(n) };
     }
 
     /// Writes a number of the format, or the one NaN, at the address of one of its elements.

@@ -157,10 +157,8 @@ impl<'a> Reduction<'a> {
     #[inline(never)]
     fn walk<T: Element>(&self, range: Range<usize>, take: Take<'_, T>) {
         let operands = self.operands();
-        let (nest, streams) = (
-            Nest::new(operands.axes().collect()),
-            [X, Y].map(|index| Stream::whole(&operands, index)),
-        );
+        let nest = Nest::new(operands.axes().collect());
+        let streams = [X, Y].map(|index| Stream::whole(&operands, index));
         let last = usize::from(matches!(self.operation, Operation::Dot | Operation::Dotc));
         let mut reader = Reader::<T, 2>::new(&operands, &streams[..=last]);
         // SAFETY: the loops are over the operands' own axes.

@@ -166,7 +166,7 @@ impl<'a, R: Float, T: Terms<R>> Source<'a, R, T> {
 }
 
 /// Space for one chunk of x and one of y.
-pub(super) type Padding<V, const N: usize> = Option<[[[V; 2]; N]; 2]>;
+type Padding<V, const N: usize> = Option<[[[V; 2]; N]; 2]>;
 
 /// A source cut into chunks, each giving `N` vectors of terms to each set.
 ///

@@ -19,7 +19,7 @@ pub(crate) fn for_parts<T: Scalar>(
 
 /// Reads a number from each part of a state of `T`.
 #[inline(always)]
-pub(crate) fn map_parts<T: Scalar>(
+fn map_parts<T: Scalar>(
     words: &[T::Real],
     fold: usize,
     read: impl Fn(State<&[T::Real]>) -> T::Real,

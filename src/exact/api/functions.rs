@@ -5,7 +5,7 @@ use super::reduce::{Outputs, Reduce, Whole};
 use crate::accumulator::scalar::Real;
 use crate::exact::quick::certificate;
 use crate::exact::reduce::vectors::entries;
-use crate::exact::request::statistic::Statistic;
+use crate::exact::request::Statistic;
 use crate::view::AsVector;
 use crate::walk::{Operation, Reduction};
 
@@ -39,10 +39,8 @@ pub fn dot<R: Real>(
     x: &(impl AsVector<Elem = R> + ?Sized),
     y: &(impl AsVector<Elem = R> + ?Sized),
 ) -> R {
-    (entries().round)(
-        &Reduction::binary(Operation::Dot, x.as_vector(), y.as_vector()),
-        false,
-    )
+    let (x, y) = (x.as_vector(), y.as_vector());
+    (entries().round)(&Reduction::binary(Operation::Dot, x, y), false)
 }
 
 /// The Euclidean norm, correctly rounded: [`Reduce::nrm2`] of a whole vector.
@@ -85,10 +83,8 @@ pub fn par_dot<R: Real>(
     x: &(impl AsVector<Elem = R> + ?Sized),
     y: &(impl AsVector<Elem = R> + ?Sized),
 ) -> R {
-    (entries().round)(
-        &Reduction::binary(Operation::Dot, x.as_vector(), y.as_vector()),
-        true,
-    )
+    let (x, y) = (x.as_vector(), y.as_vector());
+    (entries().round)(&Reduction::binary(Operation::Dot, x, y), true)
 }
 
 /// Not part of the API: shows this project's tests what the quick pass makes of a sum, or with

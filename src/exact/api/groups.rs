@@ -9,8 +9,7 @@ use crate::error::Error;
 use crate::exact::groups::engine::GroupError;
 use crate::exact::groups::keys::{Key, Keys};
 use crate::exact::groups::rows::no_memory;
-use crate::exact::request::Request;
-use crate::exact::request::statistic::Statistic;
+use crate::exact::request::{Request, Statistic};
 use crate::exact::table::Table;
 use crate::float::Format;
 use crate::view::AsVector;
@@ -34,11 +33,8 @@ impl Outputs for Groups<'_> {
         let shape = or_panic(self.0.output_shape(request));
         let len = shape.iter().product();
         // A number of groups that came from a bad key should not abort the process.
-        or_panic(
-            Vec::<V>::new()
-                .try_reserve_exact(len)
-                .map_err(|_| no_memory(&shape)),
-        );
+        let reserved = Vec::<V>::new().try_reserve_exact(len);
+        or_panic(reserved.map_err(|_| no_memory(&shape)));
         key_error(Along::collect(len, |out| {
             request.run_groups(&self.0, statistic, format, out)
         }))
@@ -47,7 +43,7 @@ impl Outputs for Groups<'_> {
 
 /// A bad key comes from the data, and is returned. Anything else is the program's fault.
 #[track_caller]
-pub(crate) fn key_error<T>(result: Result<T, GroupError>) -> Result<T, Error> {
+fn key_error<T>(result: Result<T, GroupError>) -> Result<T, Error> {
     match result {
         Ok(value) => Ok(value),
         Err(GroupError::Key(error)) => Err(error),

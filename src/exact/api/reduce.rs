@@ -7,8 +7,7 @@ use core::fmt;
 use core::marker::PhantomData;
 
 use super::number::{Fixed, Number, Pod, Precision, Rounding, Sealed};
-use crate::exact::request::Request;
-use crate::exact::request::statistic::Statistic;
+use crate::exact::request::{Request, Statistic};
 use crate::float::Format;
 use crate::view::AsNdView;
 
@@ -298,22 +297,16 @@ impl<'a, T: Number, P: Rounding, O: Outputs> Reduce<'a, T, P, O> {
     #[must_use]
     #[track_caller]
     pub fn dot<Y: Number>(&self, y: &(impl AsNdView<Elem = Y> + ?Sized)) -> O::Of<Dot<T, Y, P>> {
-        self.outputs.run(
-            &self.times(y),
-            Statistic::Dot,
-            <Dot<T, Y, P> as Number>::Real::FORMAT,
-        )
+        let format = <Dot<T, Y, P> as Number>::Real::FORMAT;
+        self.outputs.run(&self.times(y), Statistic::Dot, format)
     }
 
     /// Σ conj(x)·y. For real x this is [`dot`](Self::dot).
     #[must_use]
     #[track_caller]
     pub fn dotc<Y: Number>(&self, y: &(impl AsNdView<Elem = Y> + ?Sized)) -> O::Of<Dot<T, Y, P>> {
-        self.outputs.run(
-            &self.times(y),
-            Statistic::Dotc,
-            <Dot<T, Y, P> as Number>::Real::FORMAT,
-        )
+        let format = <Dot<T, Y, P> as Number>::Real::FORMAT;
+        self.outputs.run(&self.times(y), Statistic::Dotc, format)
     }
 
     /// The request, with the second operand of a dot product.

@@ -7,7 +7,7 @@ use core::ops::{Add, AddAssign};
 use super::number::{Number, Precision, Rounding, is_complex};
 use super::reduce::{Along, Local, Reduce, or_panic};
 use crate::error::Error;
-use crate::exact::request::statistic::Statistic;
+use crate::exact::request::Statistic;
 use crate::exact::table::Table;
 use crate::view::AsNdView;
 

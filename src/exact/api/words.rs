@@ -2,7 +2,7 @@
 
 use super::accumulator::Exact;
 use crate::accumulator::Stored;
-use crate::exact::request::statistic::Name;
+use crate::exact::request::Name;
 use crate::exact::table::Table;
 use crate::exact::total::DIGITS;
 use crate::exact::total::digits::{self, ORDINARY};
@@ -75,11 +75,7 @@ pub fn round(sum: &Exact<f64>, format: Format) -> f64 {
 impl Table {
     /// Adds one part of an entry's sum to `sum`: 0 is the real part, and 1 the imaginary one.
     pub fn add_entry_to(&self, index: usize, part: usize, sum: &mut Exact<f64>) {
-        let name = if part == 0 {
-            Name::Real
-        } else {
-            Name::Imaginary
-        };
+        let name = [Name::Real, Name::Imaginary][part];
         let (Some(total), words) = (self.totals(name).get(index), sum.words_mut()) else {
             return;
         };

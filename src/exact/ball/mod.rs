@@ -21,14 +21,9 @@ pub(crate) fn two_sum<A: Arithmetic>(a: A, b: A) -> (A, A) {
 #[inline(always)]
 pub(crate) fn two_product<A: Arithmetic<Lane = f64>>(a: A, b: A) -> (A, A) {
     let (product, [a_high, a_low], [b_high, b_low]) = (a.times(b), halves(a), halves(b));
-    let error = a_high
-        .times(b_high)
-        .minus(product)
-        .plus(a_high.times(b_low));
-    (
-        product,
-        error.plus(a_low.times(b_high)).plus(a_low.times(b_low)),
-    )
+    let error = a_high.times(b_high).minus(product);
+    let error = error.plus(a_high.times(b_low)).plus(a_low.times(b_high));
+    (product, error.plus(a_low.times(b_low)))
 }
 
 /// `x` rounded to 26 bits, and what that leaves, which fits in 26 too.
@@ -65,18 +60,16 @@ pub struct Ball {
 
 impl Ball {
     pub(crate) const ZERO: Self = Self::exactly(0.0);
-    pub(crate) const UNKNOWN: Self = Self {
-        radius: f64::INFINITY,
-        ..Self::ZERO
-    };
+    pub(crate) const UNKNOWN: Self = Self::new(0.0, 0.0, f64::INFINITY);
+
+    #[inline(always)]
+    pub(crate) const fn new(high: f64, low: f64, radius: f64) -> Self {
+        Self { high, low, radius }
+    }
 
     #[inline(always)]
     pub(crate) const fn exactly(x: f64) -> Self {
-        Self {
-            high: x,
-            low: 0.0,
-            radius: 0.0,
-        }
+        Self::new(x, 0.0, 0.0)
     }
 
     #[inline(always)]
@@ -98,11 +91,7 @@ impl Ball {
 
     #[inline(always)]
     pub(crate) fn negated(self) -> Self {
-        Self {
-            high: -self.high,
-            low: -self.low,
-            ..self
-        }
+        Self::new(-self.high, -self.low, self.radius)
     }
 
     /// The sum.
@@ -146,15 +135,9 @@ impl Ball {
         }
         let is_exact = a.low.abs() + b.low.abs() + a.radius + b.radius == 0.0;
         let inherited = a.radius * (b.high.abs() + 2.0 * b.radius) + b.radius * a.high.abs();
-        Self {
-            high,
-            low: error + (a.high * b.low + a.low * b.high),
-            radius: if is_exact {
-                0.0
-            } else {
-                inherited + LOSS * high.abs()
-            },
-        }
+        let low = error + (a.high * b.low + a.low * b.high);
+        let radius = inherited + LOSS * high.abs();
+        Self::new(high, low, if is_exact { 0.0 } else { radius })
     }
 
     /// The quotient of finite numbers. The divisor must have a [`sign`](Self::sign) other than 0.
@@ -178,12 +161,8 @@ impl Ball {
             | (is_in_range(rest) & is_in_range(low) & (two_product(low, b.high) == (rest, 0.0)));
         let is_exact = divides & (lost.abs() + b.low.abs() + a.radius + b.radius == 0.0);
         let inherited = (a.radius + high.abs() * b.radius) / b.high.abs();
-        let radius = if is_exact {
-            0.0
-        } else {
-            inherited + LOSS * high.abs()
-        };
-        Self { high, low, radius }
+        let radius = inherited + LOSS * high.abs();
+        Self::new(high, low, if is_exact { 0.0 } else { radius })
     }
 
     /// The square root of a finite number.
@@ -198,11 +177,8 @@ impl Ball {
         }
         let high = libm::sqrt(a.high);
         let (square, error) = two_product(high, high);
-        Self {
-            high,
-            low: (((a.high - square) - error) + a.low) / (2.0 * high),
-            radius: a.radius / high + LOSS * high,
-        }
+        let low = (((a.high - square) - error) + a.low) / (2.0 * high);
+        Self::new(high, low, a.radius / high + LOSS * high)
     }
 
     /// The sign of a finite number, if it is exact or is known to 20 bits.
@@ -222,10 +198,8 @@ impl Ball {
         let (a, b) = (self.high + self.low, divisor.high + divisor.low);
         // A divisor that is good to 44 bits, and the roundings here, move the quotient by less
         // than 2^−43 of itself.
-        let (reach, is_close) = (
-            2.5 * self.radius + f64::pow2(-42) * a.abs(),
-            divisor.radius * f64::pow2(45) < b.abs(),
-        );
+        let reach = 2.5 * self.radius + f64::pow2(-42) * a.abs();
+        let is_close = divisor.radius * f64::pow2(45) < b.abs();
         let end = |a: f64| if root { libm::sqrt(a / b) } else { a / b };
         let (below, above) = (end(a - reach), end(a + reach));
         let is_ordinary = (below.abs() > f64::pow2(-400))

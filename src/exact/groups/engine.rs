@@ -9,8 +9,7 @@ use super::keys::{Found, Keys};
 use super::parts::{Failure, Part};
 use super::rows::{Rows, no_memory};
 use crate::error::Error;
-use crate::exact::request::Request;
-use crate::exact::request::statistic::Statistic;
+use crate::exact::request::{Request, Statistic};
 use crate::exact::sink::{Output, Pass, Run, Sink, Strip, climb, offer};
 use crate::exact::table::{SQUARES, Table, add_count};
 use crate::float::{Format, with_default_float_env};
@@ -21,7 +20,7 @@ use crate::view::Disjoint;
 /// With fewer rows than this for each group, terms go straight to a table's own totals.
 const FEW_ROWS_A_GROUP: usize = 4;
 
-/// So they do if there are fewer terms than this in all.
+/// The same holds with fewer terms than this in all.
 const FEW_TERMS: usize = 128;
 
 /// Why a call with keys was refused.
@@ -68,10 +67,7 @@ fn finish(part: &Part, entries: Range<usize>, output: &Output<'_>) {
     let (mut words, mut flags) = ([[0.0; TILE]; 3], [true; TILE]);
     let has_one_total = part.sums[0].len() > 0 && part.sums[1].len() == 0;
     for tile in pieces(entries, TILE) {
-        let run = Run {
-            first: part.entries.start + tile.start,
-            stride: 1,
-        };
+        let run = Run::new(part.entries.start + tile.start, 1);
         climb(&mut flags[..tile.len()], 1, |pass, pending| {
             if pass == Pass::Exact {
                 return (pending.iter())
@@ -163,11 +159,8 @@ impl Table {
             request.y.is_none() && request.mask.is_none() && !request.skip_nan && dot.is_none();
         let fits =
             is_plain && keys.len() <= FEW && self.shape == [keys.groups] && memory::has_room(0);
-        let x = request
-            .x
-            .as_vector()?
-            .as_slice()
-            .filter(|x| fits && x.len() == keys.len())?;
+        let x = request.x.as_vector()?.as_slice();
+        let x = x.filter(|x| fits && x.len() == keys.len())?;
         let mut buffer = [0; FEW];
         let (keys, Found::Valid) = keys.load(0, &mut buffer[..x.len()]) else {
             return None;
@@ -198,19 +191,17 @@ impl Table {
         self.check_shape("the data's rows would make totals of", &shape)?;
         let complex = matches!(request.parts(), (2, _) | (_, 2));
         let is_direct = keys.len() / FEW_ROWS_A_GROUP < keys.groups || rows.terms() < FEW_TERMS;
-        // Terms that go straight to their totals can't be rehearsed.
+        // There is no rehearsal for terms that go straight to their totals, so there must be room.
         if is_direct && complex <= self.is_complex && self.can_widen(rows.terms(), request.parallel)
         {
             keys.check().map_err(GroupError::Key)?;
             self.or_spoil(|table| table.add_directly(&rows));
         } else {
             let parts = rows.parts(self.is_moments, &shape)?;
-            self.transact(
-                (rows.terms(), complex, request.parallel),
-                &|table, is_rehearsal| {
-                    table.add_parts(&rows, &parts, is_rehearsal);
-                },
-            );
+            let size = (rows.terms(), complex, request.parallel);
+            self.transact(size, &|table, is_rehearsal| {
+                table.add_parts(&rows, &parts, is_rehearsal);
+            });
         }
         Ok(())
     }
@@ -225,8 +216,8 @@ impl Table {
             // SAFETY: each thread has groups of its own, and one loan of an array at a time.
             let totals = |i: usize| unsafe { sums[i].get(entries.clone()) };
             rows.read(0..rows.keys.len(), groups, &mut |terms| {
-                for term in &rows.recipe {
-                    terms.of(term).add_to(totals(term.total));
+                for summand in &rows.recipe {
+                    terms.of(summand).add_to(totals(summand.total));
                 }
                 if is_counted {
                     // SAFETY: as above.
@@ -249,12 +240,7 @@ impl Table {
             let own = part.entries.start + entries.start..part.entries.start + entries.end;
             // SAFETY: each thread has entries of its own, and one loan of an array at a time.
             let totals = |i: usize| unsafe { sums[i].get(own.clone()) };
-            for (k, added) in part
-                .sums
-                .iter()
-                .enumerate()
-                .filter(|(_, added)| added.len() > 0)
-            {
+            for (k, added) in (part.sums.iter().enumerate()).filter(|(_, added)| added.len() > 0) {
                 for (i, total) in entries.clone().zip(totals(k)) {
                     total.change(is_rehearsal, |total| added.add_into(i, total));
                 }

@@ -38,7 +38,7 @@ impl Grid {
             sample[..len].sort_unstable();
             (len > 0).then(|| (-sample[len / 2] - headroom).clamp(-1022, most) as i16)
         };
-        // The last unit need be no finer than the least term, and can't be in a `Total`.
+        // A last unit finer than the least possible term is of no use, and no `Total` has one.
         let finest = unit(LIMBS - 1);
         Some(Self(match y {
             None => [scale(x, 64, finest - f64::LEAST)?, 0],

@@ -12,7 +12,7 @@ use super::rows::{KeyedBlock, Rows, SHORT_ROW};
 use super::totals::{Indexed, IndexedTotals, SharedGrid};
 use crate::exact::ball::Ball;
 use crate::exact::reduce::job::digest::digest_of;
-use crate::exact::request::statistic::{MAX_TOTALS, Statistic, Summand, Totals};
+use crate::exact::request::{MAX_TOTALS, Statistic, Summand, Totals};
 use crate::exact::total::Total;
 use crate::float::with_default_float_env;
 use crate::memory;
@@ -51,14 +51,14 @@ pub(crate) struct Part {
 impl KeyedBlock<'_> {
     /// What they add to one real sum.
     #[inline(always)]
-    pub(crate) fn of(&self, term: &Summand) -> Indexed<'_> {
-        let (a, b) = term.factors;
+    pub(crate) fn of(&self, summand: &Summand) -> Indexed<'_> {
+        let (x, y) = summand.pick(&self.block.streams);
         Indexed {
             offset: self.offset,
             indices: self.indices,
-            x: self.block.streams[a],
-            y: b.map(|b| self.block.streams[b]),
-            negated: term.negated,
+            x,
+            y,
+            negated: summand.negated,
         }
     }
 
@@ -88,7 +88,7 @@ impl Part {
         let entries = groups.start * rows.width..groups.end * rows.width;
         let mut sums: [IndexedTotals; MAX_TOTALS] = Default::default();
         for (i, totals) in sums.iter_mut().enumerate() {
-            if rows.recipe.iter().any(|term| term.total == i) {
+            if rows.recipe.iter().any(|summand| summand.total == i) {
                 *totals = IndexedTotals::zeros(entries.len())?;
             }
         }
@@ -113,10 +113,10 @@ impl Part {
                 (_, None) => tally(counts, indices, |_| 1),
             }
         }
-        for term in &rows.recipe {
-            let totals = &mut self.sums[term.total];
-            totals.share_grid(&grids[term.total], terms.of(term));
-            totals.add(terms.of(term));
+        for summand in &rows.recipe {
+            let totals = &mut self.sums[summand.total];
+            totals.share_grid(&grids[summand.total], terms.of(summand));
+            totals.add(terms.of(summand));
         }
     }
 
@@ -218,10 +218,9 @@ impl Rows<'_> {
             return None;
         }
         // There are never more threads than chunks.
-        Some(if copies < threads {
-            least.max(len / copies.max(2))
-        } else {
-            least
+        Some(match copies < threads {
+            true => least.max(len / copies.max(2)),
+            false => least,
         })
     }
 
@@ -253,14 +252,9 @@ impl Rows<'_> {
         for i in 0..samples {
             // The second term keeps the samples out of step with any period in the keys.
             let (gap, mut buffer) = (len / samples, [0]);
-            let (key, _) = self
-                .keys
-                .load(i * gap + i.wrapping_mul(0x9e37_79b9) % gap, &mut buffer);
-            keys.extend(
-                key.iter()
-                    .filter(|&&key| key < groups as u64)
-                    .map(|&key| key as usize),
-            );
+            let at = i * gap + i.wrapping_mul(0x9e37_79b9) % gap;
+            let key = self.keys.load(at, &mut buffer).0[0];
+            keys.extend((key < groups as u64).then_some(key as usize));
         }
         keys.sort_unstable();
         let mut bounds = alloc::vec![0];

@@ -12,15 +12,14 @@ use core::ops::Range;
 use smallvec::SmallVec;
 
 use super::keys::{Found, Keys};
-use crate::exact::request::Request;
-use crate::exact::request::statistic::{MAX_STREAMS, MAX_SUMMANDS, Statistic, Summand};
+use crate::exact::request::{MAX_STREAMS, MAX_SUMMANDS, Request, Statistic, Summand};
 use crate::memory;
 use crate::simd::prefetch;
 use crate::threads::pieces;
 use crate::view::{PerAxis, element_count};
 use crate::walk::{Block, Nest, Offsets, Operands, Reader, Stream, X};
 
-/// The most terms in a block. A reader gives so few in one piece, and so in order.
+/// The most terms in a block. A reader gives this many in one piece, so they line up with their keys.
 const BLOCK: usize = Reader::<f64, MAX_STREAMS>::CAPACITY / 2;
 
 /// Rows of fewer elements than this are read a column at a time.
@@ -75,7 +74,7 @@ impl Keys<'_> {
     }
 }
 
-/// The error for a Rust program. A binding's call ends here.
+/// The message for a Rust program that lacks memory. A binding's call unwinds instead.
 pub(crate) fn no_memory(shape: &[usize]) -> String {
     memory::unwind();
     format!("there is no memory for groups of the shape {shape:?}")
@@ -145,14 +144,8 @@ impl<'a> Rows<'a> {
         let most = rows.len().min(BLOCK);
         let (keys, chosen) = (zeros(&mut keys, most), zeros(&mut chosen, most));
         let starts = zeros(&mut starts, most);
-        let indices = zeros(
-            &mut indices,
-            if self.by_columns {
-                0
-            } else {
-                most * self.width
-            },
-        );
+        let width = if self.by_columns { 0 } else { self.width };
+        let indices = zeros(&mut indices, most * width);
 
         for rows in pieces(rows, BLOCK) {
             let (keys, found) = self.keys.load(rows.start, &mut keys[..rows.len()]);
@@ -169,9 +162,7 @@ impl<'a> Rows<'a> {
                 _ => {
                     let count = choose(keys, &groups, starts, chosen);
                     if self.width != 1 {
-                        starts[..count]
-                            .iter_mut()
-                            .for_each(|start| *start *= self.width);
+                        (starts[..count].iter_mut()).for_each(|start| *start *= self.width);
                     }
                     &starts[..count]
                 }
@@ -212,11 +203,8 @@ impl<'a> Rows<'a> {
             while done < count {
                 // Rows that follow each other are read together.
                 let (skip, len) = chosen.map_or((0, count), |chosen| {
-                    let first = chosen[done];
-                    let run = chosen[done..]
-                        .iter()
-                        .zip(first..)
-                        .take_while(|(a, b)| *a == b);
+                    let (first, left) = (chosen[done], chosen[done..].iter());
+                    let run = left.zip(first..).take_while(|(a, b)| *a == b);
                     (usize::from(first), run.count())
                 });
                 let first = (rows.start + skip) * self.width;

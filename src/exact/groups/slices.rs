@@ -36,7 +36,7 @@ pub(crate) const fn unit(limb: usize) -> i32 {
 /// The most terms in one call of [`add`]. They can't wrap a limb whose top bit was clear.
 pub(crate) const MAX_TERMS: usize = 1024;
 
-/// So many terms are cut and then added. They have a bit each in a word.
+/// The terms that are cut, and then added, at a time. One word has a flag for each.
 const CHUNK: usize = 64;
 
 /// Totals of more bytes than this don't stay in the cache, and are fetched a chunk ahead.
@@ -123,11 +123,9 @@ impl<const N: usize, const PRODUCT: bool> Kernel<f64> for Cut<'_, N, PRODUCT> {
         };
         (0..CHUNK / 8).for_each(|line| fetch(totals, line));
         for range in pieces(0..indices.len(), CHUNK) {
-            let (indices, x, y) = (
-                &indices[range.clone()],
-                &x[range.clone()],
-                &y[range.clone()],
-            );
+            let indices = &indices[range.clone()];
+            let x = &x[range.clone()];
+            let y = &y[range.clone()];
             let mut tail;
             let (x, y) = match (<&[f64; CHUNK]>::try_from(x), <&[f64; CHUNK]>::try_from(y)) {
                 (Ok(x), Ok(y)) => (x, y),

@@ -41,11 +41,9 @@ impl Indexed<'_> {
         let totals = &mut totals[self.offset..];
         for (i, &index) in self.indices.iter().enumerate() {
             if let Some(ahead) = self.indices.get(i + 16) {
-                prefetch_far(totals, ahead.wrapping_mul(size_of::<Total>()));
-                prefetch_far(
-                    totals,
-                    ahead.wrapping_mul(size_of::<Total>()) + size_of::<Total>() - 1,
-                );
+                let start = ahead.wrapping_mul(size_of::<Total>());
+                prefetch_far(totals, start);
+                prefetch_far(totals, start + size_of::<Total>() - 1);
             }
             self.add_one(i, &mut totals[index]);
         }
@@ -169,13 +167,8 @@ impl IndexedTotals {
     }
 
     fn add_block(&mut self, terms: Indexed<'_>) {
-        let Indexed {
-            offset,
-            indices,
-            x,
-            y,
-            negated,
-        } = terms;
+        let Indexed { indices, x, y, .. } = terms;
+        let (offset, negated) = (terms.offset, terms.negated);
         self.grid = self.grid.or_else(|| Grid::of(x, y));
         // Without a grid the terms are zeros, Infs and NaNs, for which any will do.
         let (grid, len) = (self.grid.unwrap_or(Grid([0; 2])), self.len());
@@ -206,8 +199,8 @@ impl IndexedTotals {
         self.miss(terms, count);
     }
 
-    /// Notes that `count` of these terms were off the grid. It first takes more limbs, and then
-    /// moves the grid if the data has moved, each once the misses have cost as much as that will.
+    /// Notes that `count` of these terms were off the grid. Once such misses have cost as much as
+    /// the cure, it keeps more limbs, and later moves the grid to where the data now is.
     fn miss(&mut self, terms: Indexed<'_>, count: usize) {
         self.missed = self.missed.saturating_add(count);
         if self.missed > 16 + self.len() / 16 {

@@ -3,8 +3,7 @@
 use smallvec::SmallVec;
 
 use crate::exact::quick::lanes::LANES;
-use crate::exact::request::statistic::Totals;
-use crate::exact::request::{Numbers, Stop};
+use crate::exact::request::{Numbers, Stop, Totals};
 use crate::exact::sink::{Run, Sink, Strip};
 use crate::exact::total::Total;
 use crate::threads::{self, Claims, Plan};
@@ -54,13 +53,13 @@ pub(crate) struct RealProduct<'a> {
     pub(crate) stop: Option<Stop<'a>>,
 }
 
-/// The words for one of the three arrays of a strip of so many balls: whole vectors, and one more
+/// The scratch words for the highs, the lows or the radii of a strip: whole vectors, and one more
 /// that keeps the arrays from sharing their cache sets.
 pub(crate) fn strip_words(balls: usize) -> usize {
     balls.next_multiple_of(LANES) + LANES
 }
 
-/// The start of each array of a strip, in whole vectors.
+/// The first `len` balls of a strip, padded to whole vectors.
 #[inline(always)]
 pub(crate) fn first_balls<'a>(balls: &'a mut [&mut [f64]; 3], len: usize) -> [&'a mut [f64]; 3] {
     balls.each_mut().map(
@@ -89,7 +88,7 @@ impl RealProduct<'_> {
     }
 
     /// Offers the balls of the outputs from `at` down that are `pending`, and counts those left.
-    /// The flag is as in [`Strip`].
+    /// With the balls comes their [`Strip::trusts_specials`].
     #[inline]
     pub(crate) fn offer(
         &self,
@@ -97,10 +96,7 @@ impl RealProduct<'_> {
         (balls, trusts_specials): (&[&mut [f64]; 3], bool),
         pending: &mut [bool],
     ) -> usize {
-        let run = Run {
-            first: self.index(at),
-            stride: self.strides[0] as isize,
-        };
+        let run = Run::new(self.index(at), self.strides[0] as isize);
         let strip = Strip::of([balls[0], balls[1], balls[2]], trusts_specials);
         self.sink.quick_strip(run, strip, pending)
     }
@@ -114,7 +110,7 @@ impl RealProduct<'_> {
         self.stop.is_some_and(|stop| stop())
     }
 
-    /// How many threads are worth using for work that costs as much as summing so many bytes.
+    /// How many threads are worth using for work that costs as much as summing `bytes` bytes.
     pub(crate) fn threads(&self, bytes: usize) -> usize {
         match self.parallel && !threads::is_short(2, bytes / 2) {
             true => threads::available(),

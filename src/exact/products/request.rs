@@ -8,8 +8,7 @@ use super::dense::{blocks, gemv};
 use super::real::{Pair, RealProduct};
 use super::sparse::{columns, rows};
 use crate::exact::reduce::job::Job;
-use crate::exact::request::statistic::Statistic;
-use crate::exact::request::{Numbers, Request, Stop};
+use crate::exact::request::{Numbers, Request, Statistic, Stop};
 use crate::exact::sink::{NumbersMut, Output, Sink, Update};
 use crate::float::with_default_float_env;
 use crate::view::{NdView, Pattern, element_count};
@@ -149,12 +148,8 @@ impl<'a> ProductRequest<'a> {
     pub fn run(&self, mut out: NumbersMut<'_>) -> Result<(), String> {
         let shape = self.check(&out)?;
         let output = Output::of_product(&mut out, self.update);
-        self.run_into(
-            shape,
-            &output,
-            |part| output.part(part),
-            output.leans_to_columns(),
-        );
+        let by_columns = output.leans_to_columns();
+        self.run_into(shape, &output, |part| output.part(part), by_columns);
         Ok(())
     }
 
@@ -170,8 +165,9 @@ impl<'a> ProductRequest<'a> {
         block
     }
 
-    /// Gives `sink` every output of a product that has been checked, or gives each `part` of them
-    /// to a real sink. The sink may be quickest to fill `by_columns`.
+    /// Finishes every output of a product that has been checked. The product kernels give the real
+    /// and the imaginary parts to `part(0)` and `part(1)`, and the engine of reductions gives whole
+    /// outputs to `sink`. `by_columns` says that the sink is quickest to fill down its columns.
     pub(crate) fn run_into<S: Sink>(
         &self,
         shape: [usize; 3],

@@ -90,11 +90,11 @@ fn by_slices<R: Float>(x: &[R], y: Option<&[R]>, is_streamed: bool) -> Ball {
             is_streamed,
         };
         let block = match is_dot {
-            true => dispatch(Pass::<R, true, true>(operands)),
+            true => dispatch(Slices::<R, true, true>(operands)),
             false if R::BITS == 64 && has_long_fractions(x) => {
-                dispatch(Pass::<R, false, false>(operands))
+                dispatch(Slices::<R, false, false>(operands))
             }
-            false => dispatch(Pass::<R, false, true>(operands)),
+            false => dispatch(Slices::<R, false, true>(operands)),
         };
         let (done, factors) = (&x[..block.len], is_dot.then_some(&y[..block.len]));
         // The limit falls slowly, so that a few large terms don't cause many retries.
@@ -132,8 +132,8 @@ fn first_guess<R: Float>(x: &[R], y: &[R], is_dot: bool) -> i32 {
     terms.take(PEEK).map(limit_of).fold(LOWEST_LIMIT, i32::max) + 2 * HEADROOM
 }
 
-/// Whether the first terms are so long that their slices will leave something. There is then no
-/// point in watching for that, which takes a tenth of the time.
+/// Whether the first terms use their lowest bits, so that their slices are sure to leave a rest.
+/// Watching for a block with no rest takes a tenth of the time, and is then pointless.
 #[inline(always)]
 fn has_long_fractions<R: Float>(x: &[R]) -> bool {
     x.iter().take(PEEK).fold(0, |all, x| all | x.bits()) & 0xff != 0
@@ -164,11 +164,7 @@ impl Block {
         } else {
             f64::pow2((limit - ERROR_BITS).max(LEAST_ERROR))
         };
-        let ball = Ball {
-            high,
-            low: lower * unit + self.rest,
-            radius: self.terms as f64 * error,
-        };
+        let ball = Ball::new(high, lower * unit + self.rest, self.terms as f64 * error);
         if high.is_finite() {
             ball
         } else {
@@ -189,7 +185,7 @@ impl<R: Float> Kernel<f64> for PlainSum<'_, R> {
     #[inline(always)]
     fn run<V: Lanes<Lane = f64>>(self) -> Option<f64> {
         let one = split::hidden_one::<V>();
-        // The far pattern leaves a short row to wait for the second-level cache.
+        // Only a long stream gains from fetching pages ahead. A short row would wait for them.
         let by_pages = self.is_streamed && Pattern::current() == Pattern::Pages;
         let (mut sums, mut largest, mut least) = ([V::splat(0.0); SETS], [0; 8], [u32::MAX; 8]);
         split::for_chunks::<R, V>(
@@ -215,10 +211,8 @@ impl<R: Float> Kernel<f64> for PlainSum<'_, R> {
                 }
             },
         );
-        let (top, bottom) = (
-            largest.into_iter().fold(0, u32::max) >> 24,
-            least.into_iter().fold(u32::MAX, u32::min) >> 24,
-        );
+        let top = largest.into_iter().fold(0, u32::max) >> 24;
+        let bottom = least.into_iter().fold(u32::MAX, u32::min) >> 24;
         let (carries, [a, b, c, d]) = (self.x.len().next_power_of_two().ilog2(), sums);
         let sum = a.plus(b).plus(c.plus(d)).to_array()[..V::LEN].iter().sum();
         (top < 0xff && top + carries + 24 <= bottom + 53).then_some(sum)
@@ -232,10 +226,10 @@ struct Operands<'a, R> {
     is_streamed: bool,
 }
 
-/// Splits as many elements as the lanes can endure. With `WATCH` it sees whether they leave anything.
-struct Pass<'a, R, const DOT: bool, const WATCH: bool>(Operands<'a, R>);
+/// Slices as many elements as the primaries can take. With `WATCH` it notes whether every rest is 0.
+struct Slices<'a, R, const DOT: bool, const WATCH: bool>(Operands<'a, R>);
 
-impl<R: Float, const DOT: bool, const WATCH: bool> Kernel<f64> for Pass<'_, R, DOT, WATCH> {
+impl<R: Float, const DOT: bool, const WATCH: bool> Kernel<f64> for Slices<'_, R, DOT, WATCH> {
     type Output = Block;
 
     #[inline(always)]
@@ -318,7 +312,8 @@ fn pieces<V: Lanes<Lane = f64>>(x: V, y: V) -> [V; 3] {
     [a.times(c), a.times(d).plus(b.times(c)), b.times(d)]
 }
 
-/// `x` rounded to 26 bits, and what that leaves, which fits in 26 too.
+/// `x` rounded to 26 bits, and what that leaves, which fits in 26 too. It rounds the bit pattern,
+/// since the multiplication in `two_product`'s split overflows for large factors.
 #[inline(always)]
 fn halves<V: Lanes<Lane = f64>>(x: V) -> [V; 2] {
     let high = x.add_bits(V::splat_bits(1 << 26));

@@ -44,7 +44,7 @@ const HIGHEST_LIMIT: i32 = f64::EMAX - 2 - CARRY_BITS;
 /// The lanes past the last, which its vector may spill into.
 const SPARE: usize = MAX_LANES / 2;
 
-/// What the lanes themselves can't show.
+/// What the three words of a lane don't record: possible underflow and overflow.
 #[derive(Clone, Copy, Default)]
 struct Caveats {
     /// At most this much was lost to underflow, in products whose radius may not show it.
@@ -65,10 +65,8 @@ impl Caveats {
             };
         }
         let may_underflow = self.has_tiny | (ball.radius != 0.0);
-        Ball {
-            radius: ball.radius + if may_underflow { self.underflow } else { 0.0 },
-            ..ball
-        }
+        let underflow = if may_underflow { self.underflow } else { 0.0 };
+        Ball::new(ball.high, ball.low, ball.radius + underflow)
     }
 }
 
@@ -134,12 +132,8 @@ impl Balls {
     #[inline(always)]
     pub(crate) fn lanes(&self, outputs: Range<usize>) -> Option<[&[f64]; 3]> {
         let words = |word: usize| &self.words[word * self.stride..][outputs.clone()];
-        let Caveats {
-            underflow,
-            has_huge,
-            ..
-        } = self.caveats;
-        (underflow == 0.0 && !has_huge).then(|| [words(0), words(1), words(2)])
+        let is_final = self.caveats.underflow == 0.0 && !self.caveats.has_huge;
+        is_final.then(|| [words(0), words(1), words(2)])
     }
 
     /// Leaves the balls in the lanes. No terms may follow.
@@ -236,7 +230,7 @@ impl Balls {
         self.caveats.underflow = 0.0;
     }
 
-    /// Ends a piece of so many terms.
+    /// Bounds the error of a piece that had `terms` terms, and adds its balls to the totals.
     pub(crate) fn end_piece(&mut self, terms: usize) {
         if self.method == Accumulation::Measured {
             return;
@@ -247,11 +241,7 @@ impl Balls {
             |i| {
                 let [plain, low, largest] = self.lane(i);
                 let ball = match self.limits.get(i) {
-                    None => Ball {
-                        high: plain,
-                        low,
-                        radius: terms * terms * (f64::EPSILON / 4.0) * largest,
-                    },
+                    None => Ball::new(plain, low, terms * terms * (f64::EPSILON / 4.0) * largest),
                     // Without an FMA, a huge factor makes the rest NaN, however small its product.
                     Some(&limit) if limit_of(largest) > limit || !low.is_finite() => Ball::UNKNOWN,
                     Some(&limit) => {
@@ -260,11 +250,7 @@ impl Balls {
                         } else {
                             f64::pow2((limit - 87).max(f64::LEAST))
                         };
-                        Ball {
-                            high: plain - offset(limit),
-                            low,
-                            radius: terms * each,
-                        }
+                        Ball::new(plain - offset(limit), low, terms * each)
                     }
                 };
                 self.caveats.checked(plain, ball)

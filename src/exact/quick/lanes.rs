@@ -21,7 +21,7 @@ pub(crate) fn split_product<V: Lanes<Lane = f64>>(x: V, y: V) -> (V, V) {
     (product, x.times_plus(y, product.times(V::splat(-1.0))))
 }
 
-/// At most the value of the lowest bit that is set in x, and at least half of it. NaN for zero.
+/// The worth of the lowest bit that is set in x, or at least half of that. NaN for zero.
 #[inline(always)]
 pub(crate) fn unit_of(x: f64) -> f64 {
     // A power of two loses a bit of its exponent, and so at least half of itself.
@@ -58,8 +58,8 @@ impl<V: Lanes<Lane = f64>> LaneBalls<V> {
         ];
     }
 
-    /// Adds x·y in half the time. What is lost is bounded through `lows`, which
-    /// must be passed to [`widen_for`](Self::widen_for).
+    /// Adds x·y in half the time, without measuring what is lost. It sums the sizes of the lows in
+    /// `lows` instead, from which [`widen_for`](Self::widen_for) must then bound the loss.
     #[inline(always)]
     pub(crate) fn add_roughly(&mut self, x: V, y: V, lows: &mut V, one: V) {
         let ([old, low, radius], (product, error)) = (self.0, split_product(x, y));

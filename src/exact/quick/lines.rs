@@ -2,6 +2,7 @@
 //! balls that those bounds give its outputs.
 
 use alloc::vec::Vec;
+use core::iter::zip;
 use core::ops::Range;
 
 use super::lanes::{LANES, unit_of};
@@ -19,7 +20,8 @@ pub(crate) const PACKED_LINES: usize = 96;
 /// The exponents of the norms for which no sum overflows, and underflow is covered by the radius.
 const NORMS: Range<i32> = -400..500;
 
-/// The rows of A, or the columns of B as rows: a packed piece of them, and facts about a range.
+/// The *lines* of one operand: the rows of A, or the columns of B. It holds a packed piece of them,
+/// and four *facts* about each line of a block: its norm, its unit, its start and its end.
 pub(crate) struct Lines<'a> {
     /// One or two, which stand side by side.
     planes: &'a [Plane<'a>],
@@ -42,7 +44,7 @@ pub(crate) struct Lines<'a> {
 }
 
 impl<'a> Lines<'a> {
-    /// The words for the facts of so many lines.
+    /// The scratch words that the facts of this many lines take.
     pub(crate) fn fact_words(lines: usize) -> usize {
         4 * (lines.next_multiple_of(LANES) + LANES)
     }
@@ -71,8 +73,8 @@ impl<'a> Lines<'a> {
         }
     }
 
-    /// Packs some lines of a plane, unless it has them already, as for a small product it has from
-    /// the scan. Gives the number of words that their panels take.
+    /// Packs some lines of a plane, and gives the number of words that their panels take. A small
+    /// product still holds them from the scan, and is not packed twice.
     pub(crate) fn pack(&mut self, plane: usize, lines: Range<usize>, cols: Range<usize>) -> usize {
         let wanted = (plane, lines.clone(), cols.clone());
         if self.held != wanted {
@@ -85,11 +87,8 @@ impl<'a> Lines<'a> {
     /// The mean exponent of the norms.
     pub(crate) fn mean_exponent(&self) -> usize {
         let norms = &self.norms[..self.range.len()];
-        norms
-            .iter()
-            .map(|norm| norm.biased_exponent() as usize)
-            .sum::<usize>()
-            / norms.len()
+        let exponents = norms.iter().map(|norm| norm.biased_exponent() as usize);
+        exponents.sum::<usize>() / norms.len()
     }
 
     /// Finds the facts of a range of lines. With any `weights`, which are powers of two, the norms
@@ -104,23 +103,16 @@ impl<'a> Lines<'a> {
             return;
         }
         let (k, width) = (self.planes[0].shape[1], self.width);
-        for (facts, empty) in self
-            .facts(0)
-            .into_iter()
-            .zip([0.0, f64::INFINITY, k as f64, 0.0])
-        {
-            facts.fill(empty);
-        }
+        let empty = [0.0, f64::INFINITY, k as f64, 0.0];
+        zip(self.facts(0), empty).for_each(|(facts, empty)| facts.fill(empty));
         for plane in 0..self.planes.len() {
             for cols in pieces(0..k, DEPTH).take_while(|_| !is_stopped()) {
                 let weights = weights.map_or(&[1.0; DEPTH][..], |all| &all[cols.clone()]);
                 for lines in pieces(range.clone(), PACKED_LINES) {
                     let len = self.pack(plane, lines.clone(), cols.clone());
                     let packed = core::mem::take(&mut self.packed);
-                    for (at, panel) in lines
-                        .step_by(width)
-                        .zip(packed[..len].chunks(width * cols.len()))
-                    {
+                    let panels = packed[..len].chunks(width * cols.len());
+                    for (at, panel) in zip(lines.step_by(width), panels) {
                         dispatch(Scan {
                             panel,
                             width,
@@ -155,24 +147,17 @@ impl<'a> Lines<'a> {
 
     /// The largest biased exponent in each column of the lines that were scanned.
     pub(crate) fn column_exponents(&self, is_stopped: &dyn Fn() -> bool) -> Vec<u32> {
-        let (mut exponents, mut piece) = (memory::filled(0, self.planes[0].shape[1]), [0.0; DEPTH]);
+        let (k, mut piece) = (self.planes[0].shape[1], [0.0; DEPTH]);
+        let mut exponents = memory::filled(0, k);
         // A sample is enough, since any weights give a true bound.
-        let sample = self.range.clone().step_by(self.range.len().div_ceil(16));
-        for (plane, i) in self
-            .planes
-            .iter()
-            .flat_map(|plane| sample.clone().map(move |i| (plane, i)))
-        {
-            for (at, exponents) in (0..)
-                .step_by(DEPTH)
-                .zip(exponents.chunks_mut(DEPTH))
-                .take_while(|_| !is_stopped())
-            {
-                plane.t().load([at, i], &mut piece[..exponents.len()]);
-                exponents
-                    .iter_mut()
-                    .zip(&piece)
-                    .for_each(|(largest, x)| *largest = x.biased_exponent().max(*largest));
+        for i in self.range.clone().step_by(self.range.len().div_ceil(16)) {
+            for cols in pieces(0..k, DEPTH).take_while(|_| !is_stopped()) {
+                for plane in self.planes {
+                    plane.t().load([cols.start, i], &mut piece[..cols.len()]);
+                    for (largest, x) in zip(&mut exponents[cols.clone()], &piece) {
+                        *largest = x.biased_exponent().max(*largest);
+                    }
+                }
             }
         }
         exponents
@@ -225,12 +210,8 @@ impl Scan<'_> {
             let line = || panel.iter().map(move |column| column[i]);
             if !squares[i].is_finite() {
                 let finite = || line().zip(self.weights).filter(|pair| pair.0.is_finite());
-                (squares[i], specials[i]) = (
-                    finite()
-                        .map(|(x, weight)| (x * weight) * (x * weight))
-                        .sum(),
-                    panel.len() - finite().count(),
-                );
+                squares[i] = finite().map(|(x, w)| (x * w) * (x * w)).sum();
+                specials[i] = panel.len() - finite().count();
             }
             (all_squares[i], all_units[i]) =
                 (all_squares[i] + squares[i], smaller(units[i], all_units[i]));
@@ -266,31 +247,20 @@ impl<const LEVELS: usize> Kernel<f64> for Enclose<'_, LEVELS> {
         let (len, [rows, cols], j) = (self.levels[0].len(), self.lines, self.col);
         let [norms, units, starts, ends] =
             [&rows.norms, &rows.units, &rows.starts, &rows.ends].map(|facts| &facts[..len]);
-        let (scale, col_unit, start, end) = (
-            self.unit * cols.norms[j],
-            cols.units[j],
-            cols.starts[j],
-            cols.ends[j],
-        );
-        let (levels, [high, low, radius]) = (
-            self.levels.map(|level| &level[..len]),
-            self.balls.map(|words| &mut words[..len]),
-        );
+        let (scale, col_unit) = (self.unit * cols.norms[j], cols.units[j]);
+        let (start, end) = (cols.starts[j], cols.ends[j]);
+        let levels = self.levels.map(|level| &level[..len]);
+        let [high, low, radius] = self.balls.map(|words| &mut words[..len]);
         for i in 0..len {
             let unit = norms[i] * scale;
-            let mut ball = Ball {
-                high: levels[0][i],
-                low: if LEVELS > 1 {
-                    levels[1 % LEVELS][i]
-                } else {
-                    0.0
-                },
-                radius: if units[i] * col_unit >= unit {
-                    0.0
-                } else {
-                    self.additions * unit
-                },
+            let is_exact = units[i] * col_unit >= unit;
+            let error = if is_exact { 0.0 } else { self.additions * unit };
+            let second = if LEVELS > 1 {
+                levels[1 % LEVELS][i]
+            } else {
+                0.0
             };
+            let mut ball = Ball::new(levels[0][i], second, error);
             // Infs and NaNs are left to fewer levels, or to the exact pass.
             for level in levels.iter().skip(2) {
                 ball = ball.normalised().plus(Ball::exactly(level[i]));

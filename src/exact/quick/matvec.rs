@@ -13,7 +13,8 @@ use crate::walk::Plane;
 /// The columns that are added for each visit to the balls.
 pub(crate) const DEPTH: usize = 8;
 
-/// Adds A·x to the balls. What is lost is measured only while that may keep a ball exact.
+/// Adds A·x to the balls. Rows whose balls are still exact measure what they lose, so that they may
+/// stay so. The others only bound it, which is quicker.
 pub(crate) struct Panel<'a, R> {
     pub(crate) a: Matrix<'a, R>,
     pub(crate) x: &'a [f64],
@@ -28,10 +29,8 @@ impl<R: Float> Kernel<f64> for Panel<'_, R> {
         let (a, x, one, zero) = (self.a, self.x, hidden_one::<V>(), V::splat(0.0));
         assert!(a.cols() == x.len() && a.has_dense_columns());
         let next_panel = (a.strides()[1] as usize).wrapping_mul(DEPTH * size_of::<R>());
-        let (whole, is_finite) = (
-            a.rows() / (2 * V::LEN) * (2 * V::LEN),
-            x.iter().all(|x| x.is_finite()),
-        );
+        let whole = a.rows() / (2 * V::LEN) * (2 * V::LEN);
+        let is_finite = x.iter().all(|x| x.is_finite());
         for at in (0..whole).step_by(2 * V::LEN) {
             let mut balls = [
                 LaneBalls::<V>::load(&self.balls, at),

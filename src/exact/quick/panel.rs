@@ -13,8 +13,9 @@
 //! decides ties and zeros. In all three the first word is a plain sum, so it also tells what Infs
 //! and NaNs there were.
 
+use super::lanes::split_product;
 use super::split::{self, magnitude};
-use crate::exact::ball::{two_product, two_sum};
+use crate::exact::ball::two_sum;
 use crate::float::Float;
 use crate::simd::{Kernel, Lanes, dispatch, prefetch_far};
 use crate::view::Matrix;
@@ -39,38 +40,31 @@ impl Accumulation {
         x: Matrix<'_, R>,
         y: Option<Matrix<'_, R>>,
     ) -> [bool; 2] {
-        match (self, y) {
-            (Self::Measured, None) => dispatch(Pass::<R, false, false> { words, x, y: x }),
-            (Self::Measured, Some(y)) => dispatch(Pass::<R, true, false> { words, x, y }),
-            (Self::Sliced | Self::Plain, None) => {
-                dispatch(Pass::<R, false, true> { words, x, y: x })
-            }
-            (Self::Sliced | Self::Plain, Some(y)) => {
-                dispatch(Pass::<R, true, true> { words, x, y })
-            }
+        match (self == Self::Measured, y) {
+            (true, None) => dispatch(Accumulate::<R, false, false> { words, x, y: x }),
+            (true, Some(y)) => dispatch(Accumulate::<R, true, false> { words, x, y }),
+            (false, None) => dispatch(Accumulate::<R, false, true> { words, x, y: x }),
+            (false, Some(y)) => dispatch(Accumulate::<R, true, true> { words, x, y }),
         }
     }
 }
 
 /// `BOUNDED` is [`Accumulation::Plain`] for a sum of `f32`, and otherwise [`Accumulation::Sliced`].
-struct Pass<'a, R, const PRODUCT: bool, const BOUNDED: bool> {
+struct Accumulate<'a, R, const PRODUCT: bool, const BOUNDED: bool> {
     words: [&'a mut [f64]; 3],
     x: Matrix<'a, R>,
     y: Matrix<'a, R>,
 }
 
 impl<R: Float, const PRODUCT: bool, const BOUNDED: bool> Kernel<f64>
-    for Pass<'_, R, PRODUCT, BOUNDED>
+    for Accumulate<'_, R, PRODUCT, BOUNDED>
 {
     type Output = [bool; 2];
 
     #[inline(always)]
     fn run<V: Lanes<Lane = f64>>(mut self) -> [bool; 2] {
-        assert!(
-            self.x.shape() == self.y.shape()
-                && self.x.has_dense_columns()
-                && self.y.has_dense_columns()
-        );
+        let (x, y) = (self.x, self.y);
+        assert!(x.shape() == y.shape() && x.has_dense_columns() && y.has_dense_columns());
         let (rows, mut found, mut at) = (self.x.rows(), [true; 2], 0);
         // A plain sum is so little work that its visits to the words would outweigh it.
         while Self::IS_PLAIN && at + 4 * V::LEN <= rows {
@@ -90,7 +84,7 @@ impl<R: Float, const PRODUCT: bool, const BOUNDED: bool> Kernel<f64>
     }
 }
 
-impl<R: Float, const PRODUCT: bool, const BOUNDED: bool> Pass<'_, R, PRODUCT, BOUNDED> {
+impl<R: Float, const PRODUCT: bool, const BOUNDED: bool> Accumulate<'_, R, PRODUCT, BOUNDED> {
     const IS_PLAIN: bool = BOUNDED && R::BITS == 32 && !PRODUCT;
 
     /// Takes `N` vectors of rows from row `at` on. A single one may be partial.
@@ -106,10 +100,8 @@ impl<R: Float, const PRODUCT: bool, const BOUNDED: bool> Pass<'_, R, PRODUCT, BO
         } else {
             at + N * V::LEN
         };
-        let (x, y) = (
-            x.block(rows.clone(), 0..x.cols()),
-            y.block(rows, 0..x.cols()),
-        );
+        let x = x.block(rows.clone(), 0..x.cols());
+        let y = y.block(rows, 0..x.cols());
         // The CPU can't tell where the next panel lies. It is likely to follow this one.
         let ahead =
             |a: Matrix<'_, R>| (a.strides()[1] as usize).wrapping_mul(a.cols() * size_of::<R>());
@@ -156,19 +148,9 @@ impl<R: Float, const PRODUCT: bool, const BOUNDED: bool> Pass<'_, R, PRODUCT, BO
     }
 }
 
-/// x·y − `rounded`, where that is x·y rounded. It is exact unless it underflows.
-#[inline(always)]
-fn error_of<V: Lanes<Lane = f64>>(x: V, y: V, rounded: V) -> V {
-    if V::FUSED {
-        x.times_plus(y, rounded.times(V::splat(-1.0)))
-    } else {
-        two_product(x, y).1
-    }
-}
-
 /// Adds x, or x·y, to the high, low and radius of each lane. Both were widened from `R`.
 #[inline(always)]
-pub(crate) fn add_measured<R: Float, V: Lanes<Lane = f64>, const PRODUCT: bool>(
+fn add_measured<R: Float, V: Lanes<Lane = f64>, const PRODUCT: bool>(
     [high, low, radius]: &mut [V; 3],
     x: V,
     y: V,
@@ -183,7 +165,7 @@ pub(crate) fn add_measured<R: Float, V: Lanes<Lane = f64>, const PRODUCT: bool>(
         return;
     }
     if PRODUCT {
-        (carry, lost) = two_sum(carry, error_of(x, y, term));
+        (carry, lost) = two_sum(carry, split_product(x, y).1);
         *radius = radius.plus(magnitude(lost));
     }
     (*low, lost) = two_sum(*low, carry);
@@ -202,7 +184,7 @@ fn add_bounded<R: Float, V: Lanes<Lane = f64>, const PRODUCT: bool>(
         let minus_slice = old.minus(*primary);
         *rest = rest.plus(match PRODUCT && R::BITS == 64 {
             true if V::FUSED => x.times_plus(y, minus_slice),
-            true => term.plus(minus_slice).plus(error_of(x, y, term)),
+            true => term.plus(minus_slice).plus(split_product(x, y).1),
             false => term.plus(minus_slice),
         });
     }

@@ -1,4 +1,4 @@
-//! Looking through a block for the numbers that a quick pass can't vouch for.
+//! Looking through a block for numbers whose products or sums may underflow or overflow.
 //!
 //! These run only when a pass claims to have lost nothing, or has met Inf or NaN. They are plain
 //! loops, which the compiler widens to the instruction set's vectors.

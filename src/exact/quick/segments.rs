@@ -10,7 +10,7 @@
 //!     upper = fma(a, x, offset);  lower = fma(a, x, offset - upper) + a smaller offset
 //!     sums[entry + 1] = sums[entry] + (the bits of each)
 //! if the guess was too low, or much too high: do that once more with the right bound
-//! for each row:  high, low = sums[end] - sums[start] - (the bits of so many offsets), as floats
+//! for each row:  high, low = sums[end] - sums[start] - (an offset's bits for each entry), as floats
 //! ```
 
 use core::ops::Range;
@@ -84,23 +84,10 @@ impl Kernel<f64> for Slice<'_, '_> {
 
     #[inline(always)]
     fn run<V: Lanes<Lane = f64>>(self) {
-        let Segments {
-            a,
-            x,
-            pattern,
-            rows,
-            first,
-            balls,
-        } = self.segments;
-        let (
-            RunningSums {
-                sums: [upper, lower],
-                at_rows,
-                guess,
-            },
-            len,
-        ) = (self.sums, rows.len());
-        let [highs, lows, radii] = balls;
+        let Segments { a, x, rows, .. } = self.segments;
+        let (pattern, first, len) = (self.segments.pattern, self.segments.first, rows.len());
+        let ([upper, lower], guess) = (&mut self.sums.sums, &mut self.sums.guess);
+        let [highs, lows, radii] = self.segments.balls;
         let (highs, lows, radii) = (&mut highs[..len], &mut lows[..len], &mut radii[..len]);
         let (upper, lower, values) = (&mut **upper, &mut **lower, *self.values);
         let offsets = loop {
@@ -151,26 +138,17 @@ impl Kernel<f64> for Slice<'_, '_> {
 
         let unit = f64::pow2(*guess - 50) * level_ratio(ENTRIES);
         let lost = if are_multiples(a, x, unit) { 0.0 } else { unit };
-        let (upper, lower) = (
-            &upper[2 * LANES - 1..][..=a.len()],
-            &lower[2 * LANES - 1..][..=a.len()],
-        );
-        let [uppers, lowers] = at_rows;
-        let (uppers, lowers, base) = (
-            &mut uppers[..len + 1],
-            &mut lowers[..len + 1],
-            pattern.base + first,
-        );
+        let upper = &upper[2 * LANES - 1..][..=a.len()];
+        let lower = &lower[2 * LANES - 1..][..=a.len()];
+        let [uppers, lowers] = &mut self.sums.at_rows;
+        let uppers = &mut uppers[..len + 1];
+        let lowers = &mut lowers[..len + 1];
+        let base = pattern.base + first;
         let total = |offset: f64, [before, after]: [u64; 2], count: u32| {
             // The lower half of an offset's bits is zero.
             let others = (u64::from(count) * (offset.bits() >> 32)) << 32;
-            f64::with_bits(
-                offset
-                    .bits()
-                    .wrapping_add(after)
-                    .wrapping_sub(before)
-                    .wrapping_sub(others),
-            ) - offset
+            let slices = after.wrapping_sub(before).wrapping_sub(others);
+            f64::with_bits(offset.bits().wrapping_add(slices)) - offset
         };
         with_indices!(pattern.pointers, |pointers| {
             let pointers = &pointers[rows.start..][..len + 1];
@@ -194,16 +172,8 @@ impl Kernel<f64> for Slice<'_, '_> {
                 let total =
                     |offset, sums: &[f64]| total(offset, ends.map(|at| sums[at].bits()), count);
                 let radius = f64::from(count) * lost;
-                let part = Ball {
-                    high: total(offsets[0], upper),
-                    low: total(offsets[1], lower),
-                    radius,
-                };
-                let ball = part.plus(Ball {
-                    high: highs[i],
-                    low: lows[i],
-                    radius: radii[i],
-                });
+                let part = Ball::new(total(offsets[0], upper), total(offsets[1], lower), radius);
+                let ball = part.plus(Ball::new(highs[i], lows[i], radii[i]));
                 (highs[i], lows[i], radii[i]) = (ball.high, ball.low, ball.radius);
             }
         });
@@ -232,10 +202,8 @@ fn accumulate<V: Lanes<Lane = f64>, K: Copy>(
         before: [zero; 2],
         total: zero,
     };
-    let (uppers, lowers) = (
-        &mut uppers[2 * (LANES - V::LEN)..],
-        &mut lowers[2 * (LANES - V::LEN)..],
-    );
+    let uppers = &mut uppers[2 * (LANES - V::LEN)..];
+    let lowers = &mut lowers[2 * (LANES - V::LEN)..];
     let whole = a.len() / V::LEN * V::LEN;
     let (keys, xs_len) = (&keys[..a.len()], xs.len().min(a.len()));
     let sums = uppers
@@ -338,7 +306,8 @@ fn running_sums<V: Lanes<Lane = f64>>(mut sums: V, before: &mut V, masks: &Masks
     sums
 }
 
-/// Whether all the products are sure to be multiples of a power of two. Most data soon fails.
+/// Whether all the products are sure to be multiples of `unit`, so that slicing lost nothing. For
+/// most data the first chunk shows that they are not.
 #[inline(always)]
 fn are_multiples(a: &[f64], x: &[f64], unit: f64) -> bool {
     for (a, x) in a.chunks(32).zip(x.chunks(32)) {
@@ -361,14 +330,8 @@ impl Kernel<f64> for Measure<'_> {
 
     #[inline(always)]
     fn run<V: Lanes<Lane = f64>>(self) {
-        let Segments {
-            a,
-            x,
-            pattern,
-            rows,
-            first,
-            mut balls,
-        } = self.0;
+        let Segments { a, x, rows, .. } = self.0;
+        let (pattern, first, mut balls) = (self.0.pattern, self.0.first, self.0.balls);
         let x = &x[..a.len()];
         for at in (0..rows.len()).step_by(V::LEN) {
             let mut starts = [0; LANES + 1];

@@ -22,13 +22,13 @@ use super::split::hidden_one;
 use crate::float::Float;
 use crate::simd::{Kernel, Lanes};
 
-/// A tile has two vectors of rows, and so many columns.
+/// A tile has two vectors of rows, and this many columns.
 pub(crate) const COLS: usize = 6;
 
 /// The most terms of each output that one call adds.
 pub(crate) const DEPTH: usize = 256;
 
-/// The ratio of each level's bound to the one before it, for outputs of so many terms.
+/// The ratio of each level's bound to the one before it, for outputs of `terms` terms.
 pub(crate) fn level_ratio(terms: usize) -> f64 {
     f64::pow2(terms.next_power_of_two().ilog2() as i32 - 50)
 }

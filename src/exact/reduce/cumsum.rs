@@ -10,13 +10,13 @@
 
 use alloc::string::String;
 use alloc::vec::Vec;
+use core::iter::zip;
 use core::ops::Range;
 
 use super::job::Job;
 use crate::exact::ball::Ball;
 use crate::exact::quick::split::limit_of;
-use crate::exact::request::Request;
-use crate::exact::request::statistic::{Statistic, Sum};
+use crate::exact::request::{Request, Statistic, Sum};
 use crate::exact::sink::{Output, Run};
 use crate::exact::total::Total;
 use crate::float::{Float, Format};
@@ -128,12 +128,8 @@ impl Kernel<f64> for Limbs<'_> {
             bounds = core::array::from_fn(|i| bounds[i] + chunk[i].abs());
         }
         // No prefix reaches 2^limit.
-        let limit = limit_of(
-            bounds
-                .iter()
-                .chain(rest)
-                .fold(high.abs(), |sum, x| sum + x.abs()),
-        ) + 1;
+        let bound = (bounds.iter().chain(rest)).fold(high.abs(), |sum, x| sum + x.abs());
+        let limit = limit_of(bound) + 1;
         if limit > 1000 {
             return None;
         }
@@ -142,10 +138,8 @@ impl Kernel<f64> for Limbs<'_> {
         // The upper limb, and bits that are not all clear if the lower one is off its grid.
         let split = |x: f64| {
             let upper = (x + coarse) - coarse;
-            (
-                upper,
-                ((((x - upper) + fine) - fine) - (x - upper)).bits() << 1,
-            )
+            let off_grid = (((x - upper) + fine) - fine) - (x - upper);
+            (upper, off_grid.bits() << 1)
         };
         let ((first, first_off), (second, second_off)) = (split(high), split(low));
         let mut off_grid = first_off | second_off;
@@ -180,11 +174,8 @@ impl Kernel<f64> for Limbs<'_> {
                 lows.store(lowers);
             }
         }
-        Some(Ball {
-            high: highs.to_array()[V::LEN - 1],
-            low: lows.to_array()[V::LEN - 1],
-            radius: 0.0,
-        })
+        let (high, low) = (highs.to_array()[V::LEN - 1], lows.to_array()[V::LEN - 1]);
+        Some(Ball::new(high, low, 0.0))
     }
 }
 
@@ -220,22 +211,16 @@ impl Request<'_> {
             axis.strides[OUT] = len as isize;
             len *= axis.len;
         }
-        assert_eq!(
-            Some(out.len()),
-            len.checked_mul(self.output_size(Statistic::Sum, format))
-        );
+        let size = self.output_size(Statistic::Sum, format);
+        assert_eq!(Some(out.len()), len.checked_mul(size));
         if out.is_empty() {
             // There may be any number of lines with no terms.
             return Ok(());
         }
         let along = axes.remove(axis);
-        let job = Job::over(
-            &request,
-            Statistic::Sum,
-            Nest::new(axes),
-            Nest::in_order([along]),
-        );
-        let lines = Lines {
+        let (outputs, terms) = (Nest::new(axes), Nest::in_order([along]));
+        let job = Job::over(&request, Statistic::Sum, outputs, terms);
+        let prefixes = Prefixes {
             job: &job,
             parts: self.parts().0,
             format,
@@ -244,14 +229,15 @@ impl Request<'_> {
         };
         job.for_tiles(0..job.outputs.len(), &|outputs, parallel| {
             for outputs in pieces(outputs, 64) {
-                lines.write_all(&Vec::from_iter(job.outputs.each(outputs)), parallel);
+                prefixes.write_all(&Vec::from_iter(job.outputs.each(outputs)), parallel);
             }
         });
         Ok(())
     }
 }
 
-struct Lines<'a> {
+/// Writes the prefixes of a job's lines. A line is the terms along the axis.
+struct Prefixes<'a> {
     job: &'a Job<'a>,
     parts: usize,
     format: Format,
@@ -260,35 +246,25 @@ struct Lines<'a> {
     out: Output<'a>,
 }
 
-impl Lines<'_> {
+impl Prefixes<'_> {
     /// Writes whole lines. Threads take segments of them, after a first pass has found the sum
     /// before each.
     fn write_all(&self, lines: &[Offsets], parallel: bool) {
-        let (len, mut sums) = (
-            self.job.terms.len(),
-            alloc::vec![Running::default(); lines.len() * self.parts],
-        );
-        let size = len
-            .div_ceil(if parallel { threads::available() } else { 1 })
-            .max(1);
-        let Some(plan) = Plan::new(
-            parallel,
-            len.div_ceil(size),
-            size.saturating_mul(8 * sums.len()),
-        ) else {
+        let len = self.job.terms.len();
+        let mut sums = alloc::vec![Running::default(); lines.len() * self.parts];
+        let threads = if parallel { threads::available() } else { 1 };
+        let size = len.div_ceil(threads).max(1);
+        let bytes = size.saturating_mul(8 * sums.len());
+        let Some(plan) = Plan::new(parallel, len.div_ceil(size), bytes) else {
             return self.write(lines, 0..len, sums);
         };
         let (mut segments, mut totals) = (Vec::new(), alloc::vec![Total::ZERO; sums.len()]);
         for terms in pieces(0..len, size) {
             segments.push((terms.clone(), sums));
-            let added = self
-                .job
-                .totals(lines, if terms.end < len { terms } else { 0..0 }, true);
+            let needed = if terms.end < len { terms } else { 0..0 };
+            let added = self.job.totals(lines, needed, true);
             let added = added.iter().flat_map(|totals| &totals.sums[..self.parts]);
-            totals
-                .iter_mut()
-                .zip(added)
-                .for_each(|(total, added)| total.merge(added, false));
+            zip(&mut totals, added).for_each(|(total, added)| total.merge(added, false));
             sums = totals.iter().cloned().map(Running::of).collect();
         }
         let write = |(terms, sums): &(Range<usize>, Vec<Running>)| {
@@ -302,12 +278,9 @@ impl Lines<'_> {
 
     fn write(&self, lines: &[Offsets], terms: Range<usize>, mut sums: Vec<Running>) {
         let mut scratch = alloc::vec![0.0; 2 * (BLOCK.min(terms.len()) + SPARE)];
-        let piece =
-            if lines.len() > 1 && self.stride as usize * self.parts * self.format.size() > 16 {
-                BLOCK / 4
-            } else {
-                BLOCK
-            };
+        let is_interleaved =
+            lines.len() > 1 && self.stride as usize * self.parts * self.format.size() > 16;
+        let piece = if is_interleaved { BLOCK / 4 } else { BLOCK };
         for terms in pieces(terms, piece).take_while(|_| !self.job.is_stopped()) {
             self.job.read::<f64>(lines, terms.clone(), |line, block| {
                 // A piece is one run, within the reader's capacity.
@@ -315,10 +288,7 @@ impl Lines<'_> {
                 for (part, x) in block.streams[..self.parts].iter().enumerate() {
                     let (sum, out) = (&mut sums[line * self.parts + part], self.out.part(part));
                     let first = lines[line][OUT] as usize + terms.start * self.stride as usize;
-                    let run = Run {
-                        first,
-                        stride: self.stride,
-                    };
+                    let run = Run::new(first, self.stride);
                     out.put(run, sum.add(x, self.format, &mut scratch));
                     out.is_probed(run.index(x.len() - 1), sum.ball);
                 }

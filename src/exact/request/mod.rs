@@ -10,7 +10,8 @@ use smallvec::SmallVec;
 use crate::float::{Float, Format};
 use crate::view::{NdView, PerAxis, Vector};
 use crate::walk::{Operand, Operands, Stream, X, Y};
-use statistic::{MAX_STREAMS, MAX_SUMMANDS, Statistic, Summand};
+pub use statistic::Statistic;
+pub(crate) use statistic::{MAX_STREAMS, MAX_SUMMANDS, MAX_TOTALS, Name, Sum, Summand, Totals};
 
 const TAKES_NO_WEIGHTS: &str = "only a sum or a mean takes weights";
 
@@ -212,26 +213,15 @@ impl<'a> Request<'a> {
         if let Some(clash) = self.clash {
             return Err(clash.into());
         }
-        let (shape, is_dot) = (
-            self.shape(),
-            matches!(statistic, Statistic::Dot | Statistic::Dotc),
-        );
-        let others = [
-            (
-                if is_dot { "second operand" } else { "weights" },
-                self.y.as_ref().map(|y| y.view.shape()),
-            ),
-            ("mask", self.mask.as_ref().map(NdView::shape)),
-        ];
-        for (name, own) in others {
-            let fits = |own: &[usize]| {
-                own.len() <= shape.len()
-                    && own
-                        .iter()
-                        .rev()
-                        .zip(shape.iter().rev())
-                        .all(|(&own, &len)| own == len || own == 1)
-            };
+        let shape = self.shape();
+        let is_dot = matches!(statistic, Statistic::Dot | Statistic::Dotc);
+        let y = self.y.as_ref().map(|y| y.view.shape());
+        let y_name = if is_dot { "second operand" } else { "weights" };
+        let fits = |own: &[usize]| {
+            let mut lens = own.iter().rev().zip(shape.iter().rev());
+            own.len() <= shape.len() && lens.all(|(&own, &len)| own == len || own == 1)
+        };
+        for (name, own) in [(y_name, y), ("mask", self.mask.as_ref().map(NdView::shape))] {
             if let Some(own) = own.filter(|own| !fits(own)) {
                 return Err(format!(
                     "the shape {own:?} of the {name} does not broadcast to the data's shape {shape:?}"
@@ -290,10 +280,8 @@ impl<'a> Request<'a> {
     }
 
     pub(crate) fn operands(&self) -> Operands<'_> {
-        let (x, y) = (
-            self.x.operand(),
-            self.y.as_ref().unwrap_or(&self.x).operand(),
-        );
+        let x = self.x.operand();
+        let y = self.y.as_ref().unwrap_or(&self.x).operand();
         Operands {
             x,
             y,
@@ -303,10 +291,8 @@ impl<'a> Request<'a> {
 
     /// Whether x is in halves, and whether y is.
     fn halved(&self) -> [bool; 2] {
-        [
-            self.x.is_halved,
-            self.y.as_ref().is_some_and(|y| y.is_halved),
-        ]
+        let is_y_halved = self.y.as_ref().is_some_and(|y| y.is_halved);
+        [self.x.is_halved, is_y_halved]
     }
 
     /// [`Statistic::recipe`], multiplied out where a factor is the sum of two halves.
@@ -321,35 +307,28 @@ impl<'a> Request<'a> {
             let second = x_parts + y_parts + usize::from(is_y && halved[0]);
             core::iter::once(stream).chain(halved[usize::from(is_y)].then_some(second))
         };
-        let mut terms = SmallVec::new();
-        for term in whole {
-            for a in halves(term.factors.0) {
-                let with = |b| Summand {
-                    factors: (a, b),
-                    ..term
-                };
-                match term.factors.1 {
-                    None => terms.push(with(None)),
-                    Some(b) => terms.extend(halves(b).map(Some).map(with)),
+        let mut recipe = SmallVec::new();
+        for summand in whole {
+            let (a, b) = summand.factors;
+            let with = |factors| Summand { factors, ..summand };
+            for a in halves(a) {
+                match b {
+                    None => recipe.push(with((a, None))),
+                    Some(b) => recipe.extend(halves(b).map(|b| with((a, Some(b))))),
                 }
             }
         }
-        terms
+        recipe
     }
 
     /// The parts of x, those of y, and any second halves, as [`recipe`](Self::recipe) numbers them.
     pub(crate) fn streams(&self, statistic: Statistic) -> SmallVec<[Stream; MAX_STREAMS]> {
         let (operands, (x_parts, y_parts)) = (self.operands(), self.parts());
         let is_dot = matches!(statistic, Statistic::Dot | Statistic::Dotc);
-        let y_parts = if matches!(statistic, Statistic::Count | Statistic::Digest) {
-            0
-        } else {
-            y_parts
-        };
-        let x_parts = if statistic == Statistic::Count && !self.skip_nan {
-            0
-        } else {
-            x_parts
+        let (x_parts, y_parts) = match statistic {
+            Statistic::Count if !self.skip_nan => (0, 0),
+            Statistic::Count | Statistic::Digest => (x_parts, 0),
+            _ => (x_parts, y_parts),
         };
         let mut streams = SmallVec::new();
         for (index, parts) in [(X, x_parts), (Y, y_parts)] {
@@ -363,10 +342,8 @@ impl<'a> Request<'a> {
                 });
             }
         }
-        for (first, parts, is_halved) in [
-            (0, x_parts, self.halved()[0]),
-            (x_parts, y_parts, self.halved()[1]),
-        ] {
+        let [x_halved, y_halved] = self.halved();
+        for (first, parts, is_halved) in [(0, x_parts, x_halved), (x_parts, y_parts, y_halved)] {
             if is_halved && parts > 0 {
                 streams.push(Stream::second_halves(streams[first]));
             }

@@ -65,6 +65,14 @@ pub(crate) struct Summand {
     pub(crate) factors: (usize, Option<usize>),
 }
 
+impl Summand {
+    /// Its one or two factors, among the streams of a block.
+    #[inline(always)]
+    pub(crate) fn pick<T: Copy>(&self, streams: &[T; MAX_STREAMS]) -> (T, Option<T>) {
+        (streams[self.factors.0], self.factors.1.map(|b| streams[b]))
+    }
+}
+
 /// The most summands in a recipe: those of a weighted mean of numbers that are in halves.
 pub(crate) const MAX_SUMMANDS: usize = 6;
 
@@ -92,11 +100,13 @@ impl<N: Default> Totals<N> {
 impl Totals<Ball> {
     /// Adds a ball around the sum that a summand stands for.
     #[inline(always)]
-    pub(crate) fn add(&mut self, term: &Summand, ball: Ball) {
-        let (sum, ball) = (
-            &mut self.sums[term.total],
-            if term.negated { ball.negated() } else { ball },
-        );
+    pub(crate) fn add(&mut self, summand: &Summand, ball: Ball) {
+        let sum = &mut self.sums[summand.total];
+        let ball = if summand.negated {
+            ball.negated()
+        } else {
+            ball
+        };
         *sum = if sum.is_zero() { ball } else { sum.plus(ball) };
     }
 }
@@ -119,7 +129,7 @@ impl Totals<Total> {
 }
 
 impl Statistic {
-    /// Its number and its name, by which ranks check that they agree, and any parameter.
+    /// Its number, its name and any parameter. Ranks compare these to check that they agree.
     #[inline]
     pub(crate) fn label(self) -> (u64, &'static str, Option<f64>) {
         match self {
@@ -136,7 +146,7 @@ impl Statistic {
         }
     }
 
-    /// The totals that it needs, for operands with so many parts. Without y, `y_parts` is 0.
+    /// The totals that it needs. A real operand has 1 part, a complex one 2, and a missing y 0.
     #[inline]
     pub(crate) fn totals(self, x_parts: usize, y_parts: usize) -> &'static [Name] {
         use Name::{Imaginary, Magnitudes, Real, Squares, Weights};
@@ -164,30 +174,25 @@ impl Statistic {
     ) -> SmallVec<[Summand; MAX_SUMMANDS]> {
         let mut recipe = SmallVec::new();
         for (total, &name) in self.totals(x_parts, y_parts).iter().enumerate() {
-            let mut push = |negated, a, b| {
+            let mut push = |negated, factors| {
                 recipe.push(Summand {
                     total,
                     negated,
-                    factors: (a, b),
+                    factors,
                 })
             };
             let part = usize::from(name == Name::Imaginary);
             match name {
-                Name::Magnitudes => (0..x_parts).for_each(|a| push(false, a, None)),
-                Name::Squares => (0..x_parts).for_each(|a| push(false, a, Some(a))),
-                Name::Weights => push(false, x_parts, None),
-                Name::Real | Name::Imaginary if y_parts == 0 => push(false, part, None),
+                Name::Magnitudes => (0..x_parts).for_each(|a| push(false, (a, None))),
+                Name::Squares => (0..x_parts).for_each(|a| push(false, (a, Some(a)))),
+                Name::Weights => push(false, (x_parts, None)),
+                Name::Real | Name::Imaginary if y_parts == 0 => push(false, (part, None)),
                 Name::Real | Name::Imaginary => {
-                    for (a, b) in (0..x_parts)
-                        .map(|a| (a, a ^ part))
-                        .filter(|&(_, b)| b < y_parts)
-                    {
+                    for a in (0..x_parts).filter(|a| (a ^ part) < y_parts) {
                         // i·i is −1, and conjugating changes the sign of the first i.
-                        push(
-                            a == 1 && (b == 1) != (self == Self::Dotc),
-                            a,
-                            Some(x_parts + b),
-                        );
+                        let b = a ^ part;
+                        let negated = a == 1 && (b == 1) != (self == Self::Dotc);
+                        push(negated, (a, Some(x_parts + b)));
                     }
                 }
             }
@@ -195,7 +200,7 @@ impl Statistic {
         recipe
     }
 
-    /// Whether each part of its result is just one total, or that over the count.
+    /// Whether each part of its result is just one total, or one total divided by the count.
     #[inline]
     pub(crate) fn is_linear(self, weighted: bool) -> bool {
         matches!(self, Self::Sum | Self::Asum | Self::Dot | Self::Dotc)
@@ -219,7 +224,7 @@ impl Statistic {
         }
     }
 
-    /// The parts of its result, for operands with so many. A count or a digest has none.
+    /// 1 if its result is real, 2 if it is complex, and 0 for an integer: a count or a digest.
     pub(crate) fn parts(self, x_parts: usize, y_parts: usize) -> usize {
         match self {
             Self::Sum | Self::Mean | Self::Dot | Self::Dotc => x_parts.max(y_parts),
@@ -265,11 +270,8 @@ impl Statistic {
                 for sum in parts.iter().filter(|sum| !sum.is_zero()) {
                     spread = spread.minus(&sum.value().times(&sum.value()));
                 }
-                spread.round_quotient(
-                    Some(count().times(&freedom)),
-                    matches!(self, Self::Std(_)),
-                    format,
-                )
+                let root = matches!(self, Self::Std(_));
+                spread.round_quotient(Some(count().times(&freedom)), root, format)
             }
             (Self::Sum | Self::Asum | Self::Dot | Self::Dotc | Self::Count | Self::Digest, _) => {
                 totals.sums[part].round(format)
@@ -298,7 +300,7 @@ pub(crate) trait Value: Sized {
     fn minus(&self, other: &Self) -> Self;
     fn times(&self, other: &Self) -> Self;
     fn sign(&self) -> Option<i8>;
-    /// The quotient by any divisor, which is not zero, or with `root` its square root.
+    /// Divides by the divisor if there is one (never zero), takes the `root` if asked, and rounds.
     fn round_quotient(self, divisor: Option<Self>, root: bool, format: Format) -> Option<f64>;
 }
 
@@ -307,11 +309,8 @@ impl Sum for Ball {
 
     #[inline(always)]
     fn special(self) -> Option<f64> {
-        self.is_known().then_some(if self.high.is_finite() {
-            0.0
-        } else {
-            self.high
-        })
+        let high = self.high;
+        (self.is_known()).then_some(if high.is_finite() { 0.0 } else { high })
     }
     #[inline(always)]
     fn is_zero(self) -> bool {
@@ -335,11 +334,7 @@ impl Value for Ball {
     #[inline(always)]
     fn of_count(count: u64) -> Self {
         let high = count & (u64::MAX << if count >> 53 == 0 { 0 } else { 11 });
-        Self {
-            high: high as f64,
-            low: (count - high) as f64,
-            radius: 0.0,
-        }
+        Self::new(high as f64, (count - high) as f64, 0.0)
     }
     #[inline(always)]
     fn of_float(x: f64) -> Self {
@@ -369,9 +364,8 @@ impl Value for Ball {
         let is_tiny =
             self.high.abs() < f64::pow2(-700) && self.high != 0.0 && format == Format::F64 && !root;
         if is_tiny {
-            let [high, low, radius] =
-                [self.high, self.low, self.radius].map(|x| x * f64::pow2(300));
-            self = Self { high, low, radius };
+            let up = f64::pow2(300);
+            self = Self::new(self.high * up, self.low * up, self.radius * up);
         }
         if let Some(divisor) = divisor {
             Self::sign(divisor)?;

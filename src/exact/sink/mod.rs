@@ -8,7 +8,7 @@
 mod output;
 
 use super::ball::Ball;
-use super::request::statistic::{Statistic, Totals};
+use super::request::{Statistic, Totals};
 use super::total::Total;
 use crate::float::Format;
 pub(crate) use output::Output;
@@ -31,7 +31,7 @@ pub(crate) enum Wants {
 }
 
 impl Wants {
-    /// What rounding this result needs, for operands with so many parts.
+    /// What it takes to round this result. `parts` are those of x and of y, or 0 without y.
     #[inline]
     pub(crate) fn to_round(statistic: Statistic, parts: (usize, usize), format: Format) -> Self {
         match format != Format::F64 && statistic.is_linear(parts.1 > 0) {
@@ -49,6 +49,11 @@ pub(crate) struct Run {
 }
 
 impl Run {
+    #[inline(always)]
+    pub(crate) fn new(first: usize, stride: isize) -> Self {
+        Self { first, stride }
+    }
+
     /// The index of its output number `i`.
     #[inline(always)]
     pub(crate) fn index(self, i: usize) -> usize {
@@ -154,7 +159,7 @@ impl Pending<'_> {
 /// The one ladder. It finishes a tile that has an output for each flag, through a kernel's `pass`.
 ///
 /// A quick pass redoes the whole tile, so the next is made only while many outputs are left. It
-/// must update what is pending, and may do nothing. The exact pass takes just those that are left.
+/// must update what is pending, or may leave it as it is. The exact pass takes just those that are left.
 #[inline(always)]
 pub(crate) fn climb(
     flags: &mut [bool],

@@ -10,8 +10,7 @@ use core::ops::Range;
 
 use super::ball::Ball;
 use super::reduce::job::Job;
-use super::request::statistic::{MAX_TOTALS, Name, Statistic, Totals};
-use super::request::{Request, Stop};
+use super::request::{MAX_TOTALS, Name, Request, Statistic, Stop, Totals};
 use super::sink::{Output, Sink, Wants};
 use super::total::{Total, WIDE_BYTES};
 use crate::float::{Format, with_default_float_env};
@@ -23,7 +22,7 @@ use crate::walk::OUT;
 /// The place of the squares among the totals of moments.
 pub(crate) const SQUARES: usize = 0;
 
-/// So few terms for each entry go straight into it, as in each step of a time mean.
+/// With up to this many terms for each entry, as in a step of a time mean, there is no quick pass.
 const FEW: usize = 3;
 
 /// The entries between two chances to stop.
@@ -33,7 +32,7 @@ const BETWEEN_STOPS: usize = 1 << 12;
 const THREAD_BYTES: usize = 128 << 20;
 
 /// `0..len` in pieces, which end early if `stop` says so.
-pub(crate) fn until(len: usize, stop: Option<Stop<'_>>) -> impl Iterator<Item = Range<usize>> {
+fn until(len: usize, stop: Option<Stop<'_>>) -> impl Iterator<Item = Range<usize>> {
     pieces(0..len, BETWEEN_STOPS).take_while(move |_| !stop.is_some_and(|stop| stop()))
 }
 
@@ -128,11 +127,9 @@ impl Table {
     }
 
     /// The place of the totals of this name, if it can have any.
-    pub(crate) fn place(&self, name: Name) -> Option<usize> {
-        self.statistic(None)
-            .totals(2, 0)
-            .iter()
-            .position(|&own| own == name)
+    fn place(&self, name: Name) -> Option<usize> {
+        let names = self.statistic(None).totals(2, 0);
+        names.iter().position(|&own| own == name)
     }
 
     /// The totals of this name, or none.
@@ -142,10 +139,8 @@ impl Table {
 
     /// Gives each entry an imaginary part unless it has one, or drops those.
     pub(crate) fn set_complex(&mut self, complex: bool) {
-        let (len, place) = (
-            self.len(),
-            self.place(Name::Imaginary).expect("any sum may be complex"),
-        );
+        let (len, place) = (self.len(), self.place(Name::Imaginary));
+        let place = place.expect("any sum may be complex");
         match complex {
             true => memory::resize(&mut self.sums[place], len, Total::ZERO),
             false => self.sums[place] = Vec::new(),
@@ -153,25 +148,21 @@ impl Table {
         self.is_complex = complex;
     }
 
-    /// Whether there is memory to widen all the totals of so many entries, maybe on threads.
+    /// Whether there is memory to widen all the totals of this many entries, maybe on threads.
     pub(crate) fn can_widen(&self, entries: usize, parallel: bool) -> bool {
         let kept = self.sums.iter().filter(|totals| !totals.is_empty()).count();
         // An allocator has a header for each block.
         let bytes = (entries.min(self.len()) * kept).saturating_mul(WIDE_BYTES + 32);
         let is_shared = parallel && !threads::is_short(entries, WIDE_BYTES / 2);
-        let workers = if is_shared {
-            threads::available() - 1
-        } else {
-            0
-        };
-        memory::has_room(bytes.saturating_add(workers.saturating_mul(THREAD_BYTES)))
+        let threads = if is_shared { threads::available() } else { 1 };
+        memory::has_room(bytes.saturating_add((threads - 1).saturating_mul(THREAD_BYTES)))
     }
 
-    /// Lets `change` add to so many entries, which may make them `complex`. If a binding runs out of
-    /// memory, they stay as they were.
+    /// Lets `change` add to this many entries, which it may make `complex`. If a binding runs out of
+    /// memory, the table stays as it was.
     ///
     /// Any total may need to widen, and an addition can't be taken back. So unless there is room
-    /// for all to do so, `change` is first asked for a [rehearsal](Total::change).
+    /// for all to do so, `change` is first called with `true`, for a [rehearsal](Total::change).
     pub(crate) fn transact(
         &mut self,
         (entries, complex, parallel): (usize, bool, bool),
@@ -199,10 +190,7 @@ impl Table {
     /// total becomes NaN, since some would have the new terms and some not.
     pub(crate) fn or_spoil(&mut self, change: impl FnOnce(&mut Self)) {
         if memory::attempt(|| change(self)).is_err() {
-            self.sums
-                .iter_mut()
-                .flatten()
-                .for_each(|total| total.add(f64::NAN));
+            (self.sums.iter_mut().flatten()).for_each(|total| total.add(f64::NAN));
             self.counts.fill(u64::MAX);
             memory::give_up::<Total>(1);
         }
@@ -238,26 +226,24 @@ impl Table {
         let shape = Vec::from_iter(request.output_shape());
         self.check_shape("the axes that are not reduced have", &shape)?;
         let complex = matches!(request.parts(), (2, _) | (_, 2));
-        self.transact(
-            (self.len(), complex, request.parallel),
-            &|table, is_rehearsal| {
-                let entries = Entries {
-                    kept: table.sums.each_ref().map(|totals| !totals.is_empty()),
-                    sums: table.sums.each_mut().map(|totals| Disjoint::new(totals)),
-                    counts: Disjoint::new(&mut table.counts),
-                    is_moments: table.is_moments,
-                    is_rehearsal,
-                };
-                // A rehearsal needs all of an entry's terms at once.
-                if job.terms.len() <= FEW && job.outputs.axis(0).len > 1 && !is_rehearsal {
-                    job.for_tiles(0..job.outputs.len(), &|outputs, _| {
-                        entries.add_singly(&job, outputs)
-                    });
-                } else {
-                    job.run(0..job.outputs.len(), &entries);
-                }
-            },
-        );
+        let size = (self.len(), complex, request.parallel);
+        self.transact(size, &|table, is_rehearsal| {
+            let entries = Entries {
+                kept: table.sums.each_ref().map(|totals| !totals.is_empty()),
+                sums: table.sums.each_mut().map(|totals| Disjoint::new(totals)),
+                counts: Disjoint::new(&mut table.counts),
+                is_moments: table.is_moments,
+                is_rehearsal,
+            };
+            // A rehearsal needs all of an entry's terms at once.
+            if job.terms.len() <= FEW && job.outputs.axis(0).len > 1 && !is_rehearsal {
+                job.for_tiles(0..job.outputs.len(), &|outputs, _| {
+                    entries.add_singly(&job, outputs)
+                });
+            } else {
+                job.run(0..job.outputs.len(), &entries);
+            }
+        });
         Ok(())
     }
 
@@ -268,22 +254,20 @@ impl Table {
     /// If the shapes differ. Nothing is then added.
     pub fn merge(&mut self, other: &Self) -> Result<(), String> {
         self.check_shape("the others have", &other.shape)?;
-        self.transact(
-            (self.len(), other.is_complex, false),
-            &|table, is_rehearsal| {
-                for (ours, theirs) in zip(&mut table.sums, &other.sums) {
-                    for (ours, theirs) in zip(ours, theirs) {
-                        ours.change(is_rehearsal, |ours| ours.merge(theirs, false));
-                    }
+        let size = (self.len(), other.is_complex, false);
+        self.transact(size, &|table, is_rehearsal| {
+            for (ours, theirs) in zip(&mut table.sums, &other.sums) {
+                for (ours, theirs) in zip(ours, theirs) {
+                    ours.change(is_rehearsal, |ours| ours.merge(theirs, false));
                 }
-                if !is_rehearsal {
-                    let counts = zip(&mut table.counts, &other.counts);
-                    for ((ours, &theirs), squares) in counts.zip(&mut table.sums[SQUARES]) {
-                        add_count(ours, theirs, squares);
-                    }
+            }
+            if !is_rehearsal {
+                let counts = zip(&mut table.counts, &other.counts);
+                for ((ours, &theirs), squares) in counts.zip(&mut table.sums[SQUARES]) {
+                    add_count(ours, theirs, squares);
                 }
-            },
-        );
+            }
+        });
         Ok(())
     }
 
@@ -303,7 +287,7 @@ impl Table {
         self.entry_in(self.sums.each_ref().map(Vec::as_slice), index)
     }
 
-    /// The totals of an entry in these arrays, of which any may be empty, and its count.
+    /// An entry's count, with its totals taken from `arrays`. An empty array gives 0.
     #[inline(always)]
     fn entry_in<'a>(&self, arrays: [&'a [Total]; MAX_TOTALS], index: usize) -> Totals<&'a Total> {
         static ZERO: Total = Total::ZERO;
@@ -346,10 +330,8 @@ impl Table {
             return Err("ddof must be finite".into());
         }
         let parts = (1 + usize::from(complex), weights.is_some().into());
-        let (output, names) = (
-            Output::of_bytes(out, statistic, format, parts),
-            statistic.totals(2, parts.1),
-        );
+        let output = Output::of_bytes(out, statistic, format, parts);
+        let names = statistic.totals(2, parts.1);
         let arrays = core::array::from_fn(|place| match (names.get(place), weights) {
             (Some(Name::Weights), Some(weights)) => weights.totals(Name::Real),
             (name, _) => name.map_or(&[][..], |&name| self.totals(name)),
@@ -399,17 +381,13 @@ impl Entries<'_> {
             // SAFETY: the engine gives each output to one thread.
             let total = |of: usize, i| unsafe { &mut self.sums[of].get(entry(i))[0] };
             for j in 0..block.len / rows.len() {
-                for term in &job.recipe {
-                    let (column, sign) = (
-                        |at: usize| block.streams[at].dense_column(j),
-                        if term.negated { -1.0 } else { 1.0 },
-                    );
-                    let x = column(term.factors.0).iter().enumerate();
-                    match term.factors.1.map(column) {
-                        None => x.for_each(|(i, &x)| total(term.total, i).add(x)),
-                        Some(y) => {
-                            x.for_each(|(i, &x)| total(term.total, i).add_product(sign * x, y[i]))
-                        }
+                for summand in &job.recipe {
+                    let ((x, y), of) = (summand.pick(&block.streams), summand.total);
+                    let sign = if summand.negated { -1.0 } else { 1.0 };
+                    let x = x.dense_column(j).iter().enumerate();
+                    match y.map(|y| y.dense_column(j)) {
+                        None => x.for_each(|(i, &x)| total(of, i).add(x)),
+                        Some(y) => x.for_each(|(i, &x)| total(of, i).add_product(sign * x, y[i])),
                     }
                 }
                 for i in (0..rows.len()).take_while(|_| self.is_moments) {
@@ -438,11 +416,8 @@ impl Entries<'_> {
             );
             if i == SQUARES && self.is_moments && !self.is_rehearsal {
                 // SAFETY: as above.
-                add_count(
-                    unsafe { &mut self.counts.get(index..index + 1)[0] },
-                    totals.count,
-                    total,
-                );
+                let count = unsafe { &mut self.counts.get(index..index + 1)[0] };
+                add_count(count, totals.count, total);
             }
         }
     }

@@ -6,8 +6,7 @@ use super::{Table, until};
 use crate::accumulator::checkpoint::{self, HEADER};
 use crate::accumulator::form::{MOMENTS, SUMS};
 use crate::error::Error;
-use crate::exact::request::Stop;
-use crate::exact::request::statistic::Name;
+use crate::exact::request::{Name, Stop};
 use crate::exact::total::big::Big;
 use crate::exact::total::{DIGITS, Total};
 use crate::float::Type;
@@ -93,11 +92,7 @@ impl<'a> Cursor<'a> {
 }
 
 fn require(holds: bool, reason: &'static str) -> Result<(), Error> {
-    if holds {
-        Ok(())
-    } else {
-        Err(Error::InvalidState { reason })
-    }
+    holds.then_some(()).ok_or(Error::InvalidState { reason })
 }
 
 /// Refuses moments that no terms can have, which would give a variance that means nothing.
@@ -171,10 +166,8 @@ impl Table {
             if let Some(count) = self.counts.get(index) {
                 put(&count.to_le_bytes());
             }
-            arrays
-                .iter()
-                .filter_map(|totals| totals.get(index))
-                .for_each(|total| total.store(&mut put));
+            let totals = arrays.iter().filter_map(|totals| totals.get(index));
+            totals.for_each(|total| total.store(&mut put));
         }
     }
 
@@ -191,13 +184,8 @@ impl Table {
     ) -> Result<Self, Error> {
         let is_complex = bytes.get(HEADER - 2) == Some(&(Type::C64 as u8));
         let element = if is_complex { Type::C64 } else { Type::F64 };
-        checkpoint::check_header(
-            bytes,
-            if is_moments { MOMENTS } else { SUMS },
-            element,
-            0,
-            HEADER + 8,
-        )?;
+        let kind = if is_moments { MOMENTS } else { SUMS };
+        checkpoint::check_header(bytes, kind, element, 0, HEADER + 8)?;
         let (mut cursor, mut shape) = (Cursor::new(bytes, HEADER), Vec::new());
         let too_large = || Error::InvalidState {
             reason: "the shape is too large",
@@ -212,11 +200,8 @@ impl Table {
             for index in until(len, stop).flatten() {
                 let count = if is_moments { cursor.number()? } else { 0 };
                 let mut sums = [Total::ZERO; 3];
-                for (total, _) in sums
-                    .iter_mut()
-                    .zip([true, is_complex, is_moments])
-                    .filter(|&(_, kept)| kept)
-                {
+                let kept = [true, is_complex, is_moments];
+                for (total, _) in sums.iter_mut().zip(kept).filter(|&(_, kept)| kept) {
                     *total = cursor.total()?;
                 }
                 take(index, count, sums)?;
@@ -230,12 +215,9 @@ impl Table {
             }
         };
         // Nothing large is allocated until all the bytes are known to be good.
-        read(&mut |_, count, sums| {
-            if is_moments {
-                check_moments(count, &sums)
-            } else {
-                Ok(())
-            }
+        read(&mut |_, count, sums| match is_moments {
+            true => check_moments(count, &sums),
+            false => Ok(()),
         })?;
         let mut table = Self::zeros(&shape, is_moments, stop).map_err(|_| Error::OutOfMemory)?;
         table.set_complex(is_complex);

@@ -19,20 +19,16 @@ pub(crate) struct Big {
 impl From<&Total> for Big {
     fn from(total: &Total) -> Self {
         let (first, digits) = total.digits();
-        Self::from_signed(
-            digits.iter().map(|&digit| digit.into()),
-            64 * first as i32 + 2 * f64::LEAST,
-        )
+        let exponent = 64 * first as i32 + 2 * f64::LEAST;
+        Self::from_signed(digits.iter().map(|&digit| digit.into()), exponent)
     }
 }
 
 impl Big {
     /// `count`·2^`exponent`.
     pub(crate) fn scaled(count: i128, exponent: i32) -> Self {
-        Self::from_signed(
-            [i128::from(count as u64), count >> 64].into_iter(),
-            exponent,
-        )
+        let digits = [i128::from(count as u64), count >> 64];
+        Self::from_signed(digits.into_iter(), exponent)
     }
 
     /// From signed digits, each below 2^66 in magnitude.
@@ -51,19 +47,18 @@ impl Big {
                 (*digit, borrow) = (!*digit).overflowing_add(borrow.into());
             }
         }
+        Self::trimmed(negative, digits, exponent)
+    }
+
+    fn trimmed(negative: bool, mut digits: SmallVec<[u64; 12]>, exponent: i32) -> Self {
+        while digits.last() == Some(&0) {
+            digits.pop();
+        }
         Self {
             negative,
             digits,
             exponent,
         }
-        .trimmed()
-    }
-
-    fn trimmed(mut self) -> Self {
-        while self.digits.last() == Some(&0) {
-            self.digits.pop();
-        }
-        self
     }
 
     pub(crate) fn sign(&self) -> i8 {
@@ -80,16 +75,9 @@ impl Big {
             }
             digits[i + other.digits.len()] = carry as u64;
         }
-        let (negative, exponent) = (
-            self.negative != other.negative,
-            self.exponent + other.exponent,
-        );
-        Self {
-            negative,
-            digits,
-            exponent,
-        }
-        .trimmed()
+        let negative = self.negative != other.negative;
+        let exponent = self.exponent + other.exponent;
+        Self::trimmed(negative, digits, exponent)
     }
 
     /// The exponent just above the top digit.
@@ -149,10 +137,7 @@ impl Big {
             candidate
         };
         let side = self.minus(&power.times(&divisor)).sign();
-        format.round_scaled(
-            negative,
-            (2 * nearest + i128::from(side)) as u128,
-            exponent + 5,
-        )
+        let magnitude = (2 * nearest + i128::from(side)) as u128;
+        format.round_scaled(negative, magnitude, exponent + 5)
     }
 }

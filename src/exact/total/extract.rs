@@ -188,7 +188,7 @@ impl Adder<'_> {
         }
     }
 
-    /// Adds `terms` times 2^`shift`, and spoils them. They are NaN or at most 2^`limit`. Meanwhile
+    /// Adds `terms` times 2^`shift`, overwriting them. They are NaN or at most 2^`limit`. Meanwhile
     /// it fetches the block after `source`.
     fn add_terms<R: Float>(
         &mut self,
@@ -218,7 +218,7 @@ impl Adder<'_> {
                 }
             }
         }
-        // A NaN makes nonsense of the units, but it outlasts every pass and is found here.
+        // A NaN spoils the totals of the slices, but is left by every pass, and is found here.
         if shift != 0 || terms.len() <= MAX_CHUNK {
             singly::add_shifted::<R>(self.words, terms, shift);
         } else if self.is_long {

@@ -280,11 +280,8 @@ impl Total {
     pub(crate) fn round(&self, format: Format) -> f64 {
         let (first, digits) = self.digits();
         digits::leading(digits).map_or(self.special(), |(negative, magnitude, exponent)| {
-            format.round_scaled(
-                negative,
-                magnitude,
-                exponent + 64 * first as i32 + 2 * f64::LEAST,
-            )
+            let exponent = exponent + 64 * first as i32 + 2 * f64::LEAST;
+            format.round_scaled(negative, magnitude, exponent)
         })
     }
 

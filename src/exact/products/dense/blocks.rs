@@ -10,6 +10,7 @@
 //! ```
 
 use alloc::vec::Vec;
+use core::ops::Range;
 
 use super::dots::{self, Block};
 use crate::exact::products::real::{RealProduct, first_balls, strip_words};
@@ -33,30 +34,22 @@ const PADDING: usize = 8;
 
 /// Whether an m×k matrix times a k×n one is a product for this method.
 pub(crate) fn suits([m, k, n]: [usize; 3]) -> bool {
-    // The bounds are proved for so many terms.
+    // The bounds are proved for fewer than 2^40 terms.
     m.min(n) >= 4 && (1..1 << 40).contains(&(k as u64))
 }
 
-/// The sink may be quickest to fill `by_columns`.
+/// `by_columns` says that the sink is quickest to fill down its columns.
 pub(crate) fn multiply(product: &RealProduct<'_>, by_columns: bool) {
     // The lanes, and the strips, go down the columns.
     let ([m, _, n], transposed) = (product.shape, product.t());
-    let is_kept = if m.min(n) < GRAIN[0] {
-        m >= n
-    } else {
-        by_columns
-    };
+    let is_thin = m.min(n) < GRAIN[0];
+    let is_kept = if is_thin { m >= n } else { by_columns };
     let product = if is_kept { product } else { &transposed };
     let [m, k, n] = product.shape;
     let threads = product.threads(m.saturating_mul(n).saturating_mul(4 * k));
     let mut counts = [m.div_ceil(BLOCK[0]), n.div_ceil(BLOCK[1])];
-    let sides = |counts: [usize; 2]| {
-        [0, 1].map(|axis| {
-            [m, n][axis]
-                .div_ceil(counts[axis])
-                .next_multiple_of(GRAIN[axis])
-        })
-    };
+    let side = |axis: usize, count| [m, n][axis].div_ceil(count).next_multiple_of(GRAIN[axis]);
+    let sides = |[down, across]: [usize; 2]| [side(0, down), side(1, across)];
     while threads > 1 && counts[0] * counts[1] < 2 * threads {
         match sides(counts) {
             [rows, cols] if rows > GRAIN[0].max(cols) => counts[0] *= 2,
@@ -69,54 +62,35 @@ pub(crate) fn multiply(product: &RealProduct<'_>, by_columns: bool) {
     let (isa, depth, strip) = (Isa::current(), k.min(DEPTH), strip_words(height));
     let planes =
         [product.pairs, product.transposes].map(|pairs| [pairs[0].a, pairs[pairs.len() - 1].a]);
-    let [rows, cols] = planes
-        .each_ref()
-        .map(|planes| &planes[..product.pairs.len()]);
-    let packed = [height.min(PACKED_LINES) * depth, width * depth];
-    let facts = [height, width].map(Lines::fact_words);
-    // Two levels of the whole block, or four of at least one panel of it.
-    let (sums, size) = (
-        (height + PADDING) * (2 * width).max(4 * COLS),
-        height * width,
-    );
-    let lens = [
-        packed[0],
-        packed[1],
-        facts[0],
-        facts[1],
-        sums,
-        size.div_ceil(8),
-        strip,
-        strip,
-        strip,
-    ];
-    product.share(
-        down * across,
-        (4 * size).saturating_mul(k + 16),
-        &|blocks| {
-            with_scratch(
-                lens,
-                |[a, b, of_a, of_b, sums, flags, highs, lows, radii]| {
-                    let lines = [
-                        Lines::new(rows, 2 * isa.lanes::<f64>(), a, of_a),
-                        Lines::new(cols, COLS, b, of_b),
-                    ];
-                    let (balls, flags) = ([highs, lows, radii], as_flags(flags, size));
-                    let mut worker = Worker {
-                        product,
-                        isa,
-                        lines,
-                        sums,
-                        balls,
-                    };
-                    for block in blocks {
-                        let (i, j) = (block / across * height, block % across * width);
-                        worker.run(&[i..m.min(i + height), j..n.min(j + width)], flags);
-                    }
-                },
-            );
-        },
-    );
+    let [rows, cols] = [0, 1].map(|side| &planes[side][..product.pairs.len()]);
+    let [a, b] = [height.min(PACKED_LINES) * depth, width * depth];
+    let [of_a, of_b] = [height, width].map(Lines::fact_words);
+    // Room for the sums of the whole block at two levels. With four, it is taken in parts.
+    let sums = (height + PADDING) * (2 * width).max(4 * COLS);
+    let size = height * width;
+    let flags = size.div_ceil(8);
+    let lens = [a, b, of_a, of_b, sums, flags, strip, strip, strip];
+    let bytes = (4 * size).saturating_mul(k + 16);
+    product.share(down * across, bytes, &|blocks| {
+        with_scratch(lens, |[a, b, of_a, of_b, sums, flags, balls @ ..]| {
+            let lines = [
+                Lines::new(rows, 2 * isa.lanes::<f64>(), a, of_a),
+                Lines::new(cols, COLS, b, of_b),
+            ];
+            let flags = as_flags(flags, size);
+            let mut worker = Worker {
+                product,
+                isa,
+                lines,
+                sums,
+                balls,
+            };
+            for block in blocks {
+                let (i, j) = (block / across * height, block % across * width);
+                worker.run(&[i..m.min(i + height), j..n.min(j + width)], flags);
+            }
+        });
+    });
 }
 
 /// What one thread keeps from block to block.
@@ -144,16 +118,11 @@ impl Worker<'_> {
         if !memory::has_room(bytes) {
             return false;
         }
-        let [a, b] = self
-            .lines
-            .each_ref()
-            .map(|lines| lines.column_exponents(&|| self.product.is_stopped()));
-        let shifts = a.iter().zip(&b).map(|(&a, &b)| {
-            if a == 0 || b == 0 {
-                0
-            } else {
-                ((b as i32 - a as i32) / 2).clamp(-300, 300)
-            }
+        let is_stopped = || self.product.is_stopped();
+        let [a, b] = [0, 1].map(|side| self.lines[side].column_exponents(&is_stopped));
+        let shifts = a.iter().zip(&b).map(|pair| match pair {
+            (0, _) | (_, 0) => 0,
+            (&a, &b) => ((b as i32 - a as i32) / 2).clamp(-300, 300),
         });
         if shifts.clone().max().unwrap_or(0) - shifts.clone().min().unwrap_or(0) < 4 {
             return false;
@@ -189,7 +158,8 @@ impl Worker<'_> {
             Pass::Quick(0) => first_pass(self, block, pending),
             Pass::Quick(1) if self.balance(block) => first_pass(self, block, pending),
             Pass::Quick(2) if is_plain => self.pass::<2>(block, pending),
-            // A ball of its own costs an output half as much as four levels, and an exact total thrice.
+            // Redoing one output as a dot product costs half its share of a pass with four levels,
+            // or three times that share if it needs an exact total. So give up if many do.
             Pass::Quick(3) => dots::finish(product, (block, pending), 1, &|left, exact| {
                 left > size / 4 && exact > size / 256 && 2 * exact > size - left
             }),
@@ -199,17 +169,16 @@ impl Worker<'_> {
         });
     }
 
-    /// Offers the balls that so many levels give.
+    /// Sums the block with `LEVELS` levels (see `tile`), and offers the sink the balls.
     fn pass<const LEVELS: usize>(&mut self, [rows, cols]: &Block, pending: &mut Pending<'_>) {
         let (product, len, k) = (self.product, rows.len(), self.product.shape[1]);
         let stride = len.next_multiple_of(2 * self.isa.lanes::<f64>()) + PADDING;
         let ratio = level_ratio(k * product.pairs.len());
         let additions = k.min(DEPTH) + k.div_ceil(DEPTH) * product.pairs.len() + 2;
         pending.count = 0;
-        for across in pieces(
-            0..cols.len(),
-            self.sums.len() / (LEVELS * stride * COLS) * COLS,
-        ) {
+        let width = self.sums.len() / (LEVELS * stride * COLS) * COLS;
+        let from = |start: usize, part: &Range<usize>| start + part.start..start + part.end;
+        for across in pieces(0..cols.len(), width) {
             let sums = &mut self.sums[..LEVELS * stride * across.len().next_multiple_of(COLS)];
             sums.fill(0.0);
             let [a, b] = &mut self.lines;
@@ -220,17 +189,9 @@ impl Worker<'_> {
                     pending.count = 0;
                     return;
                 }
-                let b_words = b.pack(
-                    pair,
-                    cols.start + across.start..cols.start + across.end,
-                    inner.clone(),
-                );
+                let b_words = b.pack(pair, from(cols.start, &across), inner.clone());
                 for down in pieces(0..len, PACKED_LINES) {
-                    let a_words = a.pack(
-                        pair,
-                        rows.start + down.start..rows.start + down.end,
-                        inner.clone(),
-                    );
+                    let a_words = a.pack(pair, from(rows.start, &down), inner.clone());
                     self.isa.run(Tiles::<LEVELS> {
                         a: &a.packed[..a_words],
                         b: &b.packed[..b_words],

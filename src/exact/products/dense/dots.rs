@@ -1,12 +1,13 @@
 //! The outputs of a dense product that its quick pass left, each as a dot product of its own.
 
 use alloc::vec::Vec;
+use core::iter::zip;
 use core::ops::Range;
 
 use crate::exact::ball::Ball;
 use crate::exact::products::real::RealProduct;
 use crate::exact::quick::certificate;
-use crate::exact::request::statistic::Totals;
+use crate::exact::request::Totals;
 use crate::exact::sink::{Pass, Pending, climb, offer};
 use crate::exact::total::Total;
 use crate::threads::pieces;
@@ -21,8 +22,8 @@ const DEPTH: usize = 512;
 /// The rows and the columns of a block of the output. Its flags go column by column.
 pub(super) type Block = [Range<usize>; 2];
 
-/// Finishes what is `pending` of a block, after so many quick passes (one or none), until `gives_up`
-/// says so. That is told, before each square, how many outputs are left and how many needed totals.
+/// Finishes what is `pending` of a block, a square at a time. Each output gets `quick_passes` (one
+/// or none) before its exact total. It ends early if `gives_up(outputs left, exact totals so far)`.
 pub(super) fn finish(
     product: &RealProduct<'_>,
     ([rows, cols], pending): (&Block, &mut Pending<'_>),
@@ -52,11 +53,9 @@ pub(super) fn finish(
                     read(product, &outputs, &mut copies, |at, x, y| {
                         balls[at] = balls[at].plus(certificate::enclose(x, Some(y)));
                     });
-                    left.count = offer(left.flags, |i| {
-                        product
-                            .sink
-                            .quick(product.index(outputs[i]), &Totals::of(balls[i]))
-                    });
+                    let index = |i: usize| product.index(outputs[i]);
+                    let quick = |i: usize| product.sink.quick(index(i), &Totals::of(balls[i]));
+                    left.count = offer(left.flags, quick);
                 }
                 Pass::Exact => {
                     let mut flags = left.flags.iter();
@@ -66,10 +65,7 @@ pub(super) fn finish(
                         totals[at].add_all(x, Some(y))
                     });
                     exact += outputs.len();
-                    outputs
-                        .iter()
-                        .zip(totals)
-                        .for_each(|(&at, total)| product.finish(at, total));
+                    zip(&outputs, totals).for_each(|(&at, total)| product.finish(at, total));
                 }
             });
         }
@@ -94,10 +90,8 @@ fn read(
                 let slots = [i % SIDE, SIDE + j % SIDE];
                 for (slot, (plane, line)) in slots.into_iter().zip([(pair.a.t(), i), (pair.b, j)]) {
                     if !core::mem::replace(&mut is_copied[slot], true) {
-                        plane.load(
-                            [terms.start, line],
-                            &mut copies[slot * stride..][..terms.len()],
-                        );
+                        let copy = &mut copies[slot * stride..][..terms.len()];
+                        plane.load([terms.start, line], copy);
                     }
                 }
                 let [x, y] = slots.map(|slot| &copies[slot * stride..][..terms.len()]);

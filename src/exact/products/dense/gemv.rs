@@ -33,8 +33,9 @@ fn by_strips<R: Float>(product: &RealProduct<'_>, a: Matrix<'_, R>) {
     let threads = product.threads((m * n).saturating_mul(8 * k));
     let height = m.div_ceil(m.div_ceil(HEIGHT[1]).next_multiple_of(threads));
     let height = height.max(HEIGHT[0]).next_multiple_of(LANES).min(m);
-    // A ball that starts with a radius can never be exact, so the kernel saves the time of measuring
-    // it. Products of `f32` would be measured to the end, and seldom need it: they try that first.
+    // The kernel measures what it loses only while a ball is still exact, which is slow. With `f32`
+    // data it would stay exact to the end, though only ties need that. So the first pass starts
+    // each ball with a tiny radius, and a second one starts from 0 if many outputs are left.
     let is_rough = R::BITS == 32 && product.sink.wants() != Wants::Tight;
     let first_radii: &[f64] = if is_rough { &[UNDERFLOW, 0.0] } else { &[0.0] };
     let (words, b) = (strip_words(height), product.pairs[0].b);
@@ -45,35 +46,24 @@ fn by_strips<R: Float>(product: &RealProduct<'_>, a: Matrix<'_, R>) {
             let (a, len) = (a.block(rows.clone(), 0..k), rows.len());
             climb(&mut flags[..len], first_radii.len(), |pass, pending| {
                 let Pass::Quick(rung) = pass else {
-                    return dots::finish(
-                        product,
-                        (&[rows.clone(), j..j + 1], pending),
-                        0,
-                        &|_, _| false,
-                    );
+                    let block = [rows.clone(), j..j + 1];
+                    return dots::finish(product, (&block, pending), 0, &|_, _| false);
                 };
-                for (words, start) in
+                let starts =
                     first_balls(&mut balls, len)
                         .into_iter()
-                        .zip([0.0, 0.0, first_radii[rung]])
-                {
-                    words.fill(start);
-                }
+                        .zip([0.0, 0.0, first_radii[rung]]);
+                starts.for_each(|(words, start)| words.fill(start));
                 for cols in pieces(0..k, DEPTH) {
                     if cols.start % (32 * DEPTH) == 0 && product.is_stopped() {
                         pending.count = 0;
                         return;
                     }
-                    let (a, x) = (
-                        a.block(0..len, cols.clone()),
-                        &mut [0.0; DEPTH][..cols.len()],
-                    );
+                    let a = a.block(0..len, cols.clone());
+                    let x = &mut [0.0; DEPTH][..cols.len()];
                     b.load([cols.start, j], x);
-                    dispatch(Panel {
-                        a,
-                        x,
-                        balls: first_balls(&mut balls, len),
-                    });
+                    let balls = first_balls(&mut balls, len);
+                    dispatch(Panel { a, x, balls });
                 }
                 let has_huge =
                     |l| scan::has_huge(a.dense_column(l)) || scan::has_huge(&[b.get(l, j)]);
@@ -83,13 +73,9 @@ fn by_strips<R: Float>(product: &RealProduct<'_>, a: Matrix<'_, R>) {
             });
         }
     };
-    product.share(
-        m.div_ceil(height) * n,
-        height.saturating_mul(8 * k + 64),
-        &|strips| {
-            with_scratch([height.div_ceil(8), words, words, words], |scratch| {
-                work(strips, scratch)
-            });
-        },
-    );
+    let lens = [height.div_ceil(8), words, words, words];
+    let bytes = height.saturating_mul(8 * k + 64);
+    product.share(m.div_ceil(height) * n, bytes, &|strips| {
+        with_scratch(lens, |scratch| work(strips, scratch));
+    });
 }

@@ -24,14 +24,12 @@ pub(crate) fn multiply(product: &RealProduct<'_>, pattern: &Pattern<'_>) {
     let [m, k, n] = product.shape;
     let bytes = (pattern.entries(0..k).len().saturating_add(m)).saturating_mul(64);
     product.share(n, bytes, &|columns| {
-        let (mut worker, mut flags) = (
-            Worker {
-                product,
-                pattern,
-                balls: Vec::new(),
-            },
-            Vec::new(),
-        );
+        let mut worker = Worker {
+            product,
+            pattern,
+            balls: Vec::new(),
+        };
+        let mut flags = Vec::new();
         for j in columns {
             memory::resize(&mut flags, m, true);
             climb(&mut flags, 1, |pass, pending| match pass {
@@ -57,11 +55,8 @@ impl<'a> Worker<'a> {
         let width =
             (BETWEEN_STOPS / (self.pattern.entries(0..k).len() / k.max(1) + 1)).clamp(1, PIECE);
         let of_pair = move |&pair| pieces(0..k, width).map(move |cols| (pair, cols));
-        product
-            .pairs
-            .iter()
-            .flat_map(of_pair)
-            .take_while(|_| !product.is_stopped())
+        let pieces = product.pairs.iter().flat_map(of_pair);
+        pieces.take_while(|_| !product.is_stopped())
     }
 
     /// Offers each row's ball, and counts those that are left. `None` on a stop.
@@ -91,10 +86,7 @@ impl<'a> Worker<'a> {
                 may_go_on(rows.start)?;
                 for (word, words) in strip.iter_mut().enumerate() {
                     let balls = &self.balls[rows.clone()];
-                    words
-                        .iter_mut()
-                        .zip(balls)
-                        .for_each(|(slot, ball)| *slot = ball[word]);
+                    (words.iter_mut().zip(balls)).for_each(|(slot, ball)| *slot = ball[word]);
                 }
                 Some(left + product.offer([rows.start, j], (&strip, false), &mut flags[rows]))
             })

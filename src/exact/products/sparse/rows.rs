@@ -38,9 +38,7 @@ fn until_stopped<'a>(
 pub(crate) fn multiply(product: &RealProduct<'_>, pattern: &Pattern<'_>) {
     let [m, _, n] = product.shape;
     let entries = pattern.entries(0..m).len();
-    let height = (CLAIM / (entries / m + 1))
-        .next_multiple_of(LANES)
-        .max(LANES);
+    let height = (CLAIM / (entries / m + 1)).max(1).next_multiple_of(LANES);
     let work = |worker: &mut Worker<'_>, claim: usize| {
         let (mut start, end) = (claim * height, m.min((claim + 1) * height));
         while start < end {
@@ -53,41 +51,32 @@ pub(crate) fn multiply(product: &RealProduct<'_>, pattern: &Pattern<'_>) {
         }
     };
     // A strip's arrays also have room for the start of each row, and the end of the last.
-    let (each_entry, each_row) = (
-        entries.min(ENTRIES) + RunningSums::SPARE,
-        strip_words(m.min(ROWS)),
-    );
+    let each_entry = entries.min(ENTRIES) + RunningSums::SPARE;
+    let each_row = strip_words(m.min(ROWS));
     let lens = core::array::from_fn(|array| if array < 4 { each_entry } else { each_row });
-    product.share(
-        m.div_ceil(height),
-        (64 * CLAIM.min(entries + m)).saturating_mul(n),
-        &|claims| {
-            with_scratch(
-                lens,
-                |[a, x, upper, lower, uppers, lowers, highs, lows, radii]| {
-                    let sums = RunningSums::new([upper, lower], [uppers, lowers]);
-                    let mut worker = Worker {
-                        product,
-                        pattern,
-                        factors: [a, x],
-                        sums,
-                        balls: [highs, lows, radii],
-                    };
-                    claims.for_each(|claim| work(&mut worker, claim));
-                },
-            );
-        },
-    );
+    let bytes = (64 * CLAIM.min(entries + m)).saturating_mul(n);
+    product.share(m.div_ceil(height), bytes, &|claims| {
+        with_scratch::<_, _, 9>(lens, |[a, x, upper, lower, uppers, lowers, balls @ ..]| {
+            let sums = RunningSums::new([upper, lower], [uppers, lowers]);
+            let mut worker = Worker {
+                product,
+                pattern,
+                factors: [a, x],
+                sums,
+                balls,
+            };
+            claims.for_each(|claim| work(&mut worker, claim));
+        });
+    });
 }
 
-/// How many of these rows make the next strip: as many vectors as can be gathered at once, or one.
+/// How many of these rows make the next strip: the most whole vectors of rows that have no more
+/// than `ENTRIES` entries together, and at least one vector.
 fn strip_len(pattern: &Pattern<'_>, rows: Range<usize>) -> usize {
     let (mut len, mut step) = (LANES, ROWS / 2);
     while step >= LANES {
-        let fits = pattern
-            .entries(rows.start..rows.end.min(rows.start + len + step))
-            .len()
-            <= ENTRIES;
+        let end = rows.end.min(rows.start + len + step);
+        let fits = pattern.entries(rows.start..end).len() <= ENTRIES;
         (len, step) = (len + usize::from(fits) * step, step / 2);
     }
     len.min(rows.len())
@@ -105,21 +94,15 @@ struct Worker<'a> {
 
 impl Worker<'_> {
     fn run(&mut self, rows: Range<usize>, j: usize) {
-        climb(
-            &mut [true; ROWS][..rows.len()],
-            2,
-            |pass, pending| match pass {
-                Pass::Quick(rung) => {
-                    let trusts_specials = self.enclose(rows.clone(), j, rung == 1);
-                    pending.count = self.product.offer(
-                        [rows.start, j],
-                        (&self.balls, trusts_specials),
-                        pending.flags,
-                    );
-                }
-                Pass::Exact => pending.iter().for_each(|i| self.finish(rows.start + i, j)),
-            },
-        );
+        let flags = &mut [true; ROWS][..rows.len()];
+        climb(flags, 2, |pass, pending| match pass {
+            Pass::Quick(rung) => {
+                let trusts_specials = self.enclose(rows.clone(), j, rung == 1);
+                let balls = (&self.balls, trusts_specials);
+                pending.count = self.product.offer([rows.start, j], balls, pending.flags);
+            }
+            Pass::Exact => pending.iter().for_each(|i| self.finish(rows.start + i, j)),
+        });
     }
 
     /// Finds the balls of these rows, by slices unless they are to be measured. Says whether
@@ -136,21 +119,15 @@ impl Worker<'_> {
         for pair in product.pairs {
             for entries in until_stopped(product, entries.clone()) {
                 // The slicing kernel gathers for itself from a vector of `f64`.
-                let source = pair
-                    .b
-                    .in_place()
-                    .filter(|_| !is_measured)
-                    .map(|b| b.dense_column(j));
+                let source = pair.b.in_place().filter(|_| !is_measured);
+                let source = source.map(|b| b.dense_column(j));
                 let (a, x) = factors(pair, entries.clone(), &mut self.factors);
                 if source.is_none() {
                     gather(pattern, pair, entries.clone(), j, x);
                 }
                 has_huge |= is_measured && (scan::has_huge(a) || scan::has_huge(x));
-                let (rows, first, balls) = (
-                    rows.clone(),
-                    entries.start,
-                    first_balls(&mut self.balls, len),
-                );
+                let (rows, first) = (rows.clone(), entries.start);
+                let balls = first_balls(&mut self.balls, len);
                 let segments = Segments {
                     a,
                     x,

@@ -2,19 +2,20 @@
 
 use alloc::vec;
 use alloc::vec::Vec;
+use core::iter::zip;
 use core::ops::Range;
 
 use super::{DEPTH, Job};
 use crate::exact::quick::columns::Balls;
 use crate::exact::quick::panel::Accumulation;
-use crate::exact::request::statistic::{MAX_STREAMS, MAX_SUMMANDS, Summand, Totals};
+use crate::exact::request::{MAX_STREAMS, MAX_SUMMANDS, Summand, Totals};
 use crate::exact::sink::{Run, Sink, Strip, offer};
 use crate::float::Float;
 use crate::view::Matrix;
 use crate::walk::{Block, OUT, Offsets, Reader, step};
 
 /// What the outputs of a tile have gathered.
-pub(crate) struct Columns {
+pub(super) struct Columns {
     /// For each summand of the recipe.
     sums: Vec<Balls>,
     /// Empty if no element is left out.
@@ -23,34 +24,30 @@ pub(crate) struct Columns {
     terms: u64,
 }
 
-/// What `ask` says of each sum of a tile.
+/// Calls `ask` on the balls of each summand of a tile, and gives its answers.
 fn each_sum(tile: &mut Columns, mut ask: impl FnMut(&mut Balls) -> bool) -> [bool; MAX_SUMMANDS] {
     core::array::from_fn(|i| tile.sums.get_mut(i).is_some_and(&mut ask))
 }
 
 impl Job<'_> {
-    pub(crate) fn balls_by_columns(
+    pub(super) fn balls_by_columns(
         &self,
         outputs: Range<usize>,
         method: Accumulation,
         parallel: bool,
     ) -> Columns {
-        let (len, is_masked) = (
-            outputs.len(),
-            self.request.mask.is_some() || self.request.skip_nan,
-        );
-        let method_of = |term: &Summand| match (method, self.is_single && term.factors.1.is_none())
-        {
-            (Accumulation::Plain, false) => Accumulation::Sliced,
-            (Accumulation::Sliced, true) => Accumulation::Measured,
-            _ => method,
+        let len = outputs.len();
+        let is_masked = self.request.mask.is_some() || self.request.skip_nan;
+        let zeros = |summand: &Summand| {
+            let is_single_sum = self.is_single && summand.factors.1.is_none();
+            match (method, is_single_sum) {
+                (Accumulation::Plain, false) => Balls::zeros(len, Accumulation::Sliced),
+                (Accumulation::Sliced, true) => Balls::zeros(len, Accumulation::Measured),
+                _ => Balls::zeros(len, method),
+            }
         };
         let empty = || Columns {
-            sums: self
-                .recipe
-                .iter()
-                .map(|term| Balls::zeros(len, method_of(term)))
-                .collect(),
+            sums: self.recipe.iter().map(zeros).collect(),
             counts: vec![0; if is_masked { len } else { 0 }],
             terms: self.terms.len() as u64,
         };
@@ -61,16 +58,10 @@ impl Job<'_> {
         let add = |tile: &mut Columns, terms: Range<usize>| {
             let sampled = each_sum(tile, |balls| balls.needs_sample());
             if sampled.contains(&true) {
-                feed(
-                    tile,
-                    terms.start..terms.end.min(terms.start + DEPTH),
-                    sampled,
-                    false,
-                );
-                tile.sums
-                    .iter_mut()
-                    .filter(|balls| balls.needs_sample())
-                    .for_each(Balls::guess);
+                let sample = terms.start..terms.end.min(terms.start + DEPTH);
+                feed(tile, sample, sampled, false);
+                let unguessed = tile.sums.iter_mut().filter(|balls| balls.needs_sample());
+                unguessed.for_each(Balls::guess);
             }
             feed(tile, terms.clone(), [true; MAX_SUMMANDS], true);
             let refused = each_sum(tile, Balls::raise_limits);
@@ -82,14 +73,8 @@ impl Job<'_> {
                 .for_each(|balls| balls.end_piece(terms.len()));
         };
         let merge = |ours: &mut Columns, theirs: Columns| {
-            ours.sums
-                .iter_mut()
-                .zip(theirs.sums)
-                .for_each(|(ours, theirs)| ours.merge(theirs));
-            ours.counts
-                .iter_mut()
-                .zip(theirs.counts)
-                .for_each(|(ours, theirs)| *ours += theirs);
+            zip(&mut ours.sums, theirs.sums).for_each(|(ours, theirs)| ours.merge(theirs));
+            zip(&mut ours.counts, theirs.counts).for_each(|(ours, theirs)| *ours += theirs);
         };
         let mut tile = self.fold_terms((len, 0..self.terms.len()), parallel, empty, add, merge);
         tile.sums.iter_mut().for_each(Balls::end);
@@ -105,24 +90,17 @@ impl Job<'_> {
         tile: &Columns,
         pending: &mut [bool],
     ) -> usize {
-        let (stride, mut runs) = (
-            self.outputs.axis(0).strides[OUT],
-            self.outputs.runs(outputs).peekable(),
-        );
+        let stride = self.outputs.axis(0).strides[OUT];
+        let mut runs = self.outputs.runs(outputs).peekable();
         let (mut done, mut left) = (0, 0);
         while let Some((at, mut len)) = runs.next() {
             // Runs that lie apart in the data may follow each other in the output.
-            let run = Run {
-                first: at[OUT] as usize,
-                stride,
-            };
+            let run = Run::new(at[OUT] as usize, stride);
             while let Some((_, more)) = runs.next_if(|(at, _)| at[OUT] as usize == run.index(len)) {
                 len += more;
             }
-            let (counts, pending) = (
-                tile.counts.get(done..).unwrap_or_default(),
-                &mut pending[done..][..len],
-            );
+            let counts = tile.counts.get(done..).unwrap_or_default();
+            let pending = &mut pending[done..][..len];
             let quick = |i: usize| {
                 let count = *counts.get(i).unwrap_or(&tile.terms);
                 let mut totals = Totals {
@@ -163,9 +141,9 @@ impl Job<'_> {
         counts: bool,
     ) {
         self.panels::<R>(outputs, terms, |rows, _, block| {
-            for (i, term) in self.recipe.iter().enumerate().filter(|&(i, _)| takers[i]) {
-                let (a, b) = term.factors;
-                tile.sums[i].add(rows.start, block.streams[a], b.map(|b| block.streams[b]));
+            for (i, summand) in self.recipe.iter().enumerate().filter(|&(i, _)| takers[i]) {
+                let (x, y) = summand.pick(&block.streams);
+                tile.sums[i].add(rows.start, x, y);
             }
             let kept = block.kept.filter(|_| counts).unwrap_or_default();
             for column in kept.chunks_exact(rows.len()) {

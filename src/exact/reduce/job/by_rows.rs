@@ -1,5 +1,6 @@
 //! The passes that take one output's terms at a time: the quick one by rows, and the exact one.
 
+use core::iter::zip;
 use core::ops::Range;
 
 use smallvec::{SmallVec, smallvec};
@@ -7,7 +8,7 @@ use smallvec::{SmallVec, smallvec};
 use super::{Job, TILE};
 use crate::exact::ball::Ball;
 use crate::exact::quick::certificate;
-use crate::exact::request::statistic::{MAX_STREAMS, Statistic, Totals};
+use crate::exact::request::{MAX_STREAMS, Statistic, Totals};
 use crate::exact::total::Total;
 use crate::float::Float;
 use crate::simd::STREAMED_BYTES;
@@ -48,7 +49,7 @@ impl Job<'_> {
     }
 
     /// The balls of a few outputs.
-    pub(crate) fn balls_by_rows(&self, outputs: &[Offsets], parallel: bool) -> Tile<Ball> {
+    pub(super) fn balls_by_rows(&self, outputs: &[Offsets], parallel: bool) -> Tile<Ball> {
         let add = |tile: &mut Tile<Ball>, terms| match self.is_single {
             true => self.add_rows::<f32>(tile, outputs, terms),
             false => self.add_rows::<f64>(tile, outputs, terms),
@@ -60,13 +61,8 @@ impl Job<'_> {
             }
         };
         let empty = || smallvec![Totals::default(); outputs.len()];
-        self.fold_terms(
-            (outputs.len(), 0..self.terms.len()),
-            parallel,
-            empty,
-            add,
-            merge,
-        )
+        let all = (outputs.len(), 0..self.terms.len());
+        self.fold_terms(all, parallel, empty, add, merge)
     }
 
     /// Whether neighbouring outputs read the same y, which then stays in a cache.
@@ -75,8 +71,8 @@ impl Job<'_> {
         down.len > 1 && down.strides[Y] == 0
     }
 
-    /// Whether x is large and is read in the order of memory, and no sum has to wait for a
-    /// second array too.
+    /// Whether to fetch x far ahead. That pays if it is large and is read in the order of memory,
+    /// and is the only array that a pass takes from main memory.
     fn is_streamed<R: Float>(&self) -> bool {
         let (run, down) = (self.terms.axis(0), self.outputs.axis(0));
         let (bytes, is_shared) = (run.len.saturating_mul(size_of::<R>()), self.shares_y());
@@ -103,17 +99,11 @@ impl Job<'_> {
                 tile[i].count += block.count();
                 for range in pieces(0..block.len, size) {
                     // A mean's weights come before its products, so each pass waits for only one array.
-                    for term in recipe {
-                        let (stream, (a, b)) =
-                            (|at: usize| &block.streams[at][range.clone()], term.factors);
-                        tile[i].add(
-                            term,
-                            certificate::enclose_part(
-                                stream(a),
-                                b.map(stream),
-                                is_streamed && (a == 0 || !is_shared),
-                            ),
-                        );
+                    for summand in recipe {
+                        let (x, y) = summand.pick(&block.streams);
+                        let (x, y) = (&x[range.clone()], y.map(|y| &y[range.clone()]));
+                        let is_streamed = is_streamed && (summand.factors.0 == 0 || !is_shared);
+                        tile[i].add(summand, certificate::enclose_part(x, y, is_streamed));
                     }
                 }
             },
@@ -136,9 +126,7 @@ impl Job<'_> {
                 Statistic::Digest => self.digests(&few, parallel),
                 _ => self.totals(&few, 0..self.terms.len(), parallel),
             };
-            few.iter()
-                .zip(&tile)
-                .for_each(|(at, totals)| take(at[OUT] as usize, totals));
+            zip(&few, &tile).for_each(|(at, totals)| take(at[OUT] as usize, totals));
         }
     }
 
@@ -150,15 +138,15 @@ impl Job<'_> {
         parallel: bool,
     ) -> Tile<Total> {
         let add = |tile: &mut Tile<Total>, terms: Range<usize>| {
-            // One sum that comes in many blocks pays for the exact pass's tables only once.
-            if let [term] = self.recipe[..]
-                && !term.negated
+            // A single long sum takes all its blocks in one call, which sets its scratch up once.
+            if let [summand] = self.recipe[..]
+                && !summand.negated
                 && terms.len() > BLOCK
             {
-                let (a, b) = term.factors;
+                let (a, b) = summand.factors;
                 let operation = b.map_or(Operation::Sum, |_| Operation::Dot);
                 for (Totals { sums, count }, &at) in tile.iter_mut().zip(outputs) {
-                    sums[term.total].add_blocks(operation, terms.len(), &mut |take| {
+                    sums[summand.total].add_blocks(operation, terms.len(), &mut |take| {
                         self.read::<f64>(&[at], terms.clone(), |_, block| {
                             *count += block.count();
                             take(block.streams[a], block.streams[b.unwrap_or(a)]);
@@ -169,10 +157,10 @@ impl Job<'_> {
             }
             self.read::<f64>(outputs, terms, |i, block| {
                 tile[i].count += block.count();
-                for term in &self.recipe {
-                    let (sum, (a, b)) = (&mut tile[i].sums[term.total], term.factors);
-                    let (x, y) = (block.streams[a], b.map(|b| block.streams[b]));
-                    if term.negated {
+                for summand in &self.recipe {
+                    let sum = &mut tile[i].sums[summand.total];
+                    let (x, y) = summand.pick(&block.streams);
+                    if summand.negated {
                         let mut part = Total::ZERO;
                         part.add_all(x, y);
                         sum.merge(&part, true);
@@ -183,9 +171,7 @@ impl Job<'_> {
             });
         };
         let merge = |ours: &mut Tile<Total>, theirs: Tile<Total>| {
-            ours.iter_mut()
-                .zip(&theirs)
-                .for_each(|(ours, theirs)| ours.merge(theirs));
+            zip(ours, &theirs).for_each(|(ours, theirs)| ours.merge(theirs));
         };
         let empty = || outputs.iter().map(|_| Totals::default()).collect();
         self.fold_terms((outputs.len(), terms), parallel, empty, add, merge)

@@ -1,8 +1,10 @@
 //! Digests: fingerprints of an output's terms, which add up as counts do.
 
+use core::iter::zip;
+
 use super::Job;
 use super::by_rows::Tile;
-use crate::exact::request::statistic::Totals;
+use crate::exact::request::Totals;
 use crate::exact::total::Total;
 use crate::float::Float;
 use crate::walk::Offsets;
@@ -50,16 +52,10 @@ impl Job<'_> {
             });
         };
         let merge = |ours: &mut Tile<Total>, theirs: Tile<Total>| {
-            ours.iter_mut()
-                .zip(theirs)
-                .for_each(|(ours, theirs)| ours.count = ours.count.wrapping_add(theirs.count));
+            zip(ours, &theirs).for_each(|(a, b)| a.count = a.count.wrapping_add(b.count));
         };
-        self.fold_terms(
-            (outputs.len(), 0..self.terms.len()),
-            parallel,
-            || outputs.iter().map(|_| Totals::default()).collect(),
-            add,
-            merge,
-        )
+        let empty = || outputs.iter().map(|_| Totals::default()).collect();
+        let all = (outputs.len(), 0..self.terms.len());
+        self.fold_terms(all, parallel, empty, add, merge)
     }
 }

@@ -22,8 +22,7 @@ use smallvec::{SmallVec, smallvec};
 use super::vectors::SHORT_SUM;
 use crate::exact::quick::columns::PIECE;
 use crate::exact::quick::panel::Accumulation;
-use crate::exact::request::Request;
-use crate::exact::request::statistic::{MAX_STREAMS, MAX_SUMMANDS, Statistic, Summand};
+use crate::exact::request::{MAX_STREAMS, MAX_SUMMANDS, Request, Statistic, Summand};
 use crate::exact::sink::{Pass, Sink, Wants, climb, offer};
 use crate::float::{Format, with_default_float_env};
 use crate::threads::{self, Claims, Plan, pieces};
@@ -57,8 +56,8 @@ pub(crate) struct Job<'a> {
 }
 
 impl<'a> Job<'a> {
-    /// With `in_order` the outputs are numbered in row-major order, as ranks need, and otherwise
-    /// in the order of memory.
+    /// With `in_order` it takes the outputs in row-major order, so that a range of them is the same
+    /// on every rank. Otherwise it takes them in the order of memory.
     pub(crate) fn new(
         request: &'a Request<'a>,
         statistic: Statistic,
@@ -159,7 +158,7 @@ impl<'a> Job<'a> {
     }
 
     /// The most outputs in a tile.
-    pub(crate) fn tile(&self) -> usize {
+    fn tile(&self) -> usize {
         TILE[usize::from(self.by_columns) * (1 + usize::from(self.is_interleaved))]
     }
 
@@ -175,10 +174,8 @@ impl<'a> Job<'a> {
                 });
         };
         // Finishing an output costs about as much as 32 terms.
-        let (count, bytes) = (
-            len.div_ceil(tile),
-            (self.terms.len().saturating_add(32)).saturating_mul(8 * tile.min(len)),
-        );
+        let count = len.div_ceil(tile);
+        let bytes = (self.terms.len().saturating_add(32)).saturating_mul(8 * tile.min(len));
         let by_tiles =
             parallel && (count >= 4 * threads::available() || threads::is_short(bytes, 1));
         match Plan::new(by_tiles, count, bytes) {
