@@ -84,13 +84,18 @@ impl<R: Word> Rows<R> {
                 let times = if run == 0 {
                     left
                 } else {
-                    random.pick(&[1, 1, 1, 8, len / 2, some]).min(left)
+                    random.pick(&[1, 1, 1, 8, len / 2, len - 1, some]).min(left)
                 };
                 let sign = sign * random.pick(&[1.0, 1.0, 1.0, 1.0, 1.0, -1.0]);
                 let x: R = scaled(sign * significand::<R>(random, is_short), exponent);
                 a.extend(std::iter::repeat_n(x, times));
                 total = &total + &(&Dyadic::from(x.to_f64()) * &(times as f64).into());
-                let depths = [random.below(64), 38 + random.below(18)];
+                // The second and third are where slices end, and where sums of `f32` begin to round.
+                let depths = [
+                    random.below(64),
+                    38 + random.below(18),
+                    17 + random.below(8),
+                ];
                 (exponent, left) = (exponent - random.pick(&depths) as i32, left - times);
             }
             totals.push(&total * &y.to_f64().into());
