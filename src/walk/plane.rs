@@ -236,7 +236,7 @@ impl<'a> Plane<'a> {
         );
     }
 
-    /// Overwrites the first column with numbers of the format.
+    /// Overwrites the first column with numbers of the format. A NaN must be the canonical one.
     ///
     /// # Safety
     ///
@@ -244,6 +244,11 @@ impl<'a> Plane<'a> {
     #[inline(never)]
     pub(crate) unsafe fn store(&self, numbers: &[f64]) {
         assert!(numbers.len() == self.shape[0] && self.shape[1] > 0);
+        if self.format == Format::F64 && self.strides[0] == 8 {
+            let (from, to) = (numbers.as_ptr().cast(), self.first.cast_mut());
+            // SAFETY: the column is the matrix's own, has no gaps, and the caller has it alone.
+            return unsafe { to.copy_from_nonoverlapping(from, size_of_val(numbers)) };
+        }
         self.vectorised(
             #[inline(always)]
             |plane| {

@@ -73,6 +73,7 @@ macro_rules! local_outputs {
         impl Outputs for $outputs {
             type Of<V> = $of;
 
+            #[inline]
             #[track_caller]
             fn run<V: Pod>(&self, request: &Request<'_>, statistic: Statistic, format: Format) -> $of {
                 let len = request.output_shape().product();

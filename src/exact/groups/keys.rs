@@ -4,9 +4,11 @@ use core::marker::PhantomData;
 use core::ops::Range;
 
 use crate::error::Error;
-use crate::exact::api::number::Sealed;
 use crate::simd::{Kernel, Lanes, dispatch_narrow};
 use crate::view::NdView;
+
+/// Users can't name it.
+pub trait Sealed {}
 
 /// The type of the keys of [`Reduce::groups`](crate::exact::Reduce::groups): any integer type of
 /// up to 64 bits. It is sealed.

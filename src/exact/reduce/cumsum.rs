@@ -91,11 +91,12 @@ impl Running {
         let mut ball = start;
         for (i, (prefix, &x)) in prefixes.iter_mut().zip(x).enumerate() {
             ball = ball.plus(Ball::exactly(x));
-            *prefix = Sum::round(ball, format).unwrap_or_else(|| {
+            let rounded = Sum::round(ball, format).unwrap_or_else(|| {
                 let total = catch_up(i + 1);
                 ball = total.ball();
                 total.round(format)
             });
+            *prefix = rounded.canonical();
         }
         *self = if ball.is_exact() {
             Self { ball, total: None }

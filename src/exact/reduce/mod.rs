@@ -10,7 +10,7 @@ use alloc::string::String;
 use super::request::Request;
 use super::request::statistic::Statistic;
 use super::sink::Output;
-use crate::float::{Format, with_default_float_env};
+use crate::float::Format;
 use job::Job;
 
 impl Request<'_> {
@@ -23,17 +23,31 @@ impl Request<'_> {
     /// # Panics
     ///
     /// Unless `out` has [`output_size`](Self::output_size) bytes for each output.
+    #[inline(always)]
     pub fn run(&self, statistic: Statistic, format: Format, out: &mut [u8]) -> Result<(), String> {
-        let (bytes, size) = (out.len(), self.output_size(statistic, format));
-        let output = Output::of_bytes(out, statistic, format, self.parts());
-        if let Some(small) = self.small(statistic) {
-            assert_eq!(bytes, size);
-            with_default_float_env(|| small.run(&output));
-            return Ok(());
-        }
-        let job = Job::new(self, statistic, false)?;
-        assert_eq!(Some(bytes), job.outputs.len().checked_mul(size));
-        job.run(0..job.outputs.len(), &output);
+        // A caller's constants settle most of the gate as it is compiled.
+        let Some(small) = self.small(statistic) else {
+            return self.run_planned(statistic, format, out);
+        };
+        small.write(statistic, format, out);
+        Ok(())
+    }
+
+    fn run_planned(
+        &self,
+        statistic: Statistic,
+        format: Format,
+        out: &mut [u8],
+    ) -> Result<(), String> {
+        let (job, size) = (
+            Job::new(self, statistic, false)?,
+            self.output_size(statistic, format),
+        );
+        assert_eq!(Some(out.len()), job.outputs.len().checked_mul(size));
+        job.run(
+            0..job.outputs.len(),
+            &Output::of_bytes(out, statistic, format, self.parts()),
+        );
         Ok(())
     }
 }

@@ -6,9 +6,9 @@ use crate::exact::ball::Ball;
 use crate::exact::quick::certificate;
 use crate::exact::request::Request;
 use crate::exact::request::statistic::{Statistic, Sum, Totals};
-use crate::exact::sink::{Pass, Sink, Wants, climb};
+use crate::exact::sink::{Output, Pass, Sink, Wants, climb};
 use crate::exact::total::{Total, digits, extract};
-use crate::float::{Element, Family, Format};
+use crate::float::{Element, Family, Format, with_default_float_env};
 use crate::threads::{Claims, Plan};
 use crate::walk::{Operation, Reduction};
 
@@ -87,24 +87,42 @@ impl Request<'_> {
 }
 
 impl Small<'_> {
+    /// Writes the result. A mean that passes the gate has no weights.
+    pub(super) fn write(&self, statistic: Statistic, format: Format, out: &mut [u8]) {
+        assert_eq!(out.len(), format.size());
+        // A constant statistic and format leave the usual case no more to do than `exact::sum` has.
+        with_default_float_env(
+            #[inline(always)]
+            || match (statistic, format) {
+                (Statistic::Sum | Statistic::Dot, Format::F64) => {
+                    self.run(&Output::of_bytes(out, Statistic::Sum, Format::F64, (1, 0)))
+                }
+                _ => self.run(&Output::of_bytes(out, statistic, format, (1, 0))),
+            },
+        );
+    }
+
     /// Gives `sink` the output, whose index is 0.
     #[inline(always)]
     pub(crate) fn run(&self, sink: &impl Sink) {
         let (count, is_tight) = (self.reduction.len() as u64, sink.wants() == Wants::Tight);
-        let quick = |ball| {
-            sink.quick(
-                0,
-                &Totals {
-                    count,
-                    ..Totals::of(ball)
-                },
-            )
-        };
         let exact = || sink.exact(0, &self.totals());
-        match self.is_single {
-            true => passes::<f32>(&self.reduction, false, is_tight, quick, exact),
-            false => passes::<f64>(&self.reduction, false, is_tight, quick, exact),
-        }
+        passes(
+            &self.reduction,
+            self.is_single,
+            (false, is_tight),
+            exact,
+            #[inline(always)]
+            |ball| {
+                sink.quick(
+                    0,
+                    &Totals {
+                        count,
+                        ..Totals::of(ball)
+                    },
+                )
+            },
+        );
     }
 
     /// The exact pass.
@@ -136,20 +154,30 @@ fn round<R: Wide>(reduction: &Reduction<'_>, parallel: bool) -> R {
         add::<R>(words.as_mut(), reduction, parallel);
         result.set(digits::value(words.as_ref()));
     };
-    passes::<R>(reduction, parallel, false, quick, exact);
+    passes(reduction, R::BITS == 32, (parallel, false), exact, quick);
     result.get()
 }
 
 /// Offers `quick` the certificate, and then the measured ball of a short sum, or that at once if
 /// it `is_tight`. If it takes neither, calls `exact`.
 #[inline(always)]
-fn passes<R: Wide>(
+fn passes(
     reduction: &Reduction<'_>,
-    parallel: bool,
-    is_tight: bool,
-    quick: impl Fn(Ball) -> bool,
+    is_single: bool,
+    (parallel, is_tight): (bool, bool),
     exact: impl Fn(),
+    quick: impl Fn(Ball) -> bool,
 ) {
+    let measure = if is_single {
+        measure::<f32>
+    } else {
+        measure::<f64>
+    };
+    let enclose = if is_single {
+        enclose::<f32>
+    } else {
+        enclose::<f64>
+    };
     let is_short = |most: usize| reduction.operation == Operation::Sum && reduction.len() <= most;
     climb(
         &mut [true],
@@ -157,9 +185,9 @@ fn passes<R: Wide>(
         #[inline(always)]
         |pass, pending| {
             let ball = match pass {
-                Pass::Quick(0) if is_tight && is_short(SHORT_SUM) => measure::<R>(reduction),
-                Pass::Quick(0) => enclose::<R>(reduction, parallel),
-                Pass::Quick(_) if is_short(MEASURED) => measure::<R>(reduction),
+                Pass::Quick(0) if is_tight && is_short(SHORT_SUM) => measure(reduction),
+                Pass::Quick(0) => enclose(reduction, parallel),
+                Pass::Quick(_) if is_short(MEASURED) => measure(reduction),
                 Pass::Quick(_) => return,
                 Pass::Exact => return exact(),
             };

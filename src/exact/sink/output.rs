@@ -253,14 +253,14 @@ impl Sink for Output<'_> {
                 update,
             });
             let is_fresh = pending.iter().fold(true, |all, &one| all & one);
-            // Storing them all is quickest. A NaN will be overwritten, unless the old value is needed.
+            // Storing them all is quickest. The undecided will be overwritten, unless the old value is needed.
             let stores_all = is_fresh && (is_decided || update == Update::Overwrite);
             // SAFETY: as in `put`.
             unsafe {
                 if stores_all {
                     line.store(results);
                 } else {
-                    let decided = (0..len).filter(|&i| pending[i] && !results[i].is_nan());
+                    let decided = (0..len).filter(|&i| pending[i] && results[i].is_finite());
                     decided.for_each(|i| line.set(i, 0, results[i]));
                 }
             }
@@ -280,7 +280,7 @@ impl Sink for Output<'_> {
                             line.get(i, 0)
                         }
                     };
-                    !results[i].is_nan()
+                    results[i].is_finite()
                         || match is_mean {
                             true => quick(i),
                             false => {
@@ -309,8 +309,8 @@ impl Sink for Output<'_> {
     }
 }
 
-/// Rounds a strip of finite sums or means to `f64` or `f32`. The result is NaN for a ball that
-/// doesn't decide it, or that holds Inf or NaN. Says whether there is none such.
+/// Rounds a strip of finite sums or means to `f64` or `f32`. A result that is not finite means
+/// nothing: its ball doesn't decide it, or holds Inf or NaN. Says whether there is none such.
 struct Round<'a> {
     strip: Strip<'a>,
     /// For an update, these are at first the old outputs.
@@ -327,13 +327,8 @@ impl Round<'_> {
     fn each(self, round: impl Fn(Ball, f64) -> Option<f64>) -> bool {
         let ([highs, lows, radii], mut undecided) = (self.strip.balls, 0);
         for (result, ((&high, &low), &radius)) in zip(self.results, zip(zip(highs, lows), radii)) {
-            let rounded = round(Ball { high, low, radius }, *result).unwrap_or(f64::NAN);
-            *result = if high.abs() < f64::INFINITY {
-                rounded
-            } else {
-                f64::NAN
-            };
-            undecided += u64::from(result.is_nan());
+            *result = round(Ball { high, low, radius }, *result).unwrap_or(f64::NAN);
+            undecided += u64::from(!result.is_finite());
         }
         undecided == 0
     }
