@@ -21,7 +21,7 @@ use super::elementwise::{Step, for_each};
 use super::epilogue::{Epilogue, Fold, StoredSums};
 use super::hints::{keep_scalar, unroll, unrolled};
 use super::pack::Panels;
-use crate::number::{Divisor, Kernel, Lanes, Machine, Number, Sums};
+use crate::number::{BLOCK, Divisor, Kernel, Lanes, Machine, Number, Sums};
 use crate::view::{Band, Shape, Span, Vector, pieces};
 
 /// The most vectors in a tile's column.
@@ -106,6 +106,7 @@ impl<T: Number, const MODE: Mode, const N: usize> Kernel<T> for Tiles<'_, T, MOD
         }
         let (block, width) = (self.0, Tile::<T, V, MODE, N>::WIDTH);
         let alpha = T::real(block.epilogue.alpha.re());
+        let is_long = block.terms.len() >= BLOCK / 2 && block.b.column_step == 1;
         let is_update = block.epilogue == Epilogue::adding(alpha);
         for (strip, columns) in pieces(&block.columns, width).enumerate() {
             let mut offsets = [0; MOST_COLUMNS];
@@ -128,6 +129,9 @@ impl<T: Number, const MODE: Mode, const N: usize> Kernel<T> for Tiles<'_, T, MOD
                     ldc: block.c.column_step,
                     columns: columns.len(),
                 };
+                if is_long {
+                    tile.prefetch_next_strip(panel, block.terms.len());
+                }
                 if MODE == SUBTRACT {
                     tile.subtract(block.terms.len());
                     continue;
@@ -172,6 +176,21 @@ impl<T: Number, V: Lanes<T>, const MODE: Mode, const N: usize> Tile<T, V, MODE, 
                 prefetch(self.output(j, 0).wrapping_byte_add(64 * line));
             }
             prefetch(self.output(j, N).wrapping_sub(1));
+        }
+    }
+
+    /// Each tile of a strip asks for a share of the next strip's b, which is in no near cache.
+    #[inline(always)]
+    fn prefetch_next_strip(&self, panel: usize, depth: usize) {
+        let line = 64 / size_of::<T>();
+        let share = BLOCK / 10 / line + 1;
+        for k in (0..share)
+            .map(|i| (panel * share + i) * line)
+            .take_while(|&k| k < depth)
+        {
+            for j in 0..unrolled::<V>(Self::WIDTH) {
+                prefetch(self.b.at(1, k).wrapping_offset(self.offsets[j]));
+            }
         }
     }
 
