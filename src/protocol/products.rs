@@ -114,21 +114,26 @@ fn sparse<T: Transport>(
     } else {
         m.max(1)
     };
-    for (j, rows) in (0..n).flat_map(|j| pieces(0..m, height).map(move |rows| (j, rows))) {
+    // Short columns share their messages.
+    let panels = pieces(0..n, (OUTPUTS_AT_ONCE / m.max(1)).max(1));
+    for (rows, cols) in
+        panels.flat_map(|cols| pieces(0..m, height).map(move |rows| (rows, cols.clone())))
+    {
         // Another rank may have compressed columns, and so make all of a column's totals now.
         let outputs = if rows.start == 0 { m } else { 0 };
         let mut parts = grow(transport, outputs, || {
-            request.sparse_totals(pattern, rows.clone(), j)
+            request.sparse_totals(pattern, rows.clone(), cols.clone())
         })?;
-        for piece in pieces(0..rows.len(), OUTPUTS_AT_ONCE) {
+        for piece in pieces(0..rows.len() * cols.len(), OUTPUTS_AT_ONCE) {
             let mut totals = Vec::from_iter(piece.clone().map(|i| {
                 let mut totals = Totals::default();
                 (0..each).for_each(|k| totals.sums[k] = take(&mut parts[k][i]));
                 totals
             }));
             add_totals(transport, each, &mut totals)?;
-            for (i, totals) in piece.zip(&totals) {
-                sink.exact((rows.start + i) * n + j, totals);
+            for (at, totals) in piece.zip(&totals) {
+                let (i, j) = (rows.start + at % rows.len(), cols.start + at / rows.len());
+                sink.exact(i * n + j, totals);
             }
         }
     }

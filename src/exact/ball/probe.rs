@@ -1,10 +1,12 @@
 //! Not part of the API: lets this project's tests see the balls that the quick passes give.
 
+#[cfg(feature = "std")]
 use alloc::vec::Vec;
 
 use super::Ball;
 
 /// The balls that were offered for outputs, in order, each with its output's address.
+#[cfg(feature = "std")]
 pub type Offers = Vec<(usize, Ball)>;
 
 #[cfg(feature = "std")]

@@ -10,13 +10,13 @@ use crate::memory;
 use crate::view::Pattern;
 
 impl ProductRequest<'_> {
-    /// The totals of the real and any imaginary parts of some rows of column `j`. With compressed
-    /// columns, it reads all the entries.
+    /// The totals of the real and any imaginary parts of a block, column by column. With compressed
+    /// columns, it reads all the entries for each.
     pub(crate) fn sparse_totals(
         &self,
         pattern: &Pattern<'_>,
         rows: Range<usize>,
-        j: usize,
+        cols: Range<usize>,
     ) -> [Vec<Total>; 2] {
         let (a, b, mut totals) = (self.values(), &self.b, [const { Vec::new() }; 2]);
         let lines = match pattern.by_rows {
@@ -24,9 +24,13 @@ impl ProductRequest<'_> {
             false => 0..pattern.shape[1],
         };
         for (part, totals) in totals.iter_mut().enumerate().take(a.parts.max(b.parts)) {
-            memory::resize(totals, rows.len(), Total::ZERO);
-            for pair in Pair::all(a, b, part) {
-                for line in lines.clone() {
+            memory::resize(totals, rows.len() * cols.len(), Total::ZERO);
+            let pairs = Pair::all(a, b, part);
+            for (j, totals) in cols.clone().zip(totals.chunks_mut(rows.len())) {
+                for (line, pair) in lines
+                    .clone()
+                    .flat_map(|line| pairs.iter().map(move |pair| (line, pair)))
+                {
                     for entry in pattern.entries(line..line + 1) {
                         let index = pattern.indices.get(entry);
                         let (i, k) = match pattern.by_rows {

@@ -22,14 +22,16 @@ fn each_rank_updates_its_own_output_with_the_whole_product() {
     for seed in seeds(250) {
         let random = &mut Random(seed);
         let [m, k, n] =
-            [&[0, 1, 2, 9, 40][..], &[0, 1, 5, 5, 90], &[1, 1, 3]].map(|lens| random.pick(lens));
+            [&[0, 1, 2, 9, 40][..], &[0, 1, 5, 5, 90], &[1, 1, 3, 5]].map(|lens| random.pick(lens));
+        // These take several rounds of messages, which end inside a row or a column.
+        let [m, k, n] = if seed < 4 { [70, 3, 130] } else { [m, k, n] };
         let (a, b, ranks) = (
             numbers(random, m * k),
             numbers(random, k * n),
             random.pick(&RANK_COUNTS),
         );
         let update = random.pick(&[Update::Overwrite, Update::Add, Update::Subtract]);
-        let (hands, is_sparse) = (deal(random, k, ranks), random.below(2) == 0);
+        let (hands, is_sparse) = (deal(random, k, ranks), seed % 2 == 0);
         let element = |at: usize, old: Z, sign: f64| {
             let pairs = || (0..k).map(|l| (a[at / n * k + l].scale(sign), b[l * n + at % n]));
             let re = pairs().flat_map(|(a, b)| [(a.re, b.re), (-a.im, b.im)]);
