@@ -1,10 +1,11 @@
 """Makes calls with less and less memory. test_memory.py runs it, with a name and the threads."""
 
 import copy
+import ctypes
 import resource
 import sys
 import zlib
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import numpy as np
 import reproblas as rb
@@ -29,6 +30,22 @@ def cap(room):
         resource.setrlimit(resource.RLIMIT_AS, before)
 
 
+@contextmanager
+def full_heap():
+    """Takes what earlier calls have freed inside the heap, which a cap doesn't count."""
+    libc, blocks, count = ctypes.CDLL(None), (ctypes.c_void_p * 100_000)(), 0
+    libc.malloc.restype, libc.free.argtypes = ctypes.c_void_p, [ctypes.c_void_p]
+    with cap(0), suppress(MemoryError):
+        while block := libc.malloc(1 << 15):
+            blocks[count] = block
+            count += 1
+    try:
+        yield
+    finally:
+        for block in blocks[: count + 1]:
+            libc.free(block)
+
+
 def fingerprint(result):
     if isinstance(result, rb.Sums | rb.Moments):
         result = result.to_bytes()
@@ -41,7 +58,7 @@ def sweep(call, make=lambda: np.zeros(1)):
         target = make()
         before, size = fingerprint(target), sys.getsizeof(target)
         try:
-            with cap(room * MIB):
+            with full_heap(), cap(room * MIB):
                 result = call(target)
         except MemoryError:
             assert (fingerprint(target), sys.getsizeof(target)) == (before, size)

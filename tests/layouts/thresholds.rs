@@ -12,8 +12,11 @@ use crate::support::Random;
 /// The sizes of an element, for the constants that count bytes.
 const ELEMENT_BYTES: [usize; 3] = [4, 8, 16];
 
-/// Their constants size the messages between ranks.
-const SKIPPED: [&str; 2] = ["dist", "protocol"];
+/// Their constants size the messages between ranks, and spare memory.
+const SKIPPED: [&str; 3] = ["dist", "protocol", "memory.rs"];
+
+/// So does this one.
+const SKIPPED_CONSTANT: &str = " THREAD_BYTES:";
 
 static ALL: LazyLock<BTreeSet<usize>> = LazyLock::new(|| {
     let mut all = BTreeSet::new();
@@ -22,10 +25,14 @@ static ALL: LazyLock<BTreeSet<usize>> = LazyLock::new(|| {
 });
 
 fn collect(path: &Path, all: &mut BTreeSet<usize>) {
+    if SKIPPED.iter().any(|name| path.ends_with(name)) {
+        return;
+    }
     if path.is_file() {
         let text = fs::read_to_string(path).unwrap();
-        all.extend(text.lines().flat_map(lengths_in));
-    } else if !SKIPPED.iter().any(|folder| path.ends_with(folder)) {
+        let lines = text.lines().filter(|line| !line.contains(SKIPPED_CONSTANT));
+        all.extend(lines.flat_map(lengths_in));
+    } else {
         for entry in fs::read_dir(path).unwrap() {
             collect(&entry.unwrap().path(), all);
         }
