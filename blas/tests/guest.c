@@ -7,6 +7,7 @@
 #include <complex.h>
 #include <dirent.h>
 #include <fenv.h>
+#include <math.h>
 #include <pthread.h>
 #include <setjmp.h>
 #include <signal.h>
@@ -170,6 +171,31 @@ static void no_memory(void) {
     is_exhausted = 0;
 }
 
+/* The exact family's frames are deepest for long complex sums that it shares among threads. */
+static void *reduce_awkward_data(void *unused) {
+    enum { LONG = 1 << 20 };
+    static double x[2 * LONG];
+    for (int i = 0; i < 2 * LONG; i++) x[i] = ldexp(drand48() - 0.5, i % 801 - 400);
+    for (int n = 100; n <= LONG; n *= 100) {
+        double complex z;
+        cblas_zdotc_sub(n, x, 1, x, 1, &z);
+        CHECK(cimag(z) == 0 && creal(z) == cblas_ddot(2 * n, x, 1, x, 1));
+        CHECK(cblas_dznrm2(n, x, 1) == cblas_dnrm2(2 * n, x, 1));
+        check_ties(n);
+    }
+    return unused;
+}
+
+/* The stack is what the manual asks for. */
+static void stack(void) {
+    pthread_t thread;
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    CHECK(pthread_attr_setstacksize(&attributes, 256 << 10) == 0);
+    CHECK(pthread_create(&thread, &attributes, reduce_awkward_data, NULL) == 0);
+    pthread_join(thread, NULL);
+}
+
 /* What gfortran's ABI returns by value, and the other spellings. */
 static void names(void) {
     extern double complex zdotc_(CBLAS_INT *, void *, CBLAS_INT *, void *, CBLAS_INT *);
@@ -232,6 +258,7 @@ int main(int argc, char **argv) {
     SCENARIO(rounding);
     SCENARIO(no_threads);
     SCENARIO(no_memory);
+    SCENARIO(stack);
     SCENARIO(names);
     SCENARIO(refusals);
     SCENARIO(count);
