@@ -47,7 +47,7 @@ impl<R: Real> Exact<R> {
     /// Far past it, the state turns into NaN rather than lose terms.
     pub const CAPACITY: u64 = u64::MAX;
 
-    /// The sum, rounded once, ties to even. [`exact`](super) tells of zeros, Inf and NaN.
+    /// The sum, rounded once, ties to even. [`exact`](crate::exact) tells of zeros, Inf and NaN.
     #[inline]
     #[must_use]
     pub fn value(&self) -> R {

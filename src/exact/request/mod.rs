@@ -94,7 +94,7 @@ impl<'a> Numbers<'a> {
 /// Asked now and then, on any thread, whether to stop. Once it has said yes it must keep to that.
 pub type Stop<'a> = &'a (dyn Fn() -> bool + Sync);
 
-/// The operands and options of a [`Reduce`](super::Reduce).
+/// The operands and options of a [`Reduce`](crate::exact::Reduce).
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct Request<'a> {

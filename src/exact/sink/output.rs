@@ -232,6 +232,7 @@ impl Sink for Output<'_> {
         self.write(index, totals)
     }
 
+    #[inline(never)]
     fn quick_strip(&self, run: Run, strip: Strip<'_>, pending: &mut [bool]) -> usize {
         let (len, format) = (pending.len(), self.planes[0].format);
         let quick = |i| self.quick(run.index(i), &strip.get(i));

@@ -36,6 +36,8 @@ fn digest_of_halves(first: f64, second: f64) -> u64 {
 impl Job<'_> {
     /// The digest of each of these outputs' terms, as `spec/arrays.md` defines it, in the place
     /// of its count.
+    // Its buffers must not stay on the stack beneath those of the exact pass.
+    #[inline(never)]
     pub(super) fn digests(&self, outputs: &[Offsets], parallel: bool) -> Tile<Total> {
         let add = |digests: &mut Tile<Total>, terms| {
             self.read::<f64>(outputs, terms, |i, block| {
