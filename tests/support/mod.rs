@@ -195,6 +195,16 @@ impl Random {
     }
 }
 
+/// Without `std` there are no overrides, and so no method of this name. The build's own instruction
+/// set is then the only one, and the others are reported as not tested.
+pub trait WithoutStd: Sized {
+    fn run<O>(self, work: impl FnOnce() -> O) -> O {
+        work()
+    }
+}
+
+impl<T> WithoutStd for T {}
+
 /// Runs `test` at each instruction set that this CPU has, and names those that it lacks. The level
 /// holds for the calling thread and the workers that it starts, so other tests can run meanwhile.
 pub fn each_level(mut test: impl FnMut(&'static str)) {

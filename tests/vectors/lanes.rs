@@ -305,6 +305,9 @@ fn check<R: Float>(level: &str) {
 #[test]
 fn every_lane_operation_keeps_its_contract() {
     each_level(|level| {
+        #[cfg(not(feature = "std"))]
+        use crate::support::WithoutStd;
+
         // This copy of the lanes has overrides of its own.
         Overrides::current().capped_at(level).run(|| {
             assert_eq!(crate::simd::simd_level(), level);
