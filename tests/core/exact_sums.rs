@@ -303,7 +303,8 @@ fn the_public_sums_of_test262() {
         let x: Vec<f64> = fields[4].split_whitespace().map(number).collect();
         each_level(|level| {
             let results = [exact::sum(&x), x.iter().sum::<Exact<f64>>().value()];
-            let expected = [number(fields[1]).to_bits(); 2];
+            // Where test262 has −0, our true zero is +0.
+            let expected = [(number(fields[1]) + 0.0).to_bits(); 2];
             assert_eq!(
                 results.map(f64::to_bits),
                 expected,
