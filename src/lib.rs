@@ -36,6 +36,7 @@
 //! ```
 
 #![no_std]
+#![cfg_attr(draft, allow(unreachable_patterns, dead_code))]
 #![warn(unreachable_pub)]
 
 extern crate alloc;
