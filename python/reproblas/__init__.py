@@ -15,6 +15,7 @@ own part of the terms, and all get the result for the whole.
 
 from . import binned
 from ._groups import bincount, group_mean, group_sum, group_var
+from ._moving import move_mean, move_std, move_sum, move_var
 from ._native import __version__, simd_level
 from ._products import dot, matmul, vdot
 from ._reductions import (
@@ -52,6 +53,10 @@ __all__ = [
     "group_var",
     "matmul",
     "mean",
+    "move_mean",
+    "move_std",
+    "move_sum",
+    "move_var",
     "nanmean",
     "nanstd",
     "nansum",

@@ -13,6 +13,7 @@ mod binned;
 mod integers;
 mod reduce;
 
+mod moving;
 mod products;
 mod table;
 
@@ -37,6 +38,7 @@ mod _native {
     use crate::{
         binned::Form,
         integers::{accumulate_integers, add_integers, convert_integers},
+        moving::{moving, window_bounds},
         products::multiply,
         ranks::{Item, RanksError, agree, refuse},
         reduce::{cumsum, reduce, reduce_groups},

@@ -35,6 +35,7 @@ pub(crate) mod reduce;
 pub(crate) mod table;
 
 pub(crate) mod groups;
+pub(crate) mod moving;
 pub(crate) mod products;
 
 pub(crate) mod api;
@@ -46,6 +47,7 @@ pub use api::number::{Fixed, Number, Precision, Rounding};
 pub use api::reduce::{Along, Local, Outputs, Reduce, Whole};
 pub use api::sums::{Moments, Sums};
 pub use groups::keys::Key;
+pub use moving::bounds::Coordinate;
 
 /// Not part of the API: the engine with formats known at run time, for this project's own
 /// bindings to other languages, and what its tests look at.
@@ -55,6 +57,7 @@ pub mod __engine {
     #[cfg(feature = "std")]
     pub use super::ball::probe::{Offers, exact_outputs, offers};
     pub use super::groups::{engine::GroupError, keys::Keys};
+    pub use super::moving::bounds::{Windows, find_windows};
     pub use super::products::request::{Factor, ProductRequest};
     pub use super::request::{Numbers, Request, Statistic, Stop};
     pub use super::sink::{NumbersMut, Update};

@@ -1,0 +1,181 @@
+//! Moving sums, means, variances and standard deviations.
+//!
+//! The lines along the axis are taken end to end, as one *series*, through which the windows only
+//! ever move forwards. So long lines and short ones, and windows by count and by time, are all the
+//! same job: the statistic of each of a sequence of ranges.
+
+pub(crate) mod bounds;
+mod series;
+
+use alloc::string::String;
+use alloc::vec::Vec;
+use core::ops::Range;
+
+use crate::exact::request::{Request, Statistic};
+use crate::exact::sink::{Output, Run, Sink};
+use crate::float::{Float, Format, with_default_float_env};
+use crate::threads::{self, Claims, Plan, pieces};
+use crate::view::PerAxis;
+use crate::walk::{Axis, Nest, OUT, X};
+use bounds::Windows;
+use series::{Series, Slider};
+
+/// The most windows in a tile.
+const TILE: usize = 2048;
+
+/// So many long lines take their tiles in turn, if they share cache lines.
+const BAND: usize = 16;
+
+/// An output costs about as much as summing this many bytes of terms.
+const COST: usize = 128;
+
+impl Request<'_> {
+    /// Writes a sum, mean, variance or standard deviation of each window along `axis`, as a
+    /// row-major array. NaNs are left out, and fewer than `min_count` terms give NaN.
+    ///
+    /// # Errors
+    ///
+    /// As [`check`](Self::check) gives them, if there are weights, or if the windows move back or
+    /// leave the axis. Nothing is then written.
+    ///
+    /// # Panics
+    ///
+    /// Unless `out` has [`output_size`](Self::output_size) bytes for each window of each line.
+    pub fn moving(
+        &self,
+        statistic: Statistic,
+        (axis, windows, min_count): (usize, Windows<'_>, u64),
+        format: Format,
+        out: &mut [u8],
+    ) -> Result<(), String> {
+        use Statistic::{Mean, Std, Sum, Variance};
+
+        if self.y.is_some() {
+            return Err("a moving statistic takes no weights".into());
+        } else if !matches!(statistic, Sum | Mean | Variance(_) | Std(_)) {
+            return Err("only a sum, a mean, a variance and its root can move".into());
+        }
+        let mut request = self.clone();
+        request.set_axes(&[axis]);
+        request.skip_nan = true;
+        request.check(statistic)?;
+        let (len, count) = (self.shape()[axis], windows.count());
+        let longest = windows.check(len)?;
+        let (mut axes, mut outputs) = (PerAxis::from_iter(self.operands().axes()), 1usize);
+        for (i, each) in axes.iter_mut().enumerate().rev() {
+            each.strides[OUT] = outputs as isize;
+            outputs = outputs.saturating_mul(if i == axis { count } else { each.len });
+        }
+        let size = self.output_size(statistic, format);
+        assert_eq!(Some(out.len()), outputs.checked_mul(size));
+        if out.is_empty() {
+            return Ok(());
+        }
+        let along = axes.remove(axis);
+        let distance = |axis: &Axis| axis.strides[X].unsigned_abs().wrapping_sub(1);
+        axes.sort_by_key(distance);
+        let is_interleaved = (axes.iter())
+            .any(|axis| axis.len > 1 && distance(axis) < distance(&along))
+            || along.strides[OUT] > 1;
+        // Loops merge only if they follow on in every array, so each nest has just its own strides.
+        let nest = |len: usize, is_output: bool| {
+            let all = core::iter::once(Axis { len, ..along }).chain(axes.iter().copied());
+            Nest::in_order(all.map(|mut axis| {
+                match is_output {
+                    true => axis.strides[..OUT].fill(0),
+                    false => axis.strides[OUT] = 0,
+                }
+                axis
+            }))
+        };
+        let job = Job {
+            series: Series::new(&request, statistic, nest(len, false)),
+            statistic,
+            format,
+            min_count,
+            windows,
+            len,
+            outputs: nest(count, true),
+            out: Output::of_bytes(out, statistic, format, self.parts()),
+        };
+        job.run(longest, is_interleaved && count > TILE);
+        Ok(())
+    }
+}
+
+/// A request that has been checked. Its outputs are numbered as the series is, line after line.
+struct Job<'a> {
+    series: Series<'a>,
+    statistic: Statistic,
+    format: Format,
+    min_count: u64,
+    windows: Windows<'a>,
+    /// The elements in a line.
+    len: usize,
+    /// The offset `OUT` is an output's row-major index.
+    outputs: Nest,
+    out: Output<'a>,
+}
+
+impl Job<'_> {
+    /// The range of the series that an output is made from.
+    fn window(&self, output: usize) -> Range<usize> {
+        let count = self.windows.count();
+        let (first, window) = (
+            output / count * self.len,
+            self.windows.get(output % count, self.len),
+        );
+        first + window.start..first + window.end
+    }
+
+    /// Shares out the outputs, as *rows*: all of them as one, or with `in_bands` each line's.
+    fn run(&self, longest: usize, in_bands: bool) {
+        let (all, parallel) = (self.outputs.len(), self.series.request.parallel);
+        let row = if in_bands { self.windows.count() } else { all };
+        let rows = all / row;
+        // A thread must add up its first window afresh, so it should then slide at least as far.
+        let share = row.div_ceil(if parallel { threads::available() } else { 1 });
+        let size = (4 * longest.min(share / 4)).max(1).next_multiple_of(TILE);
+        let segments = row.div_ceil(size);
+        let work = |claims: Claims<'_>| {
+            let mut sliders = Vec::from_iter((0..BAND.min(rows)).map(|_| Slider::default()));
+            for item in claims.flatten() {
+                let (top, first) = (item / segments * BAND, item % segments * size);
+                for part in pieces(first..row.min(first + size), TILE) {
+                    for (line, slider) in (top..rows).zip(&mut sliders) {
+                        if self.series.request.is_stopped() {
+                            return;
+                        }
+                        for output in line * row + part.start..line * row + part.end {
+                            self.write_exactly(output, slider);
+                        }
+                    }
+                }
+            }
+        };
+        let (items, outputs) = (
+            rows.div_ceil(BAND) * segments,
+            size.min(row) * BAND.min(rows),
+        );
+        match Plan::new(parallel, items, outputs.saturating_mul(COST)) {
+            Some(plan) => plan.fold(work, drop),
+            None => with_default_float_env(|| work(&mut core::iter::once(0..items))),
+        }
+    }
+
+    fn parts(&self) -> usize {
+        self.statistic.parts(self.series.request.parts().0, 0)
+    }
+
+    /// The exact pass, for one output.
+    fn write_exactly(&self, output: usize, slider: &mut Slider) {
+        let index = self.outputs.offsets(output)[OUT] as usize;
+        slider.slide(&self.series, self.window(output));
+        if slider.finite.count >= self.min_count {
+            return slider.totals(&self.series, |totals| self.out.exact(index, totals));
+        }
+        for part in 0..self.parts() {
+            self.out.part(part).put(Run::new(index, 1), &[f64::nan()]);
+        }
+    }
+}
