@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Any, SupportsIndex
 
 import numpy as np
 
-from . import _native
+from . import _dask, _native
 from ._arrays import F64, U64, Array, DType, float_type, real_type
 from ._integers import exactly
 from ._labels import check_labels, share_labels
-from ._operands import Operand, operand
+from ._operands import Operand, is_lazy, operand
 from ._ranks import Ranks, collective
 from ._results import with_mask
 from ._roles import keys_of
@@ -89,6 +89,10 @@ def _by_groups(
     ranks: Ranks | None,
     ddof: float = 0,
 ) -> Array:
+    if is_lazy(a) or is_lazy(by):
+        _dask.refuse(comm=ranks)
+        size = None if size is None else _count("size", size)
+        return _dask.reduce_groups(statistic, bool(skip_nan), a, by, size, ddof)
     x, keys = _rows(a, by, ranks)
     dtype = float_type(x.data.dtype)
     dtype = real_type(dtype) if statistic == "var" else dtype
@@ -181,6 +185,9 @@ def bincount(
     >>> rb.bincount([0, 1, 0, 0], weights=[0.1, 5.0, 0.2, 0.3])
     array([0.6, 5. ])
     """
+    if is_lazy(x) or is_lazy(weights):
+        _dask.refuse(comm=comm)
+        return _dask.bincount(x, weights, _count("minlength", minlength))
     given, keys = _rows(x if weights is None else weights, x)
     data = given.data
     if data.ndim != 1:

@@ -125,7 +125,7 @@ def _merged(sizes: tuple[int, ...], least: int) -> tuple[int, ...]:
 def _array(a: Any, axis: SupportsIndex) -> tuple[Any, int]:
     """An array in memory or a dask array, and its axis."""
     if is_lazy(a):
-        a = _dask._lazy(a)[0]
+        a = _dask.lazy(a)[0]
     elif type(a) is not np.ndarray:
         x = operand(a)
         a = x.data if x.nulls is None else x.floats()

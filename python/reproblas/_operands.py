@@ -111,8 +111,7 @@ def operand(a: Any) -> Operand:
         return _list(a)
     if is_lazy(a):
         raise TypeError(
-            "this call can't take a dask array, and won't load one: only the sums, means,"
-            " variances and average are lazy. Call its compute() first"
+            "a dask array can't be used here, and won't be loaded: call its compute() first"
         )
     if is_sparse(a):
         raise TypeError(

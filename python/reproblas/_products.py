@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from . import _native
+from . import _dask, _native
 from ._arrays import F32, HALVES, Array, both, common_type, is_plain
 from ._floats import floats, pairs, side_by_side
 from ._integers import exactly, integer_type, settled
 from ._labels import check_labels, share_labels
-from ._operands import Operand, is_sparse, operand
+from ._operands import Operand, is_lazy, is_sparse, operand
 from ._ranks import Ranks, collective
 from ._results import as_matrix, count, deliver, evaluate, filled, with_mask
 
@@ -252,6 +252,9 @@ def matmul(a: Any, b: Any, *, comm: Any = None) -> Any:
         return deliver(_matmul((a, None), (b, None), None))
     if comm is None and type(a) is type(b) is np.ndarray:
         return _bare(_matmul, a, b)
+    if is_lazy(a) or is_lazy(b):
+        _dask.refuse(comm=comm)
+        return _dask.matmul(matmul, a, b)
     if is_sparse(a) or is_sparse(b):
         return deliver(_sparse(a, b, comm))
     left, right = operand(a), operand(b)
@@ -274,6 +277,9 @@ def dot(a: Any, b: Any, *, comm: Any = None) -> Any:
         return deliver(evaluate("dot", terms, common_type(a.dtype, b.dtype)))
     if comm is None and type(a) is type(b) is np.ndarray:
         return _bare(_dot, a, b)
+    if is_lazy(a) or is_lazy(b):
+        _dask.refuse(comm=comm)
+        return _dask.dot(matmul, a, b)
     if is_sparse(a) or is_sparse(b):
         return deliver(_sparse(a, b, comm))
     left, right = operand(a), operand(b)
@@ -291,6 +297,9 @@ def vdot(a: ArrayLike, b: ArrayLike, *, comm: Any = None) -> Any:
     >>> print(rb.vdot([1j, 2], [1j, 3]))
     (7+0j)
     """
+    if is_lazy(a) or is_lazy(b):
+        _dask.refuse(comm=comm)
+        return _dask.vdot(a, b)
     left, right = operand(a), operand(b)
     check_labels(left.labels, right.labels)
     return _dense(_vdot, left, right, comm)

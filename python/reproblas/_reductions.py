@@ -348,6 +348,21 @@ def _check_weights(terms: _native._Terms, ranks: Ranks | None) -> None:
             raise ZeroDivisionError("the weights sum to zero, so they can't be normalised")
 
 
+def _norm_of(ord: object, data: Any, axes: tuple[int, ...] | None) -> str:
+    """The statistic that is the norm of this order."""
+    if ord is None and axes is None:
+        return "norm"
+    ndim = data.ndim if axes is None else len(axes)
+    if ndim not in (1, 2):
+        raise ValueError(f"a norm is over one axis or two, not {ndim}")
+    if ord not in ((None, 1, 2) if ndim == 1 else (None, "fro", "f")):
+        known = "a vector's 1 and 2" if ndim == 1 else "a matrix's 'fro'"
+        raise ValueError(f"the norm of order {ord!r} is not one of ours, which are {known}")
+    if ord == 1 and data.dtype.kind == "c":
+        raise TypeError("the 1-norm takes only real numbers, since moduli are rounded")
+    return "asum" if ord == 1 else "norm"
+
+
 @collective
 def norm(
     x: ArrayLike,
@@ -369,21 +384,14 @@ def norm(
         return deliver(
             evaluate("norm", (floats(x), None, None, False, None), dtype, None, keepdims)
         )
+    if is_lazy(x):
+        _dask.refuse(comm=comm)
+        array = _dask.lazy(x)[0]
+        return _dask.norm(_norm_of(ord, array, axes_of(axis, array.ndim)), array, axis, keepdims)
     given = operand(x)
     data, mask, axes = given.floats(), given.kept, axes_of(axis, given.data.ndim)
     share_labels(given.labels, axes, comm)
-    statistic = "norm"
-    if ord is not None or axes is not None:
-        ndim = data.ndim if axes is None else len(axes)
-        if ndim not in (1, 2):
-            raise ValueError(f"a norm is over one axis or two, not {ndim}")
-        if ord not in ((None, 1, 2) if ndim == 1 else (None, "fro", "f")):
-            known = "a vector's 1 and 2" if ndim == 1 else "a matrix's 'fro'"
-            raise ValueError(f"the norm of order {ord!r} is not one of ours, which are {known}")
-        if ord == 1:
-            statistic = "asum"
-            if data.dtype.kind == "c":
-                raise TypeError("the 1-norm takes only real numbers, since moduli are rounded")
+    statistic = _norm_of(ord, data, axes)
     terms = (data, None, mask, False, axes)
     result = evaluate(statistic, terms, real_type(float_type(data.dtype)), comm, keepdims)
     return deliver(
@@ -406,6 +414,9 @@ def cumsum(
     """
     if dtype is out is None and is_plain_integer(a) and a.ndim == 1 and axis is None:
         return _integers.cumsum(a, 0)
+    if is_lazy(a):
+        _dask.refuse(out=out)
+        return _dask.cumsum(cumsum, a, axis, dtype)
     x = operand(a)
     has_nulls = x.nulls is not None
     data = filled(x.floats() if has_nulls else x.data, x.kept)

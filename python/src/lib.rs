@@ -11,6 +11,7 @@ mod threads;
 
 mod binned;
 mod integers;
+mod layers;
 mod reduce;
 
 mod moving;
@@ -38,6 +39,7 @@ mod _native {
     use crate::{
         binned::Form,
         integers::{accumulate_integers, add_integers, convert_integers},
+        layers::add_to_layers,
         moving::{moving, window_bounds},
         products::multiply,
         ranks::{Item, RanksError, agree, refuse},

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 use reproblas::__binding::require_room;
-use reproblas::exact::__engine::{self as engine, Stop};
+use reproblas::exact::__engine::{self as engine, Statistic, Stop};
 use reproblas::protocol::{self, Arguments, Method};
 
 use crate::array::{Array, Output};
@@ -147,6 +147,12 @@ impl Table {
     fn add(&self, py: Python<'_>, terms: Terms) -> PyResult<()> {
         self.add_with(py, terms.work(), |totals, stop| {
             totals.add(&terms.request(stop)?, None).map_err(value_error)
+        })
+    }
+
+    fn add_products(&self, py: Python<'_>, terms: Terms) -> PyResult<()> {
+        self.add_with(py, terms.work(), |totals, stop| {
+            (totals.add(&terms.request(stop)?, Some(Statistic::Dot))).map_err(value_error)
         })
     }
 

@@ -1,4 +1,7 @@
-"""dask, xarray and pandas."""
+"""Lazy results, which are those of the same call in memory."""
+
+import tracemalloc
+from functools import partial
 
 import dask
 import dask.array as da
@@ -8,11 +11,14 @@ import pytest
 import reproblas as rb
 import xarray as xr
 from distributed import Client, LocalCluster
+from reproblas._dask import groups, products
 from support import assert_same, run_python, wide
 
 NAMES = ["sum", "mean", "var", "std", "nansum", "nanmean", "nanvar", "nanstd"]
 CHUNKS = [-1, (5, 4, 3), ((1, 0, 11), (9,), (2, 3))]
 FIELD = wide((12, 9, 5))
+
+pytestmark = pytest.mark.filterwarnings("ignore:Increasing number of chunks")
 
 
 def never(*_, **__):
@@ -27,7 +33,9 @@ def lazily(function, *args, **kwargs):
 def check(lazy, expected):
     assert isinstance(lazy, da.Array)
     assert (lazy.dtype, lazy.shape) == (expected.dtype, expected.shape)
-    assert_same(lazy.compute(), expected)
+    found = lazy.compute()
+    assert_same(np.ma.getmaskarray(found), np.ma.getmaskarray(expected))
+    assert_same(np.ma.filled(found, 0), np.ma.filled(expected, 0))
 
 
 @pytest.mark.parametrize("name", NAMES)
@@ -79,11 +87,10 @@ def test_odd_shapes():
 def test_other_calls_refuse_without_loading():
     x = da.ones(4, chunks=2)
     for call in [
-        *(rb.norm, rb.cumsum, rb.digest, rb.bincount, rb.binned.sum, rb.Sums().add),
-        lambda x: rb.dot(np.ones(4), x),
+        *(rb.digest, rb.bincount, rb.binned.sum, rb.Sums().add),
         lambda x: rb.norm([x, x]),
-        lambda x: rb.group_sum(x, [0] * 4),
-        lambda x: rb.norm(xr.DataArray(x)),
+        lambda x: rb.group_sum(x, x.astype(int)),
+        lambda x: rb.cumsum(x, out=np.zeros(4)),
         lambda x: rb.sum(x, out=np.zeros(())),
     ]:
         with pytest.raises(TypeError, match="dask array"):
@@ -104,6 +111,15 @@ def test_a_cluster_of_processes():
         a = da.from_array(FIELD, (3, 4, 5))
         check(rb.var(a, 0), rb.var(FIELD, 0))
         check(rb.average(a, weights=abs(a)), rb.average(FIELD, weights=abs(FIELD)))
+        for call in [
+            *(rb.cumsum, rb.norm),
+            lambda x: rb.nanmean(x, 0),
+            lambda x: rb.dot(x, FIELD[0, 0]),
+            lambda x: rb.matmul(x, FIELD[0].T),
+            lambda x: rb.group_var(x, np.arange(12) % 3),
+            lambda x: rb.move_std(x, 4, axis=0),
+        ]:
+            check(call(a), call(FIELD))
 
 
 def test_xarray():
@@ -162,6 +178,161 @@ for axis in None, 0, (0, 1):
     assert np.array_equal(rb.average(x, axis, x + 1).compute(), rb.average(a, axis, a + 1))
 assert np.array_equal(rb.average(x, 0, a[:, 0]).compute(), rb.average(a, 0, a[:, 0]))
 assert np.array_equal(rb.sum(x, 1, keepdims=True).compute(), a.sum(1, keepdims=True))
+assert rb.norm(x).compute() == rb.norm(a) and rb.vdot(x, x).compute() == rb.vdot(a, a)
+assert np.array_equal(rb.dot(x, a[0]).compute(), a @ a[0])
 print(rb.sum(da.from_array(np.array([2.0]), ((0, 1),))).compute())
 """
     assert run_python(code, DASK_ARRAY__QUERY_PLANNING="True") == "2.0"
+
+
+KINDS = ["f8", "f4", "f2", "c16", "?", "i1", "u8", "large", "masked", "special", "huge", "spread"]
+
+
+def data(kind, shape, rng):
+    """Numbers of a type, or of a kind that some path must give up on."""
+    a = wide(shape, seed=rng.integers(1000))
+    if kind == "large":
+        return rng.integers(-(2**56), 2**56, shape)
+    if kind == "masked":
+        return np.ma.array(a, mask=rng.random(shape) < 0.4)
+    if kind == "special":
+        specials = rng.choice([np.nan, np.inf, -np.inf], shape)
+        return np.where(rng.random(shape) < 0.04, specials, a)
+    if kind == "huge":
+        return rng.choice([1.7e308, -1.7e308, 5e-324, 1.0], shape)
+    if kind == "spread":
+        return a * 2.0 ** rng.integers(-900, 900, shape)
+    if np.dtype(kind).kind in "biu":
+        return rng.integers(0, 2 if kind == "?" else 100, shape).astype(kind)
+    return wide(shape, kind, rng.integers(1000))
+
+
+def cut(a, rng):
+    """In uneven chunks, some of them empty. The first axis has the most."""
+    cuts = [rng.integers(n + 1, size=rng.integers(2 if i else 9)) for i, n in enumerate(a.shape)]
+    edges = [np.sort([0, *each, n]) for each, n in zip(cuts, a.shape, strict=True)]
+    return da.from_array(a, tuple(tuple(np.diff(each).tolist()) for each in edges))
+
+
+def check_any_chunks(call, rng, *arrays):
+    with dask.config.set(scheduler="sync"):
+        lazy = lazily(call, *(cut(a, rng) for a in arrays))
+        try:
+            expected = call(*arrays)
+        except OverflowError:
+            with pytest.raises(OverflowError):
+                lazy.compute()
+        else:
+            check(lazy, expected)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_layers_pieces_and_totals_give_one_result(kind):
+    rng = np.random.default_rng(KINDS.index(kind))
+    for rows in 3, 20, 600:
+        a = data(kind, (rows, 3), rng)
+        for call in rb.sum, rb.nansum, rb.mean, rb.nanmean, rb.nanstd, rb.norm:
+            check_any_chunks(partial(call, axis=0), rng, a)
+        if kind != "c16":
+            check_any_chunks(partial(rb.norm, ord=1, axis=0), rng, a)
+
+
+def test_layers_wider_than_a_tile():
+    a = wide((9, 1100))
+    a[::2, 700:] = np.nan
+    for call in rb.sum, rb.nanmean:
+        check(call(da.from_array(a, (1, -1)), 0), call(a, 0))
+
+
+def test_chunks_of_one_step_take_little_memory():
+    a = np.random.default_rng(1).standard_normal((24, 50_000))
+    lazy = rb.mean(da.from_array(a, (1, -1)), 0)
+    tracemalloc.start()
+    found = lazy.compute(scheduler="sync")
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert_same(found, rb.mean(a, 0))
+    assert peak < a.nbytes
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_cumulative_sums(kind):
+    rng = np.random.default_rng(KINDS.index(kind))
+    a = data(kind, (70, 3), rng)
+    check_any_chunks(partial(rb.cumsum, axis=0), rng, a)
+    check_any_chunks(partial(rb.cumsum, axis=1), rng, a)
+    check_any_chunks(partial(rb.cumsum, dtype="c16"), rng, a[:, 0])
+    check(rb.cumsum(da.from_array(a, 20)), rb.cumsum(a))
+
+
+def test_an_integer_overflows_only_if_the_result_does():
+    a = np.array([-(2**62)] * 2 + [0] * 8 + [2**62] * 3 + [1] * 7)
+    for call in rb.sum, rb.cumsum, lambda x: rb.dot(x, np.ones(20, int)):
+        check(call(da.from_array(a, 10)), call(a))
+        with pytest.raises(OverflowError):
+            call(da.from_array(abs(a), 10)).compute()
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("longest", [0, 100])
+def test_products(kind, longest, monkeypatch):
+    monkeypatch.setattr(products, "LONGEST_INNER", longest)
+    monkeypatch.setattr(products, "PANEL", 20)
+    rng = np.random.default_rng(KINDS.index(kind))
+    for call, *shapes in [
+        (rb.dot, (30,), (30,)),
+        (rb.vdot, (6, 5), (6, 5)),
+        (rb.dot, (), (4,)),
+        (rb.dot, (2, 3, 7), (2, 7, 2)),
+        (rb.matmul, (4, 9), (9,)),
+        (rb.matmul, (9,), (2, 9, 3)),
+        (rb.matmul, (4, 9), (9, 3)),
+        (rb.matmul, (2, 1, 3, 5), (3, 5, 2)),
+    ]:
+        other = "i1" if kind == "large" else kind
+        check_any_chunks(call, rng, data(kind, shapes[0], rng), data(other, shapes[1], rng))
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_groups(kind, monkeypatch):
+    monkeypatch.setattr(groups, "SMALL_BLOCK", 8)
+    rng = np.random.default_rng(KINDS.index(kind))
+    a, steps = data(kind, (90, 3), rng), np.arange(90)
+    for by in steps // 7, steps // 4 % 5, rng.integers(-1, 6, 90), np.ma.masked_less(steps % 4, 1):
+        for call in rb.group_sum, partial(rb.group_mean, skipna=True), rb.group_var:
+            check_any_chunks(partial(call, by=by), rng, a)
+        check_any_chunks(partial(rb.group_mean, size=15), rng, a[:, 0], by)
+
+
+def test_a_group_reads_only_its_own_chunks():
+    def load(chunk):
+        loaded.append(chunk.size)
+        return chunk
+
+    loaded, a = [], wide((60, 2))
+    lazy = da.from_array(a, (4, 2)).map_blocks(load, meta=a[:0])
+    check(rb.group_sum(lazy, np.arange(60) // 6)[3], rb.sum(a[18:24], 0))
+    assert loaded == [8, 8]
+
+
+def test_bincount():
+    rng = np.random.default_rng(1)
+    x, weights = rng.integers(5, size=40), wide(40, "f4")
+    check_any_chunks(partial(rb.bincount, minlength=7), rng, x)
+    check_any_chunks(partial(rb.bincount, minlength=5), rng, x, weights)
+    check_any_chunks(partial(rb.bincount, x), rng, weights)
+
+
+def test_bad_shapes_and_keys():
+    x, keys = da.ones(4, chunks=2), da.from_array(np.array([0, -1, 1, 5]), 3)
+    for message, call in [
+        ("not aligned", lambda: lazily(rb.dot, x, np.ones(3))),
+        ("not aligned", lambda: lazily(rb.vdot, x, np.ones(1))),
+        ("each row", lambda: lazily(rb.group_sum, x, [0, 1])),
+        ("out of range", lambda: lazily(rb.group_sum, x, [0, 1, 2, 3], 3)),
+        ("out of range", lambda: rb.group_sum(x, keys, 3).compute()),
+        ("negative", lambda: rb.bincount(keys, minlength=9).compute()),
+        ("unknown", lambda: lazily(rb.group_sum, x[x > 0], [0] * 4)),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            call()
