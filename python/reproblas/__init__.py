@@ -14,7 +14,8 @@ own part of the terms, and all get the result for the whole.
 """
 
 from . import binned
-from ._groups import bincount, group_mean, group_sum, group_var
+from ._covariance import corrcoef, cov
+from ._groups import bincount, group_cumsum, group_mean, group_std, group_sum, group_var
 from ._moving import move_mean, move_std, move_sum, move_var
 from ._native import __version__, simd_level
 from ._products import dot, matmul, vdot
@@ -24,6 +25,7 @@ from ._reductions import (
     cumsum,
     digest,
     mean,
+    nancumsum,
     nanmean,
     nanstd,
     nansum,
@@ -44,11 +46,15 @@ __all__ = [
     "average",
     "bincount",
     "binned",
+    "corrcoef",
+    "cov",
     "cumsum",
     "digest",
     "dot",
     "get_num_threads",
+    "group_cumsum",
     "group_mean",
+    "group_std",
     "group_sum",
     "group_var",
     "matmul",
@@ -57,6 +63,7 @@ __all__ = [
     "move_std",
     "move_sum",
     "move_var",
+    "nancumsum",
     "nanmean",
     "nanstd",
     "nansum",

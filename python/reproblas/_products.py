@@ -3,18 +3,29 @@
 from __future__ import annotations
 
 import math
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
 from . import _dask, _native
-from ._arrays import F32, HALVES, Array, both, common_type, is_plain
+from ._arrays import (
+    F32,
+    HALVES,
+    Array,
+    DType,
+    ResultOverflowError,
+    both,
+    common_type,
+    is_integer,
+    is_plain,
+    result_types,
+)
 from ._floats import floats, pairs, side_by_side
 from ._integers import exactly, integer_type, settled
 from ._labels import check_labels, share_labels
 from ._operands import Operand, is_lazy, is_sparse, operand
 from ._ranks import Ranks, collective
-from ._results import as_matrix, count, deliver, evaluate, filled, with_mask
+from ._results import as_matrix, check_out, count, deliver, evaluate, filled, with_mask
 
 if TYPE_CHECKING:
     from collections.abc import Callable
@@ -237,17 +248,48 @@ def _sparse(a: Any, b: Any, ranks: Ranks | None) -> Array:
     return with_mask(result, dense.is_masked, ranks, counts)
 
 
+def _check_type(out: DType, result: Array) -> None:
+    """Refuses an `out` whose elements would not be the true ones rounded once."""
+    own = result.dtype
+    if is_integer(own):
+        if is_integer(out) and (result.astype(out) != result).any():
+            raise ResultOverflowError(f"a result is too large for {out}")
+    elif is_integer(out) or result_types(own, out)[0] != own:
+        raise TypeError(f"`out` must have the precision of the product's {own}, but is {out}")
+
+
+def _into(out: Any, product: Any, a: Any, b: Any, ranks: Ranks | None) -> Array:
+    """A product in `out`, which may overlap an operand."""
+    if is_lazy(a) or is_lazy(b):
+        _dask.refuse(out=out)
+    [out] = out if isinstance(out, tuple) else [out]
+    # A fault in one rank's `out` must show before the others leave the call.
+    check_out(out, getattr(out, "shape", ()))
+    if ranks is not None:
+        ranks.note(f"into {out.dtype} of the shape {out.shape}")
+    result = np.asanyarray(product.__wrapped__(a, b, comm=ranks))
+    check_out(out, result.shape)
+    _check_type(out.dtype, np.asarray(result))
+    if ranks is not None:
+        ranks.conclude(result)
+    deliver(result, out)
+    return cast("Array", out)
+
+
 @collective
-def matmul(a: Any, b: Any, *, comm: Any = None) -> Any:
+def matmul(a: Any, b: Any, out: Array | None = None, *, comm: Any = None) -> Any:
     """The matrix product ``a @ b``, with each element correctly rounded.
 
     Shapes and stacks are as in `numpy.matmul`. Either operand may be a SciPy sparse matrix, if the
     other is a dense vector or matrix. Integers give exact integers of 64 bits, or an OverflowError.
-    With `comm`, each rank passes its part of the inner axis.
+    A float product's `out` must have its precision. With `comm`, each rank passes its part of the
+    inner axis.
 
     >>> rb.matmul([[1e16, 1.0, -1e16], [0.1, 0.2, 0.3]], np.ones(3))
     array([1. , 0.6])
     """
+    if out is not None:
+        return _into(out, matmul, a, b, comm)
     if comm is None and is_plain(a) and is_plain(b):
         return deliver(_matmul((a, None), (b, None), None))
     if comm is None and type(a) is type(b) is np.ndarray:
@@ -264,12 +306,14 @@ def matmul(a: Any, b: Any, *, comm: Any = None) -> Any:
 
 
 @collective
-def dot(a: Any, b: Any, *, comm: Any = None) -> Any:
+def dot(a: Any, b: Any, out: Array | None = None, *, comm: Any = None) -> Any:
     """The product of `numpy.dot`, with each element correctly rounded. The rest is as for `matmul`.
 
     >>> print(rb.dot([1e300, 2.0, 1e300], [1e300, 3.0, -1e300]))
     6.0
     """
+    if out is not None:
+        return _into(out, dot, a, b, comm)
     if comm is None and is_plain(a) and is_plain(b):
         if a.ndim != 1 or a.shape != b.shape:
             return deliver(_dot((a, None), (b, None), None))

@@ -15,7 +15,6 @@ from ._arrays import (
     Axis,
     DType,
     axes_of,
-    both,
     common_type,
     float_type,
     is_integer,
@@ -27,7 +26,7 @@ from ._arrays import (
     result_types,
 )
 from ._floats import floats, parts
-from ._labels import check_labels, share_labels
+from ._labels import share_labels
 from ._operands import is_lazy, operand
 from ._ranks import Ranks, collective, required
 from ._results import (
@@ -40,7 +39,8 @@ from ._results import (
     weight_terms,
     with_mask,
 )
-from ._roles import chosen, placed, weight_axes
+from ._roles import chosen, weighted
+from ._totals import Sums
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike, DTypeLike
@@ -55,6 +55,35 @@ def _float_types(
     return result_types(natural, dtype, out)
 
 
+def _ddof(ddof: float, correction: float | None) -> float:
+    if correction is not None and ddof != 0:
+        raise ValueError("ddof and correction can't be provided simultaneously: they are one")
+    return ddof if correction is None else correction
+
+
+def _first_term(initial: ArrayLike, ranks: Ranks | None) -> Array | None:
+    """The argument `initial` as the engine reads it, unless it is zero."""
+    first = operand(initial).floats()
+    if first.ndim:
+        raise ValueError(f"`initial` must be one number, but has the shape {first.shape}")
+    if first.dtype != HALVES and first == 0:
+        return None
+    if ranks is not None:
+        ranks.note(f"from {first.item()}")
+    return first
+
+
+def _sum_from(first: Array, terms: _native._Terms, dtype: DType, ranks: Ranks | None) -> Array:
+    """The sums with one more term each, which counts once however many ranks there are."""
+    totals = Sums(reduced_shape(terms[0].shape, terms[4]))
+    totals._table.add(terms)
+    if ranks is not None:
+        kept = [] if terms[4] is None else sorted(set(range(terms[0].ndim)) - set(terms[4]))
+        ranks.note(f"keeping the axes {kept}")
+        totals._table.all_reduce(ranks)
+    return totals._value_from(first, dtype)
+
+
 def _reduce(
     statistic: str,
     skip_nan: bool,
@@ -66,9 +95,13 @@ def _reduce(
     where: ArrayLike,
     ranks: Ranks | None,
     ddof: float = 0,
+    weights: ArrayLike | None = None,
+    initial: ArrayLike | None = None,
 ) -> Any:
     is_spread = statistic in ("var", "std")
-    if where is True and dtype is None and out is None and is_plain(a) and a.ndim:
+    first = None if initial is None else _first_term(initial, ranks)
+    is_bare = where is True and dtype is out is weights is first is None
+    if is_bare and is_plain(a) and a.ndim:
         terms: _native._Terms = (a, None, None, skip_nan, axes_of(axis, a.ndim))
         natural = real_type(a.dtype) if is_spread else a.dtype
         plain = evaluate(statistic, terms, natural, ranks, keepdims, ddof)
@@ -77,35 +110,51 @@ def _reduce(
         return deliver(
             with_mask(plain, False, ranks, lambda: count(a.shape, None, terms[4], ranks))
         )
-    if where is True and dtype is out is ranks is None and is_plain_integer(a) and a.ndim:
+    if is_bare and ranks is None and is_plain_integer(a) and a.ndim:
         axes = axes_of(axis, a.ndim)
         if statistic != "sum":
             terms = (floats(a), None, None, False, axes)
             return deliver(evaluate(statistic, terms, F64, None, keepdims, ddof))
         if not keepdims:
             return deliver(_integers.plain_sum(a, axes))
-    if is_lazy(a) or is_lazy(where):
+    if is_lazy(a) or is_lazy(where) or is_lazy(weights):
         _dask.refuse(out=out, comm=ranks)
-        return _dask.reduce(statistic, skip_nan, a, axis, dtype, keepdims, where, ddof)
+        return _dask.reduce(
+            statistic, skip_nan, a, axis, dtype, keepdims, where, ddof, weights, first
+        )
     x = chosen(a, where)
     data = x.data
     if data.ndim == 0 and statistic == "sum" and axis in (0, -1):
         axis = None  # NumPy's sum allows these.
     axes = axes_of(axis, data.ndim)
     share_labels(x.labels, axes, ranks)
+    natural, factor = float_type(data.dtype), None
+    if weights is not None:
+        x, factor = weighted(x, operand(weights), axes, ranks is not None)
+        natural = common_type(natural, factor.dtype)
     shape = reduced_shape(data.shape, axes, keepdims or (x.is_matrix and axes is not None))
     if out is not None:
         check_out(out, shape)
     result = None
-    if statistic == "sum" and (integer := _integers.sum_type(data.dtype, dtype, out)) is not None:
+    integer = _integers.sum_type(data.dtype, dtype, out) if statistic == "sum" else None
+    if integer is not None and first is None:
         result = _integers.sum(x, skip_nan, axes, integer, ranks)
     if result is None:
-        natural = real_type(float_type(data.dtype)) if is_spread else float_type(data.dtype)
-        rounded, final = _float_types(natural, data.dtype, dtype, out)
-        terms = (x.floats(), None, x.kept, skip_nan, axes)
-        if ranks is not None and final != rounded:
+        terms = (x.floats(), factor, x.kept, skip_nan, axes)
+        if integer is None or first is None:
+            rounded, final = _float_types(
+                real_type(natural) if is_spread else natural, data.dtype, dtype, out
+            )
+        else:
+            rounded = final = integer
+        if ranks is not None and (final != rounded or first is not None):
             ranks.note(f"as {final}")
-        result = evaluate(statistic, terms, rounded, ranks, False, ddof).astype(final, copy=False)
+        if first is None:
+            result = evaluate(statistic, terms, rounded, ranks, False, ddof).astype(
+                final, copy=False
+            )
+        else:
+            result = _sum_from(first, terms, final, ranks)
     result = as_matrix(result.reshape(shape)) if x.is_matrix else result.reshape(shape)
     result = with_mask(result, x.is_masked, ranks, lambda: count(data.shape, x.kept, axes, ranks))
     if ranks is not None:
@@ -120,21 +169,22 @@ def sum(
     dtype: DTypeLike | None = None,
     out: Array | None = None,
     keepdims: bool = False,
-    *,
+    initial: ArrayLike | None = None,
     where: ArrayLike = True,
+    *,
     comm: Any = None,
 ) -> Any:
     """The sum over the axes, correctly rounded.
 
-    The arguments are those of `numpy.sum`, but `dtype` sets only the result's type. An integer
-    result is exact, or an OverflowError. A masked array gives a masked result, and a dask array a
-    lazy one. With `comm`, the sum is over every rank's `a`, whose lengths may differ along the axes
-    that are summed.
+    The arguments are those of `numpy.sum`, but `dtype` sets only the result's type, and `initial`
+    is one more exact term. An integer result is exact, or an OverflowError. A masked array gives a
+    masked result, and a dask array a lazy one. With `comm`, the sum is over every rank's `a`, whose
+    lengths may differ along the axes that are summed.
 
     >>> rb.sum([[0.1, 0.2, 0.3], [1e16, 1.0, -1e16]], axis=1)
     array([0.6, 1. ])
     """
-    return _reduce("sum", False, a, axis, dtype, out, keepdims, where, comm)
+    return _reduce("sum", False, a, axis, dtype, out, keepdims, where, comm, 0, None, initial)
 
 
 @collective
@@ -163,8 +213,9 @@ def nansum(
     dtype: DTypeLike | None = None,
     out: Array | None = None,
     keepdims: bool = False,
-    *,
+    initial: ArrayLike | None = None,
     where: ArrayLike = True,
+    *,
     comm: Any = None,
 ) -> Any:
     """The `sum` of the elements that are not NaN.
@@ -172,7 +223,7 @@ def nansum(
     >>> print(rb.nansum([0.1, np.nan, 0.2, 0.3]))
     0.6
     """
-    return _reduce("sum", True, a, axis, dtype, out, keepdims, where, comm)
+    return _reduce("sum", True, a, axis, dtype, out, keepdims, where, comm, 0, None, initial)
 
 
 @collective
@@ -204,16 +255,21 @@ def var(
     keepdims: bool = False,
     *,
     where: ArrayLike = True,
+    weights: ArrayLike | None = None,
+    correction: float | None = None,
     comm: Any = None,
 ) -> Any:
     """The variance about the true mean, correctly rounded.
 
-    It divides by n − `ddof`, and is NaN unless that is positive. The rest is as for `sum`.
+    It divides by n − `ddof`, and is NaN unless that is positive. `correction` is another name for
+    `ddof`. With `weights`, which line up as in `average` and must not be negative, it is
+    Σw·|x − mean|² / (Σw − `ddof`). The rest is as for `sum`.
 
-    >>> print(rb.var(3e9 + np.array([0, 1, 2, 4])))
-    2.1875
+    >>> print(rb.var(3e9 + np.array([0, 1, 2, 4])), rb.var([0, 1, 3], weights=[1, 2, 1]))
+    2.1875 1.1875
     """
-    return _reduce("var", False, a, axis, dtype, out, keepdims, where, comm, ddof)
+    ddof = _ddof(ddof, correction)
+    return _reduce("var", False, a, axis, dtype, out, keepdims, where, comm, ddof, weights)
 
 
 @collective
@@ -226,6 +282,8 @@ def std(
     keepdims: bool = False,
     *,
     where: ArrayLike = True,
+    weights: ArrayLike | None = None,
+    correction: float | None = None,
     comm: Any = None,
 ) -> Any:
     """The square root of the true `var`, correctly rounded.
@@ -233,7 +291,8 @@ def std(
     >>> print(rb.std([0.1, 0.1, 0.1]))
     0.0
     """
-    return _reduce("std", False, a, axis, dtype, out, keepdims, where, comm, ddof)
+    ddof = _ddof(ddof, correction)
+    return _reduce("std", False, a, axis, dtype, out, keepdims, where, comm, ddof, weights)
 
 
 @collective
@@ -246,6 +305,8 @@ def nanvar(
     keepdims: bool = False,
     *,
     where: ArrayLike = True,
+    weights: ArrayLike | None = None,
+    correction: float | None = None,
     comm: Any = None,
 ) -> Any:
     """The `var` of the elements that are not NaN.
@@ -253,7 +314,8 @@ def nanvar(
     >>> print(rb.nanvar([1.0, np.nan, 4.0], ddof=1))
     4.5
     """
-    return _reduce("var", True, a, axis, dtype, out, keepdims, where, comm, ddof)
+    ddof = _ddof(ddof, correction)
+    return _reduce("var", True, a, axis, dtype, out, keepdims, where, comm, ddof, weights)
 
 
 @collective
@@ -266,6 +328,8 @@ def nanstd(
     keepdims: bool = False,
     *,
     where: ArrayLike = True,
+    weights: ArrayLike | None = None,
+    correction: float | None = None,
     comm: Any = None,
 ) -> Any:
     """The `std` of the elements that are not NaN.
@@ -273,7 +337,8 @@ def nanstd(
     >>> print(rb.nanstd([1.0, np.nan, 4.0]))
     1.5
     """
-    return _reduce("std", True, a, axis, dtype, out, keepdims, where, comm, ddof)
+    ddof = _ddof(ddof, correction)
+    return _reduce("std", True, a, axis, dtype, out, keepdims, where, comm, ddof, weights)
 
 
 @collective
@@ -307,18 +372,13 @@ def average(
         _dask.refuse(comm=comm)
         return _dask.average(a, axis, weights, returned, keepdims, where, skipna)
     x = chosen(a, where)
-    data, mask, axes = x.floats(), x.kept, axes_of(axis, x.data.ndim)
+    data, axes = x.floats(), axes_of(axis, x.data.ndim)
     share_labels(x.labels, axes, comm)
-    dtype, factor, is_masked = float_type(data.dtype), None, x.is_masked
-    is_matrix = x.is_matrix
+    dtype, factor = float_type(data.dtype), None
     if weights is not None:
-        w = operand(weights)
-        is_matrix = is_matrix or (w.is_matrix and data.ndim == 2)
-        along = weight_axes(w.data.shape, data.shape, axes, comm is not None)
-        check_labels(x.labels and [x.labels[i] for i in along], w.labels)
-        factor = placed(w.floats(), along, data.ndim)
-        mask = both(mask, None if w.kept is None else placed(w.kept, along, data.ndim))
-        dtype, is_masked = common_type(dtype, factor.dtype), is_masked or w.is_masked
+        x, factor = weighted(x, operand(weights), axes, comm is not None)
+        dtype = common_type(dtype, factor.dtype)
+    mask, is_masked, is_matrix = x.kept, x.is_masked, x.is_matrix
     terms = (data, factor, mask, skipna, axes)
     if returned and comm is not None:
         # This takes a second exchange, which a rank that returns only the mean would not join.
@@ -412,13 +472,37 @@ def cumsum(
     >>> rb.cumsum([1e16, 1.0, -1e16])
     array([1.e+16, 1.e+16, 1.e+00])
     """
+    return _cumsum(False, a, axis, dtype, out)
+
+
+def nancumsum(
+    a: ArrayLike,
+    axis: SupportsIndex | None = None,
+    dtype: DTypeLike | None = None,
+    out: Array | None = None,
+) -> Any:
+    """The `cumsum` in which a NaN adds nothing.
+
+    >>> rb.nancumsum([0.1, np.nan, 0.2, 0.3])
+    array([0.1, 0.1, 0.3, 0.6])
+    """
+    return _cumsum(True, a, axis, dtype, out)
+
+
+def _cumsum(
+    skip_nan: bool,
+    a: ArrayLike,
+    axis: SupportsIndex | None,
+    dtype: DTypeLike | None,
+    out: Array | None,
+) -> Any:
     if dtype is out is None and is_plain_integer(a) and a.ndim == 1 and axis is None:
         return _integers.cumsum(a, 0)
     if is_lazy(a):
         _dask.refuse(out=out)
-        return _dask.cumsum(cumsum, a, axis, dtype)
+        return _dask.cumsum(nancumsum if skip_nan else cumsum, a, axis, dtype, skip_nan)
     x = operand(a)
-    has_nulls = x.nulls is not None
+    has_nulls = x.nulls is not None and not skip_nan
     data = filled(x.floats() if has_nulls else x.data, x.kept)
     if axis is None or data.ndim == 0:
         data = data.reshape(-1)
@@ -429,21 +513,22 @@ def cumsum(
         result = _integers.cumsum(data, along, integer)
     else:
         rounded, final = _float_types(float_type(data.dtype), data.dtype, dtype, out)
-        result = _float_cumsum(floats(data), along, rounded).astype(final, copy=False)
+        result = _float_cumsum(floats(data), along, rounded, skip_nan).astype(final, copy=False)
     result = as_matrix(result) if x.is_matrix else result
     if x.is_masked:
         result = np.ma.MaskedArray(result, x.kept is not None and ~x.kept.reshape(result.shape))
     return deliver(result, out)
 
 
-def _float_cumsum(data: Array, axis: int, dtype: DType) -> Array:
+def _float_cumsum(data: Array, axis: int, dtype: DType, skip_nan: bool) -> Array:
     if data.dtype == HALVES:
         # With each number's parts as two terms, every second prefix is one of ours.
         shape = (*data.shape[:axis], 2 * data.shape[axis], *data.shape[axis + 1 :])
-        prefixes = _float_cumsum(np.stack(parts(data), axis + 1).reshape(shape), axis, dtype)
+        terms = np.stack(parts(data), axis + 1).reshape(shape)
+        prefixes = _float_cumsum(terms, axis, dtype, skip_nan)
         return prefixes[(slice(None),) * axis + (slice(1, None, 2),)].copy()
     result = np.empty(data.shape, dtype)
-    _native.cumsum((data, None, None, False, None), axis, result)
+    _native.cumsum((data, None, None, skip_nan, None), axis, result)
     return result
 
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ._arrays import Axes, DType, both, broadcasts, is_integer
+from ._arrays import Array, Axes, DType, both, broadcasts, is_integer
 from ._floats import native
 from ._labels import check_labels
 from ._operands import Operand, operand
@@ -97,6 +97,19 @@ def placed(weights: Any, along: tuple[int, ...], ndim: int) -> Any:
         return weights
     in_order = weights.transpose(sorted(range(len(along)), key=along.__getitem__))
     return in_order[tuple(slice(None) if axis in along else None for axis in range(ndim))]
+
+
+def weighted(x: Operand, w: Operand, axes: Axes, is_split: bool) -> tuple[Operand, Array]:
+    """The data without the elements whose weights are masked, and weights that broadcast to it."""
+    ndim = x.data.ndim
+    along = weight_axes(w.data.shape, x.data.shape, axes, is_split)
+    check_labels(x.labels and [x.labels[i] for i in along], w.labels)
+    x = x._replace(
+        kept=both(x.kept, None if w.kept is None else placed(w.kept, along, ndim)),
+        is_masked=x.is_masked or w.is_masked,
+        is_matrix=x.is_matrix or (w.is_matrix and ndim == 2),
+    )
+    return x, placed(w.floats(), along, ndim)
 
 
 def keys_of(by: ArrayLike) -> Operand:

@@ -7,13 +7,28 @@ too late to stop it is raised in the caller.
 
 from __future__ import annotations
 
+import copy
 import operator
 from typing import TYPE_CHECKING, Any, ClassVar, SupportsIndex, TypeVar
 
 import numpy as np
 
 from . import _native
-from ._arrays import C128, F64, U64, Axis, axes_of, both, result_types
+from ._arrays import (
+    C128,
+    F64,
+    I64,
+    U64,
+    Array,
+    Axis,
+    DType,
+    axes_of,
+    both,
+    is_integer,
+    result_types,
+)
+from ._floats import parts
+from ._integers import checked
 from ._labels import Label, Labels, check_labels
 from ._operands import operand
 from ._ranks import collective, required
@@ -132,6 +147,20 @@ class Totals:
         table.write(statistic, ddof, None if weights is None else weights._table, result)
         return deliver(result.astype(final, copy=False))
 
+    def _value_from(self, first: Array, dtype: DType) -> Array:
+        """The totals with the term `first` added to each, for good. Integers are exact."""
+        if first.dtype.kind == "c" and dtype.kind != "c":
+            raise TypeError(f"`initial` is complex, but the sum is of type {dtype}")
+        if is_integer(dtype) and not all(float(each).is_integer() for each in parts(first)):
+            raise TypeError(
+                f"`initial` must be an integer for a sum of type {dtype}: ask for a float"
+            )
+        self._table.add((np.broadcast_to(first, self.shape), None, None, False, ()))
+        if is_integer(dtype) and not np.isnan(self._read("sum", None)).any():
+            return exact_integers(self, dtype)
+        # A null makes a sum of integers NaN.
+        return np.asarray(self._read("sum", None if is_integer(dtype) else dtype))
+
     def __iadd__(self: Self, other: Self) -> Self:
         if not isinstance(other, Totals) or other._is_moments != self._is_moments:
             return NotImplemented
@@ -144,9 +173,9 @@ class Totals:
         return self.__copy__().__iadd__(other)
 
     def __copy__(self: Self) -> Self:
-        copy = self._of(self._table.copy())
-        copy._labels = self._labels
-        return copy
+        twin = self._of(self._table.copy())
+        twin._labels = self._labels
+        return twin
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Totals) and self.to_bytes() == other.to_bytes()
@@ -212,3 +241,46 @@ class Moments(Totals):
     def std(self, ddof: float = 0, dtype: DTypeLike | None = None) -> Any:
         """The `reproblas.std` of each entry's terms."""
         return self._read("std", dtype, ddof)
+
+
+class WeightedMoments(Totals):
+    """What weighted variances need, exactly, for the tasks of a lazy one. It is not for storing."""
+
+    _is_moments = False
+    # The engine keeps these along a first axis of a table of sums.
+    TOTALS = 5
+
+    def __init__(self, shape: tuple[int, ...]) -> None:
+        super().__init__((self.TOTALS, *shape))
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return super().shape[1:]
+
+    def add_terms(self, terms: _native._Terms, keys: Array | None = None) -> None:
+        """Adds terms that have weights: along their axes, or each row to the entries at its key."""
+        groups = None if keys is None else (keys, self.shape[0])
+        self._table.merge(_native.Table.of_weighted(terms, groups))
+
+    def _read(
+        self,
+        statistic: str,
+        dtype: DTypeLike | None,
+        ddof: float = 0,
+        weights: Totals | None = None,
+    ) -> Any:
+        rounded, final = result_types(F64, dtype)
+        result = np.empty(self.shape, rounded)
+        self._table.write_weighted(statistic, ddof, result)
+        return deliver(result.astype(final, copy=False))
+
+
+def exact_integers(totals: Totals, dtype: DType) -> Array:
+    """Totals that are integers, or an OverflowError."""
+    near = np.asarray(totals._read("sum", F64))
+    rest = np.asarray(copy.copy(totals).add(-near)._read("sum", F64)).reshape(-1)
+    # Beyond this, `checked` refuses them whatever their last bits are.
+    flat = np.clip(near, -(2.0**65), 2.0**65).reshape(-1)
+    high = np.floor(flat * 2.0**-32)
+    low = flat - high * 2.0**32 + np.clip(rest, -4096, 4096)
+    return checked(((high.astype(I64) << 32) + low.astype(I64)).reshape(near.shape), near, dtype)

@@ -18,6 +18,8 @@ mod moving;
 mod products;
 mod table;
 
+mod covariance;
+
 use pyo3::prelude::*;
 use reproblas::__binding::Allocator;
 
@@ -38,12 +40,13 @@ mod _native {
     #[pymodule_export]
     use crate::{
         binned::Form,
+        covariance::{covariance, pair_totals, write_pairs},
         integers::{accumulate_integers, add_integers, convert_integers},
         layers::add_to_layers,
         moving::{moving, window_bounds},
         products::multiply,
         ranks::{Item, RanksError, agree, refuse},
-        reduce::{cumsum, reduce, reduce_groups},
+        reduce::{cumsum, cumsum_groups, reduce, reduce_groups},
         signals::set_handler,
         simd_level,
         table::Table,

@@ -112,3 +112,22 @@ pub fn cumsum(py: Python<'_>, terms: Terms, axis: usize, mut out: Output) -> PyR
         (terms.request(stop)?.cumsum(axis, format, out.bytes())).map_err(value_error)
     })
 }
+
+/// A row whose key is negative gets NaN.
+#[pyfunction]
+pub fn cumsum_groups(
+    py: Python<'_>,
+    terms: Terms,
+    keys: Array,
+    groups: usize,
+    mut out: Output,
+) -> PyResult<()> {
+    let (format, mut keys) = (out.format()?.0, keys.keys(groups)?);
+    keys.drop_negative = true;
+    run(py, terms.work(), |stop| {
+        (terms
+            .request(stop)?
+            .cumsum_groups(&keys, format, out.bytes()))
+        .map_err(value_error)
+    })
+}

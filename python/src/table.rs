@@ -32,7 +32,7 @@ pub struct Table {
 }
 
 impl Table {
-    fn of(totals: impl Into<Totals>) -> Self {
+    pub fn of(totals: impl Into<Totals>) -> Self {
         let totals = totals.into();
         Self {
             len: totals.shape().iter().product(),
@@ -45,7 +45,7 @@ impl Table {
         py.detach(|| between_forks(|| work(&mut lock())))
     }
 
-    fn snapshot(&self, py: Python<'_>) -> Totals {
+    pub fn snapshot(&self, py: Python<'_>) -> Totals {
         // Python forks only between two steps of the threads that are attached to it.
         let at_once = self.totals.try_lock().ok().map(|totals| totals.clone());
         at_once.unwrap_or_else(|| self.locked(py, |totals| totals.clone()))
@@ -113,6 +113,36 @@ impl Table {
             engine::Table::from_bytes(bytes, is_moments, stop).map_err(value_error)
         });
         totals.map(Self::of)
+    }
+
+    /// The totals of a weighted variance: of each output, or with keys of each of so many groups.
+    #[staticmethod]
+    fn of_weighted(py: Python<'_>, terms: Terms, keys: Option<(Array, usize)>) -> PyResult<Self> {
+        let groups = keys.as_ref().map_or(0, |keys| keys.1);
+        let totals = run(py, terms.work().max(groups), |stop| {
+            let request = terms.request(stop)?;
+            let Some((keys, _)) = &keys else {
+                return engine::Table::of_weighted(&request).map_err(value_error);
+            };
+            let mut keys = keys.keys(groups)?;
+            keys.drop_negative = true;
+            engine::Table::of_weighted_groups(&request, &keys).map_err(value_error)
+        });
+        totals.map(Self::of)
+    }
+
+    /// Writes the variances or standard deviations of such totals.
+    fn write_weighted(
+        &self,
+        py: Python<'_>,
+        name: &str,
+        ddof: f64,
+        mut out: Output,
+    ) -> PyResult<()> {
+        let ((statistic, format), totals) = (statistic(name, ddof, &out)?, self.snapshot(py));
+        run(py, self.len, |stop| {
+            (totals.write_weighted(statistic, format, out.bytes(), stop)).map_err(value_error)
+        })
     }
 
     fn to_bytes<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyBytes>> {

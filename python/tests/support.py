@@ -65,3 +65,20 @@ def run_python(code, **environment):
     )
     assert child.returncode == 0, child.stderr
     return child.stdout.strip()
+
+
+def rounded_root(value, dtype="f8"):
+    """The square root of a fraction, rounded once."""
+    # So many bits, and a last one for any that follow, round as the root itself does.
+    shift = max(80 - (value.numerator.bit_length() - value.denominator.bit_length()) // 2, 0)
+    scaled = value * 4**shift
+    root = math.isqrt(math.floor(scaled))
+    return rounded(Fraction(2 * root + (root * root != scaled), 2 ** (shift + 1)), dtype)
+
+
+def integers(a):
+    """A real array times a power of two that makes it whole, and that power. Inf and NaN give 0."""
+    a = np.nan_to_num(a, posinf=0, neginf=0)
+    ratios = [x.as_integer_ratio() for x in a.ravel().tolist()]
+    scale = max((denominator for _, denominator in ratios), default=1)
+    return np.array([n * (scale // d) for n, d in ratios], object).reshape(a.shape), scale

@@ -191,3 +191,53 @@ def test_weights_that_sum_to_zero():
     mean, total = rb.average([[1.0, 2.0]] * 2, 1, [3.0, 4.0], True, where=land)
     assert_same(mean, [np.nan, 1.0])
     assert_same(total, [0.0, 3.0])
+
+
+@pytest.mark.parametrize("name", ["var", "std", "nanvar", "nanstd"])
+def test_correction_is_ddof(name):
+    a = np.arange(6.0).reshape(2, 3)
+    agree(getattr(rb, name), getattr(np, name), a, 1, correction=1)
+    agree(getattr(rb, name), getattr(np, name), a, 1, correction=1, ddof=1)
+
+
+@pytest.mark.parametrize("name", ["sum", "nansum"])
+@given(
+    a=arrays(types=FLOATS + INTEGERS), axis=st.none() | st.integers(-1, 0), first=st.integers(0, 9)
+)
+def test_initial(name, a, axis, first):
+    agree(getattr(rb, name), getattr(np, name), a, axis, None, None, True, first)
+
+
+def test_initial_is_one_more_exact_term():
+    assert_same(rb.sum([1e16, 1.0], initial=-1e16), 1.0)
+    assert_same(rb.sum(np.ones(1, "f4"), initial=2.0**-24 + 2.0**-60), np.float32(1 + 2.0**-23))
+    assert_same(rb.sum([2**62 + 1] * 2, initial=-7), 2**63 - 5)
+    assert_same(rb.sum([-1.0], initial=2**53 + 1), 2.0**53)
+    for a, first, kind in [
+        ([2**62], 2**62, OverflowError),
+        ([1], 1e300, OverflowError),
+        ([1], 0.5, TypeError),
+        ([1.0], 1j, TypeError),
+        ([1.0], [1.0, 2.0], ValueError),
+    ]:
+        with pytest.raises(kind, match=r"`initial`|too large"):
+            rb.sum(a, initial=first)
+
+
+@pytest.mark.parametrize("name", ["dot", "matmul"])
+def test_out_of_a_product(name):
+    product, a = getattr(rb, name), np.arange(9.0).reshape(3, 3)
+    for out in np.zeros((3, 3), "c16"), np.zeros((3, 3)).T:
+        assert product(a, a, out) is out
+        assert_same(out, (a @ a).astype(out.dtype))
+    for out, kind in [
+        (np.ones(3), ValueError),
+        (np.ones((3, 3), "f4"), TypeError),
+        ([], TypeError),
+    ]:
+        with pytest.raises(kind, match="`out`"):
+            product(a, a, out=out)
+    with pytest.raises(OverflowError):
+        product([[100]], [[2]], out=np.zeros((1, 1), "i1"))
+    expected = a @ a
+    assert_same(product(a, a, out=a), expected)

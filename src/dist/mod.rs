@@ -21,6 +21,7 @@
 mod all_sum;
 mod collectives;
 mod comm;
+mod covariance;
 mod groups;
 mod job;
 mod merge;

@@ -34,6 +34,7 @@ pub(crate) mod reduce;
 
 pub(crate) mod table;
 
+pub(crate) mod covariance;
 pub(crate) mod groups;
 pub(crate) mod moving;
 pub(crate) mod products;
@@ -56,6 +57,7 @@ pub mod __engine {
     pub use super::ball::Ball;
     #[cfg(feature = "std")]
     pub use super::ball::probe::{Offers, exact_outputs, offers};
+    pub use super::covariance::Pairwise;
     pub use super::groups::{engine::GroupError, keys::Keys};
     pub use super::moving::bounds::{Windows, find_windows};
     pub use super::products::request::{Factor, ProductRequest};

@@ -65,11 +65,9 @@ pub(super) fn own_totals(
     keys: &Keys<'_>,
     signature: Signature,
 ) -> Result<Table, String> {
-    use Statistic::{Asum, Dot, Dotc, Sum};
-
     assert!(request.stop.is_none());
-    let is_moments = !matches!(signature.statistic, Sum | Asum | Dot | Dotc);
-    let mut table = Table::zeros(&keys.output_shape(request)?, is_moments, None)?;
+    let shape = keys.output_shape(request)?;
+    let mut table = Table::for_request(&shape, request, signature.statistic)?;
     let outcome = if signature.is_integer() {
         let counts = bytes::of_integers(&mut table.counts);
         request.run_groups(keys, signature.statistic, signature.format, counts)

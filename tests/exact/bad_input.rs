@@ -53,7 +53,7 @@ fn a_bad_axis_is_found_before_the_outputs_are_allocated() {
 #[test]
 fn weights_are_never_ignored() {
     let x = Reduce::of(&X).weights(&[2.0]);
-    refused(&["weights"], || x.var(0));
+    refused(&["weights"], || x.asum());
     refused(&["weights"], || x.nrm2());
     refused(&["weights"], || x.dot(&X));
     refused(&["weights"], || x.cumsum(0));

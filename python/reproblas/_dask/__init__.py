@@ -5,7 +5,7 @@ Nothing here imports dask until it is given one of its arrays.
 
 from .arrays import lazy, refuse
 from .cumulative import cumsum
-from .groups import bincount, reduce_groups
+from .groups import bincount, cumsum_groups, reduce_groups
 from .products import dot, matmul, vdot
 from .reductions import average, norm, reduce
 
@@ -13,6 +13,7 @@ __all__ = [
     "average",
     "bincount",
     "cumsum",
+    "cumsum_groups",
     "dot",
     "lazy",
     "matmul",

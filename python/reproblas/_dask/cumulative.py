@@ -17,9 +17,8 @@ from .._floats import native
 from .._integers import integer_type
 from .._operands import operand
 from .._results import filled
-from .._totals import Sums
+from .._totals import Sums, exact_integers
 from .arrays import from_tasks, joined, lazy
-from .partial import exact_integers
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike

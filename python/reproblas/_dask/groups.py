@@ -9,20 +9,21 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._arrays import F64, I64, Array, is_integer
+from .._arrays import F64, I64, Array, common_type, is_integer
+from .._integers import integer_type
 from .._labels import Labels, check_labels
 from .._operands import is_lazy
 from .._roles import keys_of
-from .arrays import from_tasks, joined, lazy, require_lengths
+from .arrays import from_tasks, joined, lazy, meta, require_lengths
 from .partial import TOTAL_BYTES, Formula
-from .reductions import formula_of
+from .reductions import formula_of, placed_weights
 
 # The partial results that one task merges.
 FAN_IN = 4
@@ -185,12 +186,50 @@ def _by_keys(formula: Formula, a: Any, keys: Any, size: int | None, weights: Any
     return from_tasks(name, tasks, (sizes, *a.chunks[1:]), formula.dtype, operands)
 
 
+def _broadcast(chunk: Any, like: Array) -> Any:
+    data = np.broadcast_to(chunk, like.shape)
+    if not np.ma.isMaskedArray(chunk):
+        return data
+    return np.ma.MaskedArray(data, np.broadcast_to(np.ma.getmaskarray(chunk), like.shape))
+
+
+def _in_chunks_of(a: Any, weights: Any) -> Any:
+    """Weights in the shape and the chunks of `a`. Dask's own `broadcast_to` would drop a mask."""
+    import dask.array as da
+
+    axes = zip(a.chunks, a.shape, weights.shape, strict=True)
+    weights = weights.rechunk(
+        tuple(chunks if own == length else -1 for chunks, length, own in axes)
+    )
+    like = da.zeros(a.shape, chunks=a.chunks, dtype=bool)
+    return da.map_blocks(_broadcast, weights, like, chunks=a.chunks, meta=weights._meta)
+
+
 def reduce_groups(
-    statistic: str, skip_nan: bool, a: Any, by: Any, size: int | None, ddof: float
+    statistic: str,
+    skip_nan: bool,
+    a: Any,
+    by: Any,
+    size: int | None,
+    ddof: float,
+    weights: Any = None,
 ) -> Any:
     a, labels = lazy(a)
-    formula = formula_of(statistic, skip_nan, a.dtype, None, ddof)
-    return _by_keys(formula, a, aligned_keys(by, a, labels), size)
+    keys, terms = aligned_keys(by, a, labels), a.dtype
+    if weights is not None:
+        weights = _in_chunks_of(a, placed_weights(weights, a, labels, (0,)))
+        terms = integer_type(terms, weights.dtype) or common_type(terms, weights.dtype)
+    return _by_keys(formula_of(statistic, skip_nan, terms, None, ddof), a, keys, size, weights)
+
+
+def cumsum_groups(scan: Callable[..., Any], a: Any, by: Any, skip_nan: bool) -> Any:
+    """`scan` is the call in memory. Each task has all the rows of some columns."""
+    a, labels = lazy(a)
+    # Lazy keys are refused, since a missing one changes the result's type.
+    keys = aligned_keys(plain_keys(by) if is_lazy(by) else by, a, labels)
+    dtype = scan(np.zeros(1, a.dtype), [min(keys.min(initial=0), 0)]).dtype
+    a = a.rechunk({0: -1, **dict.fromkeys(range(1, a.ndim), "auto")})
+    return a.map_blocks(partial(scan, by=keys, skipna=skip_nan), meta=meta(a.ndim, dtype, a))
 
 
 def _refuse_negative(keys: Any) -> Any:

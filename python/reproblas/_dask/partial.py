@@ -21,11 +21,11 @@ import numpy as np
 from .. import _native
 from .._arrays import F32, F64, I64, U64, Array, DType, both, is_integer, real_type, reduced_shape
 from .._floats import floats
-from .._integers import checked, wrapped_sum
+from .._integers import wrapped_sum
 from .._operands import operand
 from .._results import evaluate, filled, weight_terms
 from .._roles import chosen
-from .._totals import Moments, Sums, Totals
+from .._totals import Moments, Sums, Totals, WeightedMoments, exact_integers
 
 # The bytes of an output's total.
 TOTAL_BYTES = 48
@@ -73,7 +73,9 @@ class Piece(NamedTuple):
         return Piece(*weight_terms(self[:5]), self.keys, self.groups)
 
     def add_to(self, totals: Totals, is_product: bool = False) -> None:
-        if self.keys is not None:
+        if isinstance(totals, WeightedMoments):
+            totals.add_terms(self[:5], self.keys)
+        elif self.keys is not None:
             totals._table.add_at(self[:5], self.keys)
         else:
             (totals._table.add_products if is_product else totals._table.add)(self[:5])
@@ -111,6 +113,8 @@ class Formula:
     ddof: float = 0
     # Whether there are weights, or a second factor.
     has_second: bool = False
+    # One more term of each sum.
+    initial: Array | None = None
 
     def start(
         self,
@@ -135,7 +139,7 @@ class Formula:
             piece = Piece(total[None], None, None, False, (0,)) if is_small else piece
         piece = piece._replace(data=floats(piece.data), skip_nan=self.skip_nan)
         piece = piece.weights() if self.statistic == "weights" else piece
-        if is_whole and not is_integer(self.dtype):
+        if is_whole and not self._needs_totals:
             return self._masked(self._whole(piece), part)
         if not self._as_layers(piece, part):
             part.count = piece.count() if self._is_counted else 0
@@ -173,7 +177,7 @@ class Formula:
         if not isinstance(part, Partial):
             return part
         rounded = real_type(self.dtype)
-        if part.pieces or part.totals or is_integer(self.dtype):
+        if part.pieces or part.totals or self._needs_totals:
             part = copy.copy(part)
             part.totals = tuple(map(copy.copy, part.totals))
             self._add_up(part)
@@ -188,6 +192,10 @@ class Formula:
         else:
             result = evaluate("sum", (part.layers[0], None, None, False, (0,)), rounded)
         return self._masked(result, part)
+
+    @property
+    def _needs_totals(self) -> bool:
+        return is_integer(self.dtype) or self.initial is not None
 
     @property
     def _is_counted(self) -> bool:
@@ -245,7 +253,8 @@ class Formula:
     def _add_up(self, part: Partial) -> None:
         """Moves all the terms into the totals, which must be its own."""
         if not part.totals:
-            kind = Moments if self._plain in ("var", "std", "norm") else Sums
+            moments = WeightedMoments if self.has_second else Moments
+            kind = moments if self._plain in ("var", "std", "norm") else Sums
             is_divided = self._plain == "mean" and self.has_second
             part.totals = (kind(part.shape), *([Sums(part.shape)] if is_divided else []))
         totals, *divisors = part.totals
@@ -257,6 +266,8 @@ class Formula:
 
     def _read(self, part: Partial) -> Array:
         totals, *divisors = part.totals
+        if self.initial is not None:
+            return totals._value_from(self.initial, self.dtype)
         if is_integer(self.dtype):
             return exact_integers(totals, self.dtype)
         if self._is_counted:
@@ -299,14 +310,3 @@ def _condensed(arrays: list[Array], skipped: Array | None = None) -> Array | Non
         return None
     layers.resize((depth, *shape), refcheck=False)
     return layers
-
-
-def exact_integers(totals: Totals, dtype: DType) -> Array:
-    """Totals that are integers, or an OverflowError."""
-    near = np.asarray(totals._read("sum", F64))
-    rest = np.asarray(copy.copy(totals).add(-near)._read("sum", F64)).reshape(-1)
-    # Beyond this, `checked` refuses them whatever their last bits are.
-    flat = np.clip(near, -(2.0**65), 2.0**65).reshape(-1)
-    high = np.floor(flat * 2.0**-32)
-    low = flat - high * 2.0**32 + np.clip(rest, -4096, 4096)
-    return checked(((high.astype(I64) << 32) + low.astype(I64)).reshape(near.shape), near, dtype)

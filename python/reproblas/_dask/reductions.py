@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .._arrays import Axis, DType, axes_of, common_type, float_type, real_type, result_types
+from .._arrays import Array, Axis, DType, axes_of, common_type, float_type, real_type, result_types
 from .._integers import sum_type
 from .._labels import Labels, check_labels
 from .._operands import is_lazy, operand
@@ -123,11 +123,25 @@ def reduce(
     keepdims: bool,
     where: Any,
     ddof: float,
+    weights: Any = None,
+    initial: Array | None = None,
 ) -> Any:
     keepdims = keepdims or _keeps_axes(a, axis)
     a, labels = lazy(a)
-    formula = formula_of(statistic, skip_nan, a.dtype, dtype, ddof)
-    return over(formula, a, _axes(axis, a.ndim), keepdims, where=_where(where, a, labels))
+    axes, terms = _axes(axis, a.ndim), a.dtype
+    if weights is not None:
+        weights = placed_weights(weights, a, labels, None if axis is None else axes)
+        terms = common_type(terms, weights.dtype)
+    formula = replace(formula_of(statistic, skip_nan, terms, dtype, ddof), initial=initial)
+    return over(formula, a, axes, keepdims, weights, _where(where, a, labels))
+
+
+def placed_weights(weights: Any, a: Any, labels: Labels, axes: tuple[int, ...] | None) -> Any:
+    """Any weights as a dask array that broadcasts to `a`."""
+    weights, own = lazy(weights)
+    along = weight_axes(weights.shape, a.shape, axes)
+    check_labels(labels and [labels[i] for i in along], own)
+    return placed(weights, along, a.ndim)
 
 
 def norm(statistic: str, a: Any, axis: Axis, keepdims: bool) -> Any:
@@ -141,10 +155,8 @@ def average(
     a, labels = lazy(a)
     axes, dtype, where = _axes(axis, a.ndim), float_type(a.dtype), _where(where, a, labels)
     if weights is not None:
-        weights, own = lazy(weights)
-        along = weight_axes(weights.shape, a.shape, None if axis is None else axes)
-        check_labels(labels and [labels[i] for i in along], own)
-        weights, dtype = placed(weights, along, a.ndim), common_type(dtype, weights.dtype)
+        weights = placed_weights(weights, a, labels, None if axis is None else axes)
+        dtype = common_type(dtype, weights.dtype)
 
     def result(statistic: str) -> Any:
         return over(Formula(statistic, skip_nan, dtype), a, axes, keepdims, weights, where)

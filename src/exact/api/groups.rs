@@ -2,7 +2,7 @@
 
 use alloc::vec::Vec;
 
-use super::number::{Number, Pod, Rounding, Sealed};
+use super::number::{Number, Pod, Precision, Rounding, Sealed};
 use super::reduce::{Along, Local, Outputs, Reduce, or_panic};
 use super::sums::{Moments, Sums};
 use crate::error::Error;
@@ -92,6 +92,32 @@ impl<T: Number, P: Rounding> Reduce<'_, T, P, Groups<'_>> {
     #[track_caller]
     pub fn shape(&self) -> Vec<usize> {
         or_panic(self.outputs.0.output_shape(&self.request))
+    }
+
+    /// For each row, the sum of the rows of its group up to and with it, as a row-major array of
+    /// the data's shape. Elements that are left out add nothing.
+    ///
+    /// ```
+    /// use reproblas::exact::Reduce;
+    ///
+    /// let (x, keys) = ([1e16, 0.5, 1.0, -1e16], [0, 1, 0, 0]);
+    /// assert_eq!(Reduce::of(&x).groups(&keys, 2).cumsum()?, [1e16, 0.5, 1e16, 1.0]);
+    /// # Ok::<(), reproblas::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// [`Error::KeyOutOfRange`] names the first key that is out of range.
+    ///
+    /// # Panics
+    ///
+    /// Unless there is one key for each row, or if there are weights.
+    #[track_caller]
+    pub fn cumsum(&self) -> Result<Vec<T::In<P::To>>, Error> {
+        let len = self.request.shape().iter().product();
+        key_error(Along::collect(len, |out| {
+            (self.request).cumsum_groups(&self.outputs.0, P::To::FORMAT, out)
+        }))
     }
 }
 

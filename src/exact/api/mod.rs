@@ -6,6 +6,7 @@ pub(crate) mod number;
 pub(crate) mod reduce;
 pub(crate) mod words;
 
+mod covariance;
 pub(crate) mod functions;
 pub(crate) mod multiply;
 pub(crate) mod sums;

@@ -202,8 +202,9 @@ impl<'a, T: Number, P: Rounding, O: Outputs> Reduce<'a, T, P, O> {
         self
     }
 
-    /// Weights the terms of a [`sum`](Self::sum) or a [`mean`](Self::mean). The weights broadcast
-    /// as a mask does, and widen the result if they are wider than the data.
+    /// Weights the terms of a [`sum`](Self::sum), a [`mean`](Self::mean), a [`var`](Self::var) or a
+    /// [`std`](Self::std). The weights broadcast as a mask does, and widen the result if they are
+    /// wider than the data.
     pub fn weights<W: Precision>(
         mut self,
         weights: &'a (impl AsNdView<Elem = W> + ?Sized),
@@ -265,7 +266,19 @@ impl<'a, T: Number, P: Rounding, O: Outputs> Reduce<'a, T, P, O> {
     }
 
     /// The variance Σ|x − mean|² / (n − `ddof`), about the true mean. It is NaN if n ≤ `ddof`, or
-    /// a term is not finite.
+    /// a term is not finite. With weights it is Σw·|x − mean|² / (Σw − `ddof`), about the true
+    /// weighted mean.
+    ///
+    /// ```
+    /// use reproblas::exact::Reduce;
+    ///
+    /// let x = [3e9, 3e9 + 1.0, 3e9 + 3.0];
+    /// assert_eq!(Reduce::of(&x).weights(&[1.0, 2.0, 1.0]).var(0), 1.1875);
+    /// ```
+    ///
+    /// # Panics
+    ///
+    /// If a term's weight is negative. Over ranks, that is an error on them all.
     #[must_use]
     #[track_caller]
     pub fn var(&self, ddof: u32) -> O::Of<P::To> {

@@ -9,7 +9,7 @@ use super::keys::{Found, Keys};
 use super::parts::{Failure, Part};
 use super::rows::{Rows, no_memory};
 use crate::error::Error;
-use crate::exact::request::{Request, Statistic};
+use crate::exact::request::{Factors, MAX_TOTALS, Request, Statistic};
 use crate::exact::sink::{Output, Pass, Run, Sink, Strip, climb, offer};
 use crate::exact::table::{SQUARES, Table, add_count};
 use crate::float::{Format, with_default_float_env};
@@ -65,7 +65,7 @@ fn finish(part: &Part, entries: Range<usize>, output: &Output<'_>) {
     const TILE: usize = 256;
 
     let (mut words, mut flags) = ([[0.0; TILE]; 3], [true; TILE]);
-    let has_one_total = part.sums[0].len() > 0 && part.sums[1].len() == 0;
+    let has_one_total = part.sums[0].len() > 0 && part.sums[1..].iter().all(|sums| sums.len() == 0);
     for tile in pieces(entries, TILE) {
         let run = Run::new(part.entries.start + tile.start, 1);
         climb(&mut flags[..tile.len()], 1, |pass, pending| {
@@ -140,8 +140,23 @@ impl Table {
     ) -> Result<(), GroupError> {
         match self.add_few(request, keys, dot) {
             Some(()) => Ok(()),
-            None => self.add_groups(request, keys, self.statistic(dot)),
+            None => {
+                self.check_unweighted(request)?;
+                self.add_groups(request, keys, self.statistic(dot))
+            }
         }
+    }
+
+    /// As [`of_weighted`](Self::of_weighted), for each group of the rows.
+    ///
+    /// # Errors
+    ///
+    /// As [`Request::run_groups`] gives them, or if there are no weights.
+    pub fn of_weighted_groups(request: &Request<'_>, keys: &Keys<'_>) -> Result<Self, GroupError> {
+        let statistic = Statistic::Variance(0.0);
+        let mut table = Self::for_request(&keys.output_shape(request)?, request, statistic)?;
+        table.add_groups(request, keys, statistic)?;
+        Ok(table.stacked(request)?)
     }
 
     /// Adds a few plain numbers, as one finite element has, which would take longer to plan than to
@@ -178,8 +193,8 @@ impl Table {
         Some(())
     }
 
-    /// As [`add_at`](Self::add_at), for the totals of any statistic but a digest. One that has a
-    /// count, or more totals than a sum, needs a table of moments, whose arrays then hold its own.
+    /// As [`add_at`](Self::add_at), for the totals of any statistic but a digest. Unless they are
+    /// the table's own kind, it must have been made [for the request](Self::for_request).
     pub(crate) fn add_groups(
         &mut self,
         request: &Request<'_>,
@@ -215,10 +230,11 @@ impl Table {
             let entries = groups.start * rows.width..groups.end * rows.width;
             // SAFETY: each thread has groups of its own, and one loan of an array at a time.
             let totals = |i: usize| unsafe { sums[i].get(entries.clone()) };
+            let mut factors = Factors::default();
             rows.read(0..rows.keys.len(), groups, &mut |terms| {
-                for summand in &rows.recipe {
-                    terms.of(summand).add_to(totals(summand.total));
-                }
+                terms.each(&rows.recipe, &mut factors, |summand, terms| {
+                    terms.add_to(totals(summand.total));
+                });
                 if is_counted {
                     // SAFETY: as above.
                     let (counts, squares) =
@@ -241,7 +257,7 @@ impl Table {
             // SAFETY: each thread has entries of its own, and one loan of an array at a time.
             let totals = |i: usize| unsafe { sums[i].get(own.clone()) };
             for (k, added) in (part.sums.iter().enumerate()).filter(|(_, added)| added.len() > 0) {
-                for (i, total) in entries.clone().zip(totals(k)) {
+                for (i, total) in entries.clone().zip(totals(k % MAX_TOTALS)) {
                     total.change(is_rehearsal, |total| added.add_into(i, total));
                 }
             }

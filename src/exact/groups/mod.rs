@@ -13,3 +13,5 @@ pub(crate) mod rows;
 pub(crate) mod parts;
 
 pub(crate) mod engine;
+
+mod cumsum;

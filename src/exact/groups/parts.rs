@@ -12,7 +12,7 @@ use super::rows::{KeyedBlock, Rows, SHORT_ROW};
 use super::totals::{Indexed, IndexedTotals, SharedGrid};
 use crate::exact::ball::Ball;
 use crate::exact::reduce::job::digest::digest_of;
-use crate::exact::request::{MAX_TOTALS, Statistic, Summand, Totals};
+use crate::exact::request::{Factors, MAX_TOTALS, Statistic, Summand, Totals};
 use crate::exact::total::Total;
 use crate::float::with_default_float_env;
 use crate::memory;
@@ -33,6 +33,17 @@ const MOST_RANGES: usize = 4;
 /// A term costs about as much as summing this many bytes.
 const TERM_BYTES: usize = 32;
 
+/// The arrays of a part: one for each total, and one more for the first total's errors of squares,
+/// which are too small for its grid.
+const ARRAYS: usize = MAX_TOTALS + 1;
+
+fn array_of(summand: &Summand) -> usize {
+    match summand.triple {
+        Some(triple) if triple.is_error && !triple.is_outlier => MAX_TOTALS,
+        _ => summand.total,
+    }
+}
+
 /// Why the totals could not be gathered.
 #[derive(Clone, Copy)]
 pub(crate) enum Failure {
@@ -43,23 +54,31 @@ pub(crate) enum Failure {
 /// The totals of a range of entries. Those that the statistic doesn't need are empty.
 pub(crate) struct Part {
     pub(crate) entries: Range<usize>,
-    pub(crate) sums: [IndexedTotals; MAX_TOTALS],
+    /// Array i belongs to the total i modulo [`MAX_TOTALS`].
+    pub(crate) sums: [IndexedTotals; ARRAYS],
     /// For a digest, these are the digests.
     pub(crate) counts: Vec<u64>,
 }
 
 impl KeyedBlock<'_> {
-    /// What they add to one real sum.
+    /// Gives `take` what they add to each summand.
     #[inline(always)]
-    pub(crate) fn of(&self, summand: &Summand) -> Indexed<'_> {
-        let (x, y) = summand.pick(&self.block.streams);
-        Indexed {
-            offset: self.offset,
-            indices: self.indices,
-            x,
-            y,
-            negated: summand.negated,
-        }
+    pub(crate) fn each(
+        &self,
+        recipe: &[Summand],
+        factors: &mut Factors,
+        mut take: impl FnMut(&Summand, Indexed<'_>),
+    ) {
+        factors.each(recipe, &self.block.streams, |summand, x, y| {
+            let terms = Indexed {
+                offset: self.offset,
+                indices: self.indices,
+                x,
+                y,
+                negated: summand.negated,
+            };
+            take(summand, terms);
+        });
     }
 
     /// 1 if term `i` is kept, and otherwise 0.
@@ -86,9 +105,9 @@ fn tally(counts: &mut [u64], indices: &[usize], worth: impl Fn(usize) -> u64) {
 impl Part {
     fn zeros(rows: &Rows<'_>, groups: &Range<usize>, is_counted: bool) -> Option<Self> {
         let entries = groups.start * rows.width..groups.end * rows.width;
-        let mut sums: [IndexedTotals; MAX_TOTALS] = Default::default();
+        let mut sums: [IndexedTotals; ARRAYS] = Default::default();
         for (i, totals) in sums.iter_mut().enumerate() {
-            if rows.recipe.iter().any(|summand| summand.total == i) {
+            if rows.recipe.iter().any(|summand| array_of(summand) == i) {
                 *totals = IndexedTotals::zeros(entries.len())?;
             }
         }
@@ -102,7 +121,13 @@ impl Part {
         })
     }
 
-    fn add(&mut self, rows: &Rows<'_>, terms: &KeyedBlock<'_>, grids: &[SharedGrid; MAX_TOTALS]) {
+    fn add(
+        &mut self,
+        rows: &Rows<'_>,
+        terms: &KeyedBlock<'_>,
+        factors: &mut Factors,
+        grids: &[SharedGrid; ARRAYS],
+    ) {
         if let Some(counts @ [_, ..]) = self.counts.get_mut(terms.offset..) {
             let ([re, im, ..], indices) = (terms.block.streams, terms.indices);
             match (rows.statistic, terms.block.kept) {
@@ -113,11 +138,11 @@ impl Part {
                 (_, None) => tally(counts, indices, |_| 1),
             }
         }
-        for summand in &rows.recipe {
-            let totals = &mut self.sums[summand.total];
-            totals.share_grid(&grids[summand.total], terms.of(summand));
-            totals.add(terms.of(summand));
-        }
+        terms.each(&rows.recipe, factors, |summand, terms| {
+            let array = array_of(summand);
+            self.sums[array].share_grid(&grids[array], terms);
+            self.sums[array].add(terms);
+        });
     }
 
     fn merge(&mut self, other: &Self) {
@@ -143,15 +168,18 @@ impl Part {
                 *ball = totals.ball(i);
             }
         }
+        if i < self.sums[MAX_TOTALS].len() {
+            sums[0] = sums[0].plus(self.sums[MAX_TOTALS].ball(i));
+        }
         let count = self.count(i);
         Totals { sums, count }
     }
 
     pub(crate) fn totals(&self, i: usize) -> Totals<Total> {
         let mut sums = [Total::ZERO; MAX_TOTALS];
-        for (total, totals) in sums.iter_mut().zip(&self.sums) {
+        for (array, totals) in self.sums.iter().enumerate() {
             if i < totals.len() {
-                totals.add_into(i, total);
+                totals.add_into(i, &mut sums[array % MAX_TOTALS]);
             }
         }
         let count = self.count(i);
@@ -166,9 +194,10 @@ impl Rows<'_> {
         let grids = Default::default();
         let gather = |groups: Range<usize>, claims: Claims<'_>| {
             let mut part = Part::zeros(self, &groups, is_counted).ok_or(Failure::Memory)?;
+            let mut factors = Factors::default();
             for rows in claims.take_while(|_| !self.request.is_stopped()) {
                 if !self.read(rows, groups.clone(), &mut |terms| {
-                    part.add(self, &terms, &grids)
+                    part.add(self, &terms, &mut factors, &grids)
                 }) {
                     return Err(Failure::Key);
                 }

@@ -1,6 +1,8 @@
 //! A reduction of arrays whose formats are known at run time, before it is checked.
 
 pub(crate) mod statistic;
+pub(crate) mod triples;
+mod weights;
 
 use alloc::format;
 use alloc::string::String;
@@ -12,8 +14,10 @@ use crate::view::{NdView, PerAxis, Vector};
 use crate::walk::{Operand, Operands, Stream, X, Y};
 pub use statistic::Statistic;
 pub(crate) use statistic::{MAX_STREAMS, MAX_SUMMANDS, MAX_TOTALS, Name, Sum, Summand, Totals};
+pub(crate) use triples::Factors;
+use triples::Triple;
 
-const TAKES_NO_WEIGHTS: &str = "only a sum or a mean takes weights";
+const TAKES_NO_WEIGHTS: &str = "only a sum, a mean, a variance or its root takes weights";
 
 /// A borrowed array of real or complex numbers of any format.
 #[derive(Clone, Debug)]
@@ -204,7 +208,7 @@ impl<'a> Request<'a> {
         self.stop.is_some_and(|stop| stop())
     }
 
-    /// Checks the shapes, the axes and the operands.
+    /// Checks the shapes, the axes and the operands, and that no weight of a variance is negative.
     ///
     /// # Errors
     ///
@@ -245,7 +249,16 @@ impl<'a> Request<'a> {
                 "ddof must be finite"
             }
             (Statistic::Dot | Statistic::Dotc, 0) => "a dot product needs a second operand",
-            (Statistic::Sum | Statistic::Mean, 2) => "weights must be real",
+            (Statistic::Sum | Statistic::Mean | Statistic::Variance(_) | Statistic::Std(_), 2) => {
+                "weights must be real"
+            }
+            (Statistic::Variance(_) | Statistic::Std(_), 1) => {
+                return self.negative_weight().map_or(Ok(()), |weight| {
+                    Err(format!(
+                        "the weights of a variance must not be negative, but one is {weight:?}"
+                    ))
+                });
+            }
             (_, 1..) if !statistic.takes_y() => TAKES_NO_WEIGHTS,
             _ => return self.check_weights(statistic, |axis| self.reduces(axis)),
         };
@@ -295,11 +308,14 @@ impl<'a> Request<'a> {
         [self.x.is_halved, is_y_halved]
     }
 
-    /// [`Statistic::recipe`], multiplied out where a factor is the sum of two halves.
+    /// [`Statistic::recipe`], multiplied out where a factor is the sum of two halves, and with any
+    /// weights in its squares.
     pub(crate) fn recipe(&self, statistic: Statistic) -> SmallVec<[Summand; MAX_SUMMANDS]> {
         let (x_parts, y_parts) = self.parts();
         let (whole, halved) = (statistic.recipe(x_parts, y_parts), self.halved());
-        if halved == [false; 2] {
+        let is_triple =
+            y_parts > 0 && matches!(statistic, Statistic::Variance(_) | Statistic::Std(_));
+        if halved == [false; 2] && !is_triple {
             return whole;
         }
         let halves = |stream: usize| {
@@ -314,6 +330,23 @@ impl<'a> Request<'a> {
             for a in halves(a) {
                 match b {
                     None => recipe.push(with((a, None))),
+                    Some(b) if is_triple && summand.total == 0 => {
+                        // The square of a narrower number is an `f64`, and is safe.
+                        let parts = if self.x.format == Format::F64 { 4 } else { 1 };
+                        for (b, weight) in
+                            halves(b).flat_map(|b| halves(x_parts).map(move |w| (b, w)))
+                        {
+                            recipe.extend((0..parts).map(|part| Summand {
+                                total: part / 2,
+                                triple: Some(Triple {
+                                    weight: weight as u8,
+                                    is_error: part % 2 == 1,
+                                    is_outlier: part / 2 == 1,
+                                }),
+                                ..with((a, Some(b)))
+                            }));
+                        }
+                    }
                     Some(b) => recipe.extend(halves(b).map(|b| with((a, Some(b))))),
                 }
             }

@@ -7,6 +7,7 @@
 
 use smallvec::SmallVec;
 
+use super::triples::{Triple, unfolded};
 use crate::exact::ball::Ball;
 use crate::exact::total::Total;
 use crate::exact::total::big::Big;
@@ -28,7 +29,7 @@ pub enum Statistic {
     Norm,
     /// Σx / n, or Σwx / Σw.
     Mean,
-    /// Σ|x − mean|² / (n − ddof), for this finite ddof.
+    /// Σ|x − mean|² / (n − ddof), or Σw·|x − mean|² / (Σw − ddof), for this finite ddof.
     Variance(f64),
     /// Its square root.
     Std(f64),
@@ -46,13 +47,15 @@ pub(crate) enum Name {
     Imaginary,
     /// |re| + |im|.
     Magnitudes,
-    /// |x|².
+    /// |x|², or with y the w·|x|² that are not outliers.
     Squares,
     Weights,
+    /// The w·|x|² that are too far out for a total, as `triples` folds them.
+    Outliers,
 }
 
 /// The most totals that a statistic has.
-pub(crate) const MAX_TOTALS: usize = 3;
+pub(crate) const MAX_TOTALS: usize = 5;
 
 /// One real sum that goes into a total.
 #[derive(Clone, Copy)]
@@ -63,6 +66,8 @@ pub(crate) struct Summand {
     /// The stream that is summed, and any that it is multiplied by. The parts of x are the first
     /// streams, and those of y follow.
     pub(crate) factors: (usize, Option<usize>),
+    /// If a weight is a third factor. Then only [`Factors`](super::Factors) can give its terms.
+    pub(crate) triple: Option<Triple>,
 }
 
 impl Summand {
@@ -73,7 +78,7 @@ impl Summand {
     }
 }
 
-/// The most summands in a recipe: those of a weighted mean of numbers that are in halves.
+/// The summands that a recipe holds without the heap. Only a weighted variance can have more.
 pub(crate) const MAX_SUMMANDS: usize = 6;
 
 /// The most streams that a recipe reads.
@@ -149,7 +154,7 @@ impl Statistic {
     /// The totals that it needs. A real operand has 1 part, a complex one 2, and a missing y 0.
     #[inline]
     pub(crate) fn totals(self, x_parts: usize, y_parts: usize) -> &'static [Name] {
-        use Name::{Imaginary, Magnitudes, Real, Squares, Weights};
+        use Name::{Imaginary, Magnitudes, Outliers, Real, Squares, Weights};
 
         let all: &[Name] = match self {
             Self::Count | Self::Digest => &[],
@@ -157,6 +162,9 @@ impl Statistic {
             Self::Norm => &[Squares],
             Self::Mean if y_parts > 0 => &[Weights, Real, Imaginary],
             Self::Sum | Self::Dot | Self::Dotc | Self::Mean => &[Real, Imaginary],
+            Self::Variance(_) | Self::Std(_) if y_parts > 0 => {
+                &[Squares, Outliers, Weights, Real, Imaginary]
+            }
             Self::Variance(_) | Self::Std(_) => &[Squares, Real, Imaginary],
         };
         // Imaginary parts come last, so that real data can leave them out.
@@ -166,7 +174,7 @@ impl Statistic {
         }
     }
 
-    /// The real sums that make up those totals.
+    /// The real sums that make up those totals. The squares still lack any weights.
     pub(crate) fn recipe(
         self,
         x_parts: usize,
@@ -179,6 +187,7 @@ impl Statistic {
                     total,
                     negated,
                     factors,
+                    triple: None,
                 })
             };
             let part = usize::from(name == Name::Imaginary);
@@ -186,6 +195,7 @@ impl Statistic {
                 Name::Magnitudes => (0..x_parts).for_each(|a| push(false, (a, None))),
                 Name::Squares => (0..x_parts).for_each(|a| push(false, (a, Some(a)))),
                 Name::Weights => push(false, (x_parts, None)),
+                Name::Outliers => {}
                 Name::Real | Name::Imaginary if y_parts == 0 => push(false, (part, None)),
                 Name::Real | Name::Imaginary => {
                     for a in (0..x_parts).filter(|a| (a ^ part) < y_parts) {
@@ -210,16 +220,17 @@ impl Statistic {
     /// Whether it may be given weights or a second operand. A count and a digest ignore them.
     pub(crate) fn takes_y(self) -> bool {
         match self {
-            Self::Sum | Self::Mean | Self::Dot | Self::Dotc | Self::Count | Self::Digest => true,
-            Self::Asum | Self::Norm | Self::Variance(_) | Self::Std(_) => false,
+            Self::Sum | Self::Mean | Self::Variance(_) | Self::Std(_) => true,
+            Self::Dot | Self::Dotc | Self::Count | Self::Digest => true,
+            Self::Asum | Self::Norm => false,
         }
     }
 
     /// Whether its result depends on the number of terms.
     pub(crate) fn needs_count(self, weighted: bool) -> bool {
         match self {
-            Self::Mean => !weighted,
-            Self::Variance(_) | Self::Std(_) | Self::Count | Self::Digest => true,
+            Self::Mean | Self::Variance(_) | Self::Std(_) => !weighted,
+            Self::Count | Self::Digest => true,
             Self::Sum | Self::Asum | Self::Dot | Self::Dotc | Self::Norm => false,
         }
     }
@@ -260,24 +271,57 @@ impl Statistic {
                     (sign, special) => Some(special * f64::from(sign)),
                 }
             }
-            (Self::Variance(ddof) | Self::Std(ddof), [squares, parts @ ..]) => {
-                let freedom = count().minus(&N::Value::of_float(ddof));
-                if totals.count == 0 || freedom.sign()? <= 0 || squares.special()? != 0.0 {
+            (Self::Variance(ddof) | Self::Std(ddof), &[squares, outliers, weights, re, im])
+                if weighted =>
+            {
+                if weights.special()? != 0.0
+                    || squares.special()? != 0.0
+                    || weights.value().sign()? <= 0
+                {
                     return Some(f64::NAN);
                 }
-                // n·Σ|x|² − |Σx|² is n times the sum of the squared deviations.
-                let mut spread = count().times(&squares.value());
-                for sum in parts.iter().filter(|sum| !sum.is_zero()) {
-                    spread = spread.minus(&sum.value().times(&sum.value()));
+                let squares = outliers.unfolded_into(squares.value())?;
+                self.spread(weights.value(), ddof, squares, [re, im], format)
+            }
+            (Self::Variance(ddof) | Self::Std(ddof), &[squares, re, im, ..]) => {
+                if totals.count == 0 || squares.special()? != 0.0 {
+                    return Some(f64::NAN);
                 }
-                let root = matches!(self, Self::Std(_));
-                spread.round_quotient(Some(count().times(&freedom)), root, format)
+                self.spread(count(), ddof, squares.value(), [re, im], format)
             }
             (Self::Sum | Self::Asum | Self::Dot | Self::Dotc | Self::Count | Self::Digest, _) => {
                 totals.sums[part].round(format)
             }
         }
     }
+
+    /// A variance or its root, of finite terms whose number or total weight `n` is positive.
+    #[inline(always)]
+    fn spread<N: Sum>(
+        self,
+        n: N::Value,
+        ddof: f64,
+        squares: N::Value,
+        sums: [N; 2],
+        format: Format,
+    ) -> Option<f64> {
+        let freedom = n.minus(&N::Value::of_float(ddof));
+        if freedom.sign()? <= 0 {
+            return Some(f64::NAN);
+        }
+        let root = matches!(self, Self::Std(_));
+        deviations(&n, &squares, sums).round_quotient(Some(n.times(&freedom)), root, format)
+    }
+}
+
+/// n·Σ|x|² − |Σx|², which is n times the sum of the squared deviations from the mean.
+#[inline(always)]
+pub(crate) fn deviations<N: Sum>(n: &N::Value, squares: &N::Value, sums: [N; 2]) -> N::Value {
+    let mut spread = n.times(squares);
+    for sum in sums.iter().filter(|sum| !sum.is_zero()) {
+        spread = spread.minus(&sum.value().times(&sum.value()));
+    }
+    spread
 }
 
 /// A total that results are made from.
@@ -291,10 +335,15 @@ pub(crate) trait Sum: Copy {
     /// The total, if all its terms are finite.
     fn value(self) -> Self::Value;
     fn round(self, format: Format) -> Option<f64>;
+    /// The sum of `squares` and of the outliers that this total holds. Only an exact one can tell them apart.
+    #[inline(always)]
+    fn unfolded_into(self, squares: Self::Value) -> Option<Self::Value> {
+        self.is_zero().then_some(squares)
+    }
 }
 
 /// The arithmetic that the formulas need. `None` means that a ball is too wide to tell.
-pub(crate) trait Value: Sized {
+pub(crate) trait Value: Clone {
     fn of_count(count: u64) -> Self;
     fn of_float(x: f64) -> Self;
     fn minus(&self, other: &Self) -> Self;
@@ -394,6 +443,12 @@ impl Sum for &Total {
     #[inline(always)]
     fn round(self, format: Format) -> Option<f64> {
         Some(self.round(format))
+    }
+    fn unfolded_into(self, squares: Big) -> Option<Big> {
+        Some(match Sum::is_zero(self) {
+            true => squares,
+            false => squares.minus(&Big::of_count(0).minus(&unfolded(self))),
+        })
     }
 }
 

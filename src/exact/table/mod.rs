@@ -1,5 +1,6 @@
 //! An array of exact totals: what `Sums` and `Moments` both are, with formats known at run time.
 
+mod partial;
 pub(crate) mod stored;
 
 use alloc::format;
@@ -222,7 +223,20 @@ impl Table {
     ///
     /// As [`Request::check`] gives them, or if the shapes differ. Nothing is then added.
     pub fn add(&mut self, request: &Request<'_>, dot: Option<Statistic>) -> Result<(), String> {
-        let job = Job::new(request, self.statistic(dot), false)?;
+        self.check_unweighted(request)?;
+        self.add_totals(request, self.statistic(dot))
+    }
+
+    pub(crate) fn check_unweighted(&self, request: &Request<'_>) -> Result<(), String> {
+        match self.is_moments && request.y.is_some() {
+            true => Err("moments take no weights".into()),
+            false => Ok(()),
+        }
+    }
+
+    /// As [`add`](Self::add), for any statistic whose totals it has arrays for.
+    fn add_totals(&mut self, request: &Request<'_>, statistic: Statistic) -> Result<(), String> {
+        let job = Job::new(request, statistic, false)?;
         let shape = Vec::from_iter(request.output_shape());
         self.check_shape("the axes that are not reduced have", &shape)?;
         let complex = matches!(request.parts(), (2, _) | (_, 2));
@@ -236,7 +250,8 @@ impl Table {
                 is_rehearsal,
             };
             // A rehearsal needs all of an entry's terms at once.
-            if job.terms.len() <= FEW && job.outputs.axis(0).len > 1 && !is_rehearsal {
+            let are_few = job.terms.len() <= FEW && job.outputs.axis(0).len > 1;
+            if are_few && !is_rehearsal && !job.has_triples {
                 job.for_tiles(0..job.outputs.len(), &|outputs, _| {
                     entries.add_singly(&job, outputs)
                 });

@@ -275,6 +275,15 @@ impl Total {
         }
     }
 
+    /// The sum of its digits below those that are near 1, and that of the others.
+    pub(crate) fn split_at_one(&self) -> (Self, Self) {
+        let (mut parts, (first, digits)) = ([Self::ZERO; 2], self.digits());
+        for (at, &digit) in (first..).zip(digits) {
+            parts[usize::from(at > place::<f64>(1, 0).0)].add_at(at, digit.into());
+        }
+        parts.into()
+    }
+
     /// The total, rounded once. A true zero is +0.
     #[inline]
     pub(crate) fn round(&self, format: Format) -> f64 {

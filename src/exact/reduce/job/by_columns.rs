@@ -8,7 +8,7 @@ use core::ops::Range;
 use super::{DEPTH, Job};
 use crate::exact::quick::columns::Balls;
 use crate::exact::quick::panel::Accumulation;
-use crate::exact::request::{MAX_STREAMS, MAX_SUMMANDS, Summand, Totals};
+use crate::exact::request::{Factors, MAX_STREAMS, Summand, Totals};
 use crate::exact::sink::{Run, Sink, Strip, offer};
 use crate::float::Float;
 use crate::view::Matrix;
@@ -24,9 +24,12 @@ pub(super) struct Columns {
     terms: u64,
 }
 
+/// A bit for each summand of a recipe.
+type Summands = u64;
+
 /// Calls `ask` on the balls of each summand of a tile, and gives its answers.
-fn each_sum(tile: &mut Columns, mut ask: impl FnMut(&mut Balls) -> bool) -> [bool; MAX_SUMMANDS] {
-    core::array::from_fn(|i| tile.sums.get_mut(i).is_some_and(&mut ask))
+fn each_sum(tile: &mut Columns, mut ask: impl FnMut(&mut Balls) -> bool) -> Summands {
+    (tile.sums.iter_mut().rev()).fold(0, |all, balls| all << 1 | Summands::from(ask(balls)))
 }
 
 impl Job<'_> {
@@ -52,20 +55,21 @@ impl Job<'_> {
             terms: self.terms.len() as u64,
         };
         let feed = |tile: &mut Columns, terms, takers, counts| match self.is_single {
+            _ if self.has_triples => self.add_triple_columns(tile, outputs.clone(), terms, takers),
             true => self.add_columns::<f32>(tile, outputs.clone(), terms, takers, counts),
             false => self.add_columns::<f64>(tile, outputs.clone(), terms, takers, counts),
         };
         let add = |tile: &mut Columns, terms: Range<usize>| {
             let sampled = each_sum(tile, |balls| balls.needs_sample());
-            if sampled.contains(&true) {
+            if sampled != 0 {
                 let sample = terms.start..terms.end.min(terms.start + DEPTH);
                 feed(tile, sample, sampled, false);
                 let unguessed = tile.sums.iter_mut().filter(|balls| balls.needs_sample());
                 unguessed.for_each(Balls::guess);
             }
-            feed(tile, terms.clone(), [true; MAX_SUMMANDS], true);
+            feed(tile, terms.clone(), Summands::MAX, true);
             let refused = each_sum(tile, Balls::raise_limits);
-            if refused.contains(&true) {
+            if refused != 0 {
                 feed(tile, terms.clone(), refused, false);
             }
             tile.sums
@@ -137,11 +141,16 @@ impl Job<'_> {
         tile: &mut Columns,
         outputs: Range<usize>,
         terms: Range<usize>,
-        takers: [bool; MAX_SUMMANDS],
+        takers: Summands,
         counts: bool,
     ) {
         self.panels::<R>(outputs, terms, |rows, _, block| {
-            for (i, summand) in self.recipe.iter().enumerate().filter(|&(i, _)| takers[i]) {
+            for (i, summand) in self
+                .recipe
+                .iter()
+                .enumerate()
+                .filter(|&(i, _)| takers >> i & 1 == 1)
+            {
                 let (x, y) = summand.pick(&block.streams);
                 tile.sums[i].add(rows.start, x, y);
             }
@@ -151,6 +160,24 @@ impl Job<'_> {
                     *count += u64::from(one);
                 }
             }
+        });
+    }
+
+    /// The same for a recipe with triples, which needs no counts.
+    fn add_triple_columns(
+        &self,
+        tile: &mut Columns,
+        outputs: Range<usize>,
+        terms: Range<usize>,
+        takers: Summands,
+    ) {
+        let mut factors = Factors::default();
+        self.panels::<f64>(outputs, terms, |rows, _, block| {
+            factors.each_panel(&self.recipe, &block.streams, &mut |i, x, y| {
+                if takers >> i & 1 == 1 {
+                    tile.sums[i].add(rows.start, x, y);
+                }
+            });
         });
     }
 

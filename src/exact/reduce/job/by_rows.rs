@@ -8,7 +8,7 @@ use smallvec::{SmallVec, smallvec};
 use super::{Job, TILE};
 use crate::exact::ball::Ball;
 use crate::exact::quick::certificate;
-use crate::exact::request::{MAX_STREAMS, Statistic, Totals};
+use crate::exact::request::{Factors, MAX_STREAMS, Statistic, Summand, Totals};
 use crate::exact::total::Total;
 use crate::float::Float;
 use crate::simd::STREAMED_BYTES;
@@ -20,6 +20,15 @@ const BLOCK: usize = 4096;
 
 /// The totals of each of a few outputs.
 pub(crate) type Tile<N> = SmallVec<[Totals<N>; 1]>;
+
+/// The streams of a block in pieces, so that the factors that are made of one stay in a cache.
+fn short_blocks<'a>(
+    block: &Block<'_, &'a [f64], MAX_STREAMS>,
+) -> impl Iterator<Item = [&'a [f64]; MAX_STREAMS]> {
+    let streams = block.streams;
+    pieces(0..block.len, BLOCK)
+        .map(move |range| streams.map(|stream| stream.get(range.clone()).unwrap_or_default()))
+}
 
 impl Job<'_> {
     /// Gives `take` each block of a range of the terms of each output, and the output's number.
@@ -51,6 +60,7 @@ impl Job<'_> {
     /// The balls of a few outputs.
     pub(super) fn balls_by_rows(&self, outputs: &[Offsets], parallel: bool) -> Tile<Ball> {
         let add = |tile: &mut Tile<Ball>, terms| match self.is_single {
+            _ if self.has_triples => self.add_triples(tile, outputs, terms),
             true => self.add_rows::<f32>(tile, outputs, terms),
             false => self.add_rows::<f64>(tile, outputs, terms),
         };
@@ -110,6 +120,17 @@ impl Job<'_> {
         );
     }
 
+    fn add_triples(&self, tile: &mut [Totals<Ball>], outputs: &[Offsets], terms: Range<usize>) {
+        let mut factors = Factors::default();
+        self.read::<f64>(outputs, terms, |i, block| {
+            for streams in short_blocks(block) {
+                factors.each(&self.recipe, &streams, |summand, x, y| {
+                    tile[i].add(summand, certificate::enclose_part(x, y, false));
+                });
+            }
+        });
+    }
+
     /// The exact pass: gives `take` the index and the totals of each of these outputs.
     pub(crate) fn for_totals(
         &self,
@@ -155,11 +176,11 @@ impl Job<'_> {
                 }
                 return;
             }
+            let mut factors = Factors::default();
             self.read::<f64>(outputs, terms, |i, block| {
                 tile[i].count += block.count();
-                for summand in &self.recipe {
+                let mut add = |summand: &Summand, x: &[f64], y: Option<&[f64]>| {
                     let sum = &mut tile[i].sums[summand.total];
-                    let (x, y) = summand.pick(&block.streams);
                     if summand.negated {
                         let mut part = Total::ZERO;
                         part.add_all(x, y);
@@ -167,6 +188,11 @@ impl Job<'_> {
                     } else {
                         sum.add_all(x, y);
                     }
+                };
+                match self.has_triples {
+                    true => short_blocks(block)
+                        .for_each(|streams| factors.each(&self.recipe, &streams, &mut add)),
+                    false => factors.each(&self.recipe, &block.streams, add),
                 }
             });
         };

@@ -49,6 +49,8 @@ pub(crate) struct Job<'a> {
     pub(crate) outputs: Nest,
     /// The loops over one output's terms.
     pub(crate) terms: Nest,
+    /// Whether any summand has three factors.
+    pub(crate) has_triples: bool,
     /// Whether the operands can be read as `f32`.
     is_single: bool,
     is_interleaved: bool,
@@ -93,13 +95,18 @@ impl<'a> Job<'a> {
         let (down, across) = (outputs.axis(0), terms.axis(0));
         let distance = |axis: Axis| (axis.strides[X].unsigned_abs()).wrapping_sub(1);
         let is_interleaved = down.len > 1 && distance(down) < distance(across);
+        let recipe = request.recipe(statistic);
+        let has_triples = recipe.iter().any(|summand| summand.triple.is_some());
         Self {
             request,
             statistic,
             operands,
             streams: request.streams(statistic),
-            recipe: request.recipe(statistic),
-            is_single: operands.x.format != Format::F64 && operands.y.format != Format::F64,
+            recipe,
+            has_triples,
+            is_single: operands.x.format != Format::F64
+                && operands.y.format != Format::F64
+                && !has_triples,
             is_interleaved,
             by_columns: (is_interleaved && down.len >= DEPTH)
                 || (down.len > 1 && terms.len() < SHORT_SUM),

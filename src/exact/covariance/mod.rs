@@ -1,0 +1,22 @@
+//! Covariance and correlation matrices. `spec/covariance.md` has the proofs.
+//!
+//! A request's outputs are the *variables*, and its terms are their *observations*. A result is a
+//! function of a few totals of its *pair* of variables (`pair`), over the observations that both
+//! have. Only the pairs of one triangle are computed, a block at a time.
+//!
+//! The quick pass takes a number near its mean off each variable, where that is exact (`centres`),
+//! and then gets all the totals from matrix products (`products`). The exact pass adds them up pair
+//! by pair (`totals`).
+
+// Each module imports only from those before it.
+mod pair;
+mod variables;
+
+mod centres;
+mod products;
+mod totals;
+
+mod matrix;
+
+pub use pair::Pairwise;
+pub(crate) use {matrix::Results, variables::Variables};
