@@ -27,6 +27,8 @@ lint-capi: need-openmpi
 	gfortran -std=f2018 -Wall -Wextra -Werror -fopenmp -fsyntax-only -J target/fortran \
 		$(patsubst %,target/fortran/reproblas%.f90,_binding _exact_binding _accumulator _exact _exact_mpi _mpi) \
 		target/fortran/reproblas.f90 $(patsubst %,capi/benches/%.f90,timing sections exact short)
+	gfortran -std=f2018 -Wall -Wextra -Werror -fopenmp -fsyntax-only -J target/fortran \
+		$(addprefix target/fortran/reproblas_assembly,_binding.f90 .f90 _openmp.f90 _mpi.f90)
 
 BENCH_PREFIX := target/bench-capi
 

@@ -110,6 +110,28 @@ pub enum Error {
         /// The number of groups.
         groups: usize,
     },
+    /// A term of an assembly has a target that is no node.
+    #[non_exhaustive]
+    TargetOutOfRange {
+        /// The first such term.
+        term: usize,
+        /// Its target.
+        target: i128,
+        /// The number of nodes.
+        nodes: usize,
+        /// The number of the first node and term, which is 0 except in Fortran.
+        first: u8,
+    },
+    /// An assembly is too large for one process.
+    #[non_exhaustive]
+    TooMany {
+        /// `"nodes"` or `"terms"`.
+        items: &'static str,
+        /// How many there are.
+        found: usize,
+        /// The most that there can be.
+        most: usize,
+    },
     /// There is no memory for the totals of a checkpoint.
     OutOfMemory,
 }
@@ -177,6 +199,18 @@ impl fmt::Display for Error {
                 f,
                 "key {key} at position {position} is out of range for {groups} groups"
             ),
+            Self::TargetOutOfRange {
+                term,
+                target,
+                nodes,
+                first,
+            } => write!(
+                f,
+                "term {term} has the target {target}, but there are {nodes} nodes, numbered from {first}"
+            ),
+            Self::TooMany { items, found, most } => {
+                write!(f, "there are {found} {items}, but the most is {most}")
+            }
             Self::OutOfMemory => f.write_str("there is no memory for the checkpoint's totals"),
         }
     }

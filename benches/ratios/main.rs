@@ -6,6 +6,7 @@
 
 mod accumulators;
 mod arrays;
+mod assembly;
 mod cliffs;
 mod data;
 mod exact;
@@ -34,6 +35,7 @@ fn main() {
     matrix::run(&mut bench, &peers);
     exact::run(&mut bench);
     arrays::run(&mut bench);
+    assembly::run(&mut bench);
     groups::run(&mut bench);
     products::run(&mut bench, &peers);
     level1::instruction_sets(&mut bench, &peers);

@@ -29,6 +29,12 @@ BEGIN {
     add("mask", "kind=4|mask=logical(mask_4), optional|dim=integer(c_int32_t)")
     add("mask", "kind=8|mask=logical(mask_8)|dim=integer(c_int64_t)")
 
+    # An assembly's nodes are counted in either kind, and its terms are a list or a matrix.
+    add("node_kind", "node_kind=4|node=integer(c_int32_t)")
+    add("node_kind", "node_kind=8|node=integer(c_int64_t)")
+    add("term_axes", "axes=1|colons=:")
+    add("term_axes", "axes=2|colons=:, :")
+
     add("sum_or_mean", "operation=sum")
     add("sum_or_mean", "operation=mean")
 

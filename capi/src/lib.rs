@@ -20,12 +20,15 @@
 // Each module imports only from those before it.
 mod bridge;
 
+mod link;
+
 mod element;
 
 mod call;
 
 mod mode;
 
+mod neighbours;
 mod ranks;
 
 mod state;

@@ -1,7 +1,5 @@
 //! Linear finite elements for −∇²u = f, with u = 0 on the boundary.
 
-use std::ops::Range;
-
 use crate::Result;
 use crate::mesh::Mesh;
 use crate::sums::Summing;
@@ -15,7 +13,7 @@ fn source([x, y]: [f64; 2]) -> f64 {
     32.0 * (x * (1.0 - x) + y * (1.0 - y))
 }
 
-/// This rank's rows of A x = b, compressed, with global column numbers.
+/// This rank's rows of A x = b, compressed. The columns are its own nodes and its ghosts.
 #[derive(Default)]
 pub struct System {
     pub pointers: Vec<u32>,
@@ -32,45 +30,37 @@ fn element(p: [[f64; 2]; 3]) -> ([[f64; 3]; 3], [f64; 3]) {
     (stiffness, p.map(|p| source(p) * area / 3.0))
 }
 
-/// Adds up every rank's `triangles`, and gives this one its `rows`.
-pub fn assemble(
-    mesh: &Mesh,
-    triangles: &[[usize; 3]],
-    rows: Range<usize>,
-    summing: &Summing,
-) -> Result<System> {
-    // A node's row has its load, and then an entry for each of its neighbours.
-    let width = 1 + mesh.neighbours.iter().map(Vec::len).max().unwrap_or(0);
-    let (mut nodes, mut terms) = (Vec::new(), Vec::new());
-    for triangle in triangles {
-        let (stiffness, loads) = element(triangle.map(|node| mesh.points[node]));
-        for (i, &node) in triangle
-            .iter()
-            .enumerate()
-            .filter(|(_, node)| **node < mesh.unknowns)
-        {
-            let start = terms.len();
-            nodes.push(node);
-            terms.resize(start + width, 0.0);
-            terms[start] = loads[i];
-            for (other, entry) in triangle.iter().zip(stiffness[i]) {
-                if let Ok(slot) = mesh.neighbours[node].binary_search(other) {
-                    terms[start + 1 + slot] = entry;
-                }
-            }
+/// A node's row has an entry for each of the nine places around it, and then its load.
+const WIDTH: usize = 10;
+
+/// Adds up every rank's triangles, and gives this one the rows of its own nodes.
+pub fn assemble(mesh: &Mesh, summing: &Summing) -> Result<System> {
+    // Each corner of a triangle gives its node a row of terms.
+    let (mut targets, mut terms) = (Vec::new(), Vec::new());
+    for triangle in &mesh.triangles {
+        let (stiffness, loads) = element(triangle.map(|at| mesh.point(at)));
+        for (i, &at) in triangle.iter().enumerate() {
+            let Some(node) = mesh.node(at) else { continue };
+            let corner = |place| triangle.iter().position(|&corner| corner == place);
+            targets.push(node);
+            terms.extend((mesh.around(at)).map(|at| corner(at).map_or(0.0, |j| stiffness[i][j])));
+            terms.push(loads[i]);
         }
     }
-    let totals = summing.scatter(&nodes, &terms, width)?;
+    let rows = summing.assemble(&mesh.ids, &targets, WIDTH, &terms)?;
+    drop(terms);
 
     let mut system = System::default();
     system.pointers.push(0);
-    for (row, neighbours) in totals.chunks(width).zip(&mesh.neighbours[rows]) {
-        system.b.push(row[0]);
-        system.values.extend(&row[1..=neighbours.len()]);
-        system
-            .columns
-            .extend(neighbours.iter().map(|&node| node as u32));
+    for (row, &at) in rows.chunks(WIDTH).zip(&mesh.places[..mesh.own]) {
+        let entries = mesh.around(at).into_iter().zip(row);
+        let entries = entries.filter_map(|(at, &value)| Some((mesh.node(at)?, value)));
+        let mut entries = Vec::from_iter(entries.filter(|entry| entry.1 != 0.0));
+        entries.sort_by_key(|entry| entry.0);
+        system.columns.extend(entries.iter().map(|entry| entry.0));
+        system.values.extend(entries.iter().map(|entry| entry.1));
         system.pointers.push(system.columns.len() as u32);
+        system.b.push(row[WIDTH - 1]);
     }
     Ok(system)
 }

@@ -12,11 +12,10 @@ mod assembly;
 mod mesh;
 mod sums;
 
-use mpi::datatype::PartitionMut;
 use mpi::topology::SimpleCommunicator;
 use mpi::traits::*;
 use reproblas::Sparse;
-use reproblas::dist::{self, Blocks, MemoryUse, Reducer, Timer};
+use reproblas::dist::{self, Assembly, Blocks, MemoryUse, Reducer, Timer};
 use reproblas::exact::Reduce;
 
 use assembly::System;
@@ -61,44 +60,37 @@ fn report(world: &SimpleCommunicator) -> Result<String> {
         return Err("--size must be from 1 to 8192".into());
     }
 
-    let (mesh, rank, ranks) = (
-        Mesh::new(size, numbering),
-        world.rank() as usize,
-        world.size() as usize,
+    let (side, rank, ranks) = (size + 2, world.rank() as usize, world.size() as usize);
+    let mesh = Mesh::new(
+        side,
+        Blocks::new(side * side, ranks)?.range(rank)?,
+        numbering,
     );
-    let (reducer, owners) = (
-        Reducer::new(world).parallel(parallel),
-        Blocks::new(mesh.unknowns, ranks)?,
-    );
+    let reducer = Reducer::new(world).parallel(parallel);
     let summing = Summing {
         world,
         reducer,
-        owners,
         plain,
         parallel,
     };
-    let (triangles, rows) = (
-        Blocks::new(mesh.triangles.len(), ranks)?.range(rank)?,
-        owners.range(rank)?,
-    );
 
     let timer = Timer::start();
-    let system = assembly::assemble(&mesh, &mesh.triangles[triangles], rows.clone(), &summing)?;
+    let system = assembly::assemble(&mesh, &summing)?;
     let assembly = timer.all_reduce_elapsed(world)?.max;
+    // With one term for each node, from its owner, an assembly is a halo exchange.
+    let mut halo = Assembly::new(&mesh.ids, &Vec::from_iter(0..mesh.own), &reducer)?;
     let timer = Timer::start();
-    let (x, iterations, residual) = solve(&system, &summing, most)?;
+    let (x, iterations, residual) = solve(&system, (&mut halo, mesh.ids.len()), &summing, most)?;
     let solving = timer.all_reduce_elapsed(world)?.max;
 
-    let errors = x
-        .iter()
-        .zip(&mesh.points[rows])
-        .map(|(x, &p)| x - assembly::solution(p));
+    let errors =
+        (x.iter().zip(&mesh.places)).map(|(x, &at)| x - assembly::solution(mesh.point(at)));
     let error = Reduce::of(&Vec::from_iter(errors)).over(&reducer).nrm2()? / size as f64;
     let lines = [
         format!(
             "problem {} unknowns, {} triangles, on {ranks} ranks",
-            mesh.unknowns,
-            mesh.triangles.len()
+            size * size,
+            2 * (size + 1) * (size + 1)
         ),
         format!("iterations {iterations}"),
         format!("residual {residual:.3e}"),
@@ -115,27 +107,26 @@ fn report(world: &SimpleCommunicator) -> Result<String> {
 }
 
 /// Conjugate gradients. Gives this rank's part of x, the iterations, and the relative residual.
-fn solve(system: &System, summing: &Summing, most: usize) -> Result<(Vec<f64>, usize, f64)> {
+fn solve(
+    system: &System,
+    (halo, nodes): (&mut Assembly, usize),
+    summing: &Summing,
+    most: usize,
+) -> Result<(Vec<f64>, usize, f64)> {
     let System {
         pointers,
         columns,
         values,
         b,
     } = system;
-    let (owners, n) = (summing.owners, b.len());
-    let a = Sparse::csr(n, owners.items(), pointers, columns, values)?;
-    let (counts, starts, mut all_of_p) = (
-        owners.counts()?,
-        owners.displacements()?,
-        vec![0.0; owners.items()],
-    );
+    let (n, mut with_ghosts) = (b.len(), vec![0.0; nodes]);
+    let a = Sparse::csr(n, nodes, pointers, columns, values)?;
     let (mut x, mut ap, mut r, mut p) = (vec![0.0; n], vec![0.0; n], b.clone(), b.clone());
     let bb = summing.dot(b, b)?;
     let (mut rr, mut iterations) = (bb, 0);
     while rr > 1e-20 * bb && iterations < most {
-        let mut parts = PartitionMut::new(&mut all_of_p, &counts[..], &starts[..]);
-        summing.world.all_gather_varcount_into(&p, &mut parts);
-        summing.multiply(system, &a, &all_of_p, &mut ap);
+        halo.sum(1, &p, &mut with_ghosts);
+        summing.multiply(system, &a, &with_ghosts, &mut ap);
         let alpha = rr / summing.dot(&p, &ap)?;
         x.iter_mut().zip(&p).for_each(|(x, p)| *x += alpha * p);
         r.iter_mut().zip(&ap).for_each(|(r, ap)| *r -= alpha * ap);

@@ -1,23 +1,38 @@
-//! A triangle mesh of the unit square, with irregular points and 4 to 8 triangles at a node.
+//! One rank's part of a triangle mesh of the unit square, with irregular points and 4 to 8 triangles
+//! at a node. Each rank makes its own, in place of reading it from a partitioner's file.
 //!
-//! Every rank makes all of it, in place of reading and partitioning a file.
+//! The points are those of a square grid, each moved a little. A *place* counts them by rows.
+
+use std::ops::Range;
 
 pub struct Mesh {
-    /// The nodes below this number are inside the square, and those from it on its boundary.
-    pub unknowns: usize,
-    pub points: Vec<[f64; 2]>,
+    /// The points along a side, of which the first and the last are on the boundary.
+    side: usize,
+    /// The place of each node, which is an unknown: first this rank's own, and then its ghosts.
+    pub places: Vec<usize>,
+    /// How many of them are its own.
+    pub own: usize,
+    /// What all ranks call each node.
+    pub ids: Vec<u64>,
+    /// This rank's triangles, which no other has, as the places of their corners.
     pub triangles: Vec<[usize; 3]>,
-    /// For each unknown, itself and the unknowns that share a triangle with it, in rising order.
-    pub neighbours: Vec<Vec<usize>>,
+    /// The node at each place from `first` on.
+    nodes: Vec<Option<u32>>,
+    first: usize,
 }
 
-/// A number in [0, 1) that depends on the arguments alone.
-fn noise(index: usize, seed: u64) -> f64 {
+/// For each seed, it is one-to-one.
+fn scramble(index: usize, seed: u64) -> u64 {
     let mut bits = (index as u64 + 1).wrapping_mul(0x9e37_79b9_7f4a_7c15) ^ seed;
     for _ in 0..2 {
         bits = (bits ^ bits >> 31).wrapping_mul(0xbf58_476d_1ce4_e5b9);
     }
-    (bits >> 11) as f64 / (1u64 << 53) as f64
+    bits
+}
+
+/// A number in [0, 1) that depends on the arguments alone.
+fn noise(index: usize, seed: u64) -> f64 {
+    (scramble(index, seed) >> 11) as f64 / (1u64 << 53) as f64
 }
 
 /// The seed 0 leaves the order as it is.
@@ -27,64 +42,62 @@ fn shuffle<T>(items: &mut [T], seed: u64) {
     }
 }
 
-impl Mesh {
-    /// The mesh with `size`² unknowns. Each `numbering` gives the same one, with its nodes and
-    /// its triangles in another order.
-    pub fn new(size: usize, numbering: u64) -> Self {
-        let (side, unknowns) = (size + 2, size * size);
-        let is_inside = |at: &usize| {
-            [at % side, at / side]
-                .iter()
-                .all(|i| (1..=size).contains(i))
-        };
-        let (mut places, boundary): (Vec<_>, Vec<_>) = (0..side * side).partition(is_inside);
-        shuffle(&mut places, numbering);
-        places.extend(boundary);
+fn is_inside(at: usize, side: usize) -> bool {
+    (1..side - 1).contains(&(at % side)) && (1..side - 1).contains(&(at / side))
+}
 
-        let point = |at: &usize| {
-            let coordinate = |i: usize, seed| {
-                let shift = if is_inside(at) {
-                    0.4 * (noise(*at, seed) - 0.5)
-                } else {
-                    0.0
-                };
-                (i as f64 + shift) / (side - 1) as f64
-            };
-            [coordinate(at % side, 1), coordinate(at / side, 2)]
+impl Mesh {
+    /// The part that owns the places in `block`, out of `side`². Each `numbering` gives the same
+    /// mesh, with other ids, and with its nodes and its triangles in another order.
+    pub fn new(side: usize, block: Range<usize>, numbering: u64) -> Self {
+        let near = block.start.saturating_sub(side + 1)..block.end + side + 1;
+        let inside = near.clone().filter(|&at| is_inside(at, side));
+        let (mut places, ghosts): (Vec<_>, Vec<_>) = inside.partition(|at| block.contains(at));
+        shuffle(&mut places, numbering);
+        let own = places.len();
+        places.extend(ghosts);
+        let mut nodes = vec![None; near.len()];
+        (places.iter().zip(0..)).for_each(|(at, node)| nodes[at - near.start] = Some(node));
+        let id = |&at: &usize| match numbering {
+            0 => at as u64,
+            _ => scramble(at, numbering),
         };
-        let mut nodes = vec![0; places.len()];
-        places
-            .iter()
-            .enumerate()
-            .for_each(|(node, &at)| nodes[at] = node);
 
         let mut triangles = Vec::new();
-        for at in (0..side * (side - 1)).filter(|at| at % side < side - 1) {
-            let [a, b, c, d] = [at, at + 1, at + side + 1, at + side].map(|at| nodes[at]);
+        for at in block.filter(|at| at % side < side - 1 && at / side < side - 1) {
+            let [a, b, c, d] = [at, at + 1, at + side + 1, at + side];
             triangles.extend(match noise(at, 3) < 0.5 {
                 true => [[a, b, c], [a, c, d]],
                 false => [[a, b, d], [b, c, d]],
             });
         }
         shuffle(&mut triangles, numbering);
-
-        let mut neighbours = vec![Vec::new(); unknowns];
-        for triangle in &triangles {
-            let inside = triangle.iter().filter(|&&node| node < unknowns);
-            inside
-                .clone()
-                .for_each(|&node| neighbours[node].extend(inside.clone()));
-        }
-        for nodes in &mut neighbours {
-            nodes.sort_unstable();
-            nodes.dedup();
-        }
-        let points = places.iter().map(point).collect();
         Self {
-            unknowns,
-            points,
+            side,
+            ids: places.iter().map(id).collect(),
+            places,
+            own,
             triangles,
-            neighbours,
+            nodes,
+            first: near.start,
         }
+    }
+
+    pub fn point(&self, at: usize) -> [f64; 2] {
+        let (side, is_moved) = (self.side, is_inside(at, self.side));
+        [(at % side, 1), (at / side, 2)].map(|(i, seed)| {
+            let shift = 0.4 * (noise(at, seed) - 0.5);
+            (i as f64 + if is_moved { shift } else { 0.0 }) / (side - 1) as f64
+        })
+    }
+
+    /// The node at a place that this rank owns or borders on, unless that is on the boundary.
+    pub fn node(&self, at: usize) -> Option<u32> {
+        self.nodes[at - self.first]
+    }
+
+    /// A node's place and the eight around it.
+    pub fn around(&self, at: usize) -> [usize; 9] {
+        std::array::from_fn(|i| at + i / 3 * self.side + i % 3 - self.side - 1)
     }
 }

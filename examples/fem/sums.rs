@@ -3,9 +3,9 @@
 use mpi::collective::SystemOperation;
 use mpi::topology::SimpleCommunicator;
 use mpi::traits::*;
-use reproblas::dist::{Blocks, Reducer};
+use reproblas::Sparse;
+use reproblas::dist::{Assembly, Reducer};
 use reproblas::exact::{Multiply, Reduce};
-use reproblas::{NdView, Sparse};
 
 use crate::Result;
 use crate::assembly::System;
@@ -13,32 +13,36 @@ use crate::assembly::System;
 pub struct Summing<'a> {
     pub world: &'a SimpleCommunicator,
     pub reducer: Reducer<'a>,
-    /// Which rank owns each unknown.
-    pub owners: Blocks,
     pub plain: bool,
     pub parallel: bool,
 }
 
 impl Summing<'_> {
-    /// For each node that this rank owns, the sum of every rank's rows of terms for it.
-    pub fn scatter(&self, nodes: &[usize], terms: &[f64], width: usize) -> Result<Vec<f64>> {
+    /// For each node that this rank holds, the sum of every rank's rows of terms for it.
+    pub fn assemble(
+        &self,
+        ids: &[u64],
+        targets: &[u32],
+        width: usize,
+        terms: &[f64],
+    ) -> Result<Vec<f64>> {
+        let mut sums = vec![0.0; ids.len() * width];
         if !self.plain {
-            let rows = NdView::row_major(terms, &[nodes.len(), width]);
-            return Ok(Reduce::of(&rows)
-                .scatter(nodes, &self.owners, &self.reducer)
-                .sum()?);
+            Assembly::new(ids, targets, &self.reducer)?.sum(width, terms, &mut sums);
+            return Ok(sums);
         }
-        let mut mine = vec![0.0; self.owners.items() * width];
-        for (node, row) in nodes.iter().zip(terms.chunks(width)) {
-            (mine[node * width..].iter_mut().zip(row)).for_each(|(sum, term)| *sum += term);
+        let mut mine = sums.clone();
+        for (&node, row) in targets.iter().zip(terms.chunks(width)) {
+            let sums = mine[node as usize * width..].iter_mut();
+            sums.zip(row).for_each(|(sum, term)| *sum += term);
         }
-        let (mut all, own) = (mine.clone(), self.owners.range(self.world.rank() as usize)?);
-        self.world
-            .all_reduce_into(&mine, &mut all, SystemOperation::sum());
-        Ok(all[own.start * width..own.end * width].to_vec())
+        // The plan only carries these to the neighbours. They have been rounded, so it is too late.
+        let each = Vec::from_iter(0..ids.len());
+        Assembly::new(ids, &each, &self.reducer)?.sum(width, &mine, &mut sums);
+        Ok(sums)
     }
 
-    /// y = A x for this rank's rows, given all of x. `a` is a view of the system's matrix.
+    /// y = A x for this rank's rows, given x at its own nodes and its ghosts. `a` is a view of the system's matrix.
     pub fn multiply(&self, system: &System, a: &Sparse<f64>, x: &[f64], y: &mut [f64]) {
         if !self.plain {
             return Multiply::new().parallel(self.parallel).gemv(a, x, y);

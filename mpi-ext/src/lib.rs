@@ -3,6 +3,8 @@
 #[doc(hidden)]
 pub mod attendance;
 mod blocks;
+#[doc(hidden)]
+pub mod channel;
 mod checks;
 mod datatype;
 mod dims;

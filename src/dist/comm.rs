@@ -39,7 +39,7 @@ pub(super) enum Pattern {
 
 /// An intra-communicator, while MPI is running. Made anew for each call.
 pub(super) struct Comm {
-    raw: MPI_Comm,
+    pub(super) raw: MPI_Comm,
     running: Running,
     pub(super) attendance: Attendance,
 }

@@ -19,6 +19,7 @@
 //! own collectives. [`raw`] has the same handles for C code.
 
 mod all_sum;
+mod assembly;
 mod collectives;
 mod comm;
 mod covariance;
@@ -32,6 +33,7 @@ mod reducer;
 
 #[doc(inline)]
 pub use crate::protocol::{Batch, Error};
+pub use assembly::Assembly;
 pub use groups::Scatter;
 pub use job::{abort_on_panic, run};
 pub use merge::Merge;

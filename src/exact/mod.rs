@@ -34,6 +34,7 @@ pub(crate) mod reduce;
 
 pub(crate) mod table;
 
+pub(crate) mod assembly;
 pub(crate) mod covariance;
 pub(crate) mod groups;
 pub(crate) mod moving;
@@ -41,6 +42,7 @@ pub(crate) mod products;
 
 pub(crate) mod api;
 
+pub use api::assembly::Assembly;
 pub use api::functions::*;
 pub use api::groups::Groups;
 pub use api::multiply::{DenseOrSparse, Multiply, gemm, gemv};
@@ -54,6 +56,8 @@ pub use moving::bounds::Coordinate;
 /// bindings to other languages, and what its tests look at.
 #[doc(hidden)]
 pub mod __engine {
+    pub use super::assembly::components::{Components, Shape};
+    pub use super::assembly::{LocalPlan, Targets, sums::Threads};
     pub use super::ball::Ball;
     #[cfg(feature = "std")]
     pub use super::ball::probe::{Offers, exact_outputs, offers};

@@ -36,6 +36,7 @@
 
 mod arguments;
 mod arrays;
+pub mod assembly;
 mod batch;
 pub(crate) mod bytes;
 mod call;

@@ -1,5 +1,6 @@
 //! The correctly rounded reductions of arrays, against big rationals.
 
+mod assembly;
 mod bad_input;
 mod balls;
 mod cases;

@@ -5,6 +5,7 @@
 mod launch;
 
 mod all_sum;
+mod assembly;
 mod cases;
 mod collectives;
 mod demo;

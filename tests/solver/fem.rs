@@ -41,3 +41,8 @@ fn a_plain_digest_changes_with_the_ranks_and_with_the_numbering() {
     assert!(solved.iter().all(|(_, error)| *error < 1e-2), "{solved:?}");
     assert_eq!(HashSet::from(solved.map(|(digest, _)| digest)).len(), 3);
 }
+
+#[test]
+fn a_rank_may_have_no_unknowns() {
+    assert_eq!(solve(by_mpi(7, 3), "--size 1"), solve(1, "--size 1"));
+}

@@ -11,11 +11,16 @@
 #[expect(dead_code, reason = "a link to libreproblas's file")]
 mod bridge;
 
+#[allow(dead_code, reason = "a link to libreproblas's file")]
+mod link;
+
 mod job;
 
 mod items;
 
 mod ranks;
+
+mod assembly;
 
 mod binned;
 

@@ -117,7 +117,7 @@ impl Call {
     }
 
     /// `n` adjacent elements, which must be readable during `'a` unless `x` is null.
-    pub(super) unsafe fn slice<'a, T>(self, name: &str, n: usize, x: *const T) -> &'a [T] {
+    pub(crate) unsafe fn slice<'a, T>(self, name: &str, n: usize, x: *const T) -> &'a [T] {
         match self.column(name, n, x, 1).first {
             _ if n == 0 => &[],
             // SAFETY: the caller's promise.

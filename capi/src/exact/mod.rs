@@ -8,6 +8,7 @@ pub(crate) mod operation;
 mod status;
 
 mod accumulate;
+pub(crate) mod assembly;
 pub(crate) mod global;
 mod products;
 mod sums;

@@ -9,5 +9,6 @@ mod routine;
 
 mod request;
 
+mod assembly;
 mod binned;
 mod exact;

@@ -11,4 +11,5 @@ pub(crate) mod functions;
 pub(crate) mod multiply;
 pub(crate) mod sums;
 
+pub(crate) mod assembly;
 pub(crate) mod groups;

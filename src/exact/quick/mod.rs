@@ -4,6 +4,7 @@
 //! |---|---|
 //! | `certificate` | One long run of terms |
 //! | `columns`, with `panel` | Many outputs side by side, one in each lane |
+//! | `gathered` | The same for terms that lists pick out of an array |
 //! | `matvec`, with `lanes` | The same for a matrix times one vector |
 //! | `tile`, with `lines` | A block of a dense matrix product |
 //! | `segments` | The short rows of a sparse matrix |
@@ -16,6 +17,7 @@ pub(crate) mod lanes;
 pub(crate) mod panel;
 
 pub(crate) mod columns;
+pub(crate) mod gathered;
 pub(crate) mod matvec;
 pub(crate) mod tile;
 

@@ -18,6 +18,7 @@ enum Call {
     ColumnSums,
     ColumnDots,
     Prefixes,
+    NodeSums,
     GroupSums,
     GroupDots,
     GemvByColumns,
@@ -33,7 +34,7 @@ impl Call {
     fn has_products(self) -> bool {
         !matches!(
             self,
-            Self::RowSums | Self::ColumnSums | Self::Prefixes | Self::GroupSums
+            Self::RowSums | Self::ColumnSums | Self::Prefixes | Self::NodeSums | Self::GroupSums
         )
     }
 
@@ -57,6 +58,10 @@ impl Call {
                         true => cast(terms.to::<R>().weights(y).sum()),
                         false => cast(terms.to::<R>().sum()),
                     };
+                }
+                Self::NodeSums => {
+                    let assembly = exact::Assembly::new(count, &indices(count)).unwrap();
+                    assembly.sum(1, &transposed, &mut out);
                 }
                 Self::GroupSums | Self::GroupDots => {
                     let keys = indices(count);
@@ -119,8 +124,13 @@ fn contains<R: Word + Precision>(call: Call, shapes: &[[usize; 2]], near: &[f64]
         each_level(|level| {
             let (results, offers) = call.run(&rows);
             let mut passes = vec![0; results.len()];
-            for (address, ball) in offers {
-                let output = (address - results.as_ptr().addr()) / size_of::<R>();
+            // An assembly rounds a tile in its scratch, which ends with copies that fill the lanes.
+            let (first, known) = match call {
+                Call::NodeSums => (offers[0].0, shape[0]),
+                _ => (results.as_ptr().addr(), offers.len()),
+            };
+            for &(address, ball) in &offers[..known] {
+                let output = (address - first) / size_of::<R>();
                 // Only the last prefix is a whole row, and the columns of a product are alike.
                 let output = match call {
                     Call::Prefixes if output % shape[1] + 1 < shape[1] => continue,
@@ -201,6 +211,13 @@ fn cumulative_sums() {
         &[[64, 16], [64, 100], [16, 1024], [8, 1100]],
         &[0.9],
     );
+}
+
+#[test]
+fn sums_at_nodes() {
+    let shapes = [[64, 1], [64, 2], [64, 3], [61, 8], [64, 27], [9, 256]];
+    contains::<f64>(Call::NodeSums, &shapes, &[0.9]);
+    contains::<f32>(Call::NodeSums, &shapes, &[0.9]);
 }
 
 #[test]

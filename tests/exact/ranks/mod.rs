@@ -1,6 +1,7 @@
 //! The reductions over ranks, on a transport of threads that each merge in an order of their own.
 
 mod arrays;
+mod assembly;
 mod faults;
 mod groups;
 mod products;
