@@ -99,6 +99,8 @@ pub enum Error {
         index: i128,
         /// The length of the axis that it indexes.
         len: usize,
+        /// Whether the entries and the indices count from 1, as in Fortran.
+        is_from_one: bool,
     },
     /// A key of a group, or an index of a total, is negative or too large.
     #[non_exhaustive]
@@ -187,9 +189,15 @@ impl fmt::Display for Error {
                 f,
                 "pointer {position} of the sparse matrix is {pointer}, outside {least}..={most}"
             ),
-            Self::SparseIndex { entry, index, len } => write!(
+            Self::SparseIndex {
+                entry,
+                index,
+                len,
+                is_from_one,
+            } => write!(
                 f,
-                "entry {entry} of the sparse matrix has the index {index}, outside 0..{len}"
+                "entry {entry} of the sparse matrix has the index {index}, outside {}{len}",
+                if *is_from_one { "1..=" } else { "0.." }
             ),
             Self::KeyOutOfRange {
                 position,

@@ -1,9 +1,10 @@
 //! Correctly rounded dense and sparse products, against OpenBLAS, plain loops and random data.
 
+use std::cell::LazyCell;
 use std::ffi::c_int;
 use std::hint::black_box;
 
-use reproblas::exact::{Multiply, Number};
+use reproblas::exact::{self, Multiply, Number};
 use reproblas::{Complex, Matrix, MatrixMut, Sparse};
 
 use crate::data::{Sample, normal, uniform};
@@ -259,6 +260,56 @@ impl Csr {
         })
     }
 
+    /// b − A·x, where b is A·x rounded. The time includes a copy of b.
+    fn residual(&self) -> Timed<'_> {
+        let (n, mut b) = (self.x.len(), self.x.clone());
+        let a = Sparse::csr(n, n, &self.pointers, &self.indices, &self.values).unwrap();
+        Multiply::new().gemv(&a, &self.x, &mut b);
+        let mut r = b.clone();
+        timed(move || {
+            let a = Sparse::csr(n, n, &self.pointers, &self.indices, &self.values).unwrap();
+            r.copy_from_slice(&b);
+            (Multiply::new().subtract_from_output()).gemv(&a, &self.x, black_box(&mut r));
+        })
+    }
+
+    /// The 27-point stencil of the HPCG benchmark on a cube, and the direction that conjugate
+    /// gradients have after some steps. At first most of that is zero, and its edge is tiny.
+    fn hpcg(side: usize, steps: usize) -> Self {
+        let (mut pointers, mut indices, mut values) = (vec![0], Vec::new(), Vec::new());
+        let near = |at: usize| at.saturating_sub(1)..side.min(at + 2);
+        for row in 0..side.pow(3) {
+            for z in near(row / side / side) {
+                for y in near(row / side % side) {
+                    for col in near(row % side).map(|x| (z * side + y) * side + x) {
+                        indices.push(col as i32);
+                        values.push(if col == row { 26.0 } else { -1.0 });
+                    }
+                }
+            }
+            pointers.push(indices.len() as i32);
+        }
+        let n = side.pow(3);
+        let a = Sparse::csr(n, n, &pointers, &indices, &values).unwrap();
+        let (mut r, mut q) = (vec![0.0; n], vec![0.0; n]);
+        exact::gemv(&a, &vec![1.0; n], &mut r);
+        let mut x = r.clone();
+        for _ in 0..steps {
+            exact::gemv(&a, &x, &mut q);
+            let before: f64 = exact::dot(&r, &r);
+            let alpha = before / exact::dot(&x, &q);
+            r.iter_mut().zip(&q).for_each(|(r, q)| *r -= alpha * q);
+            let beta = exact::dot(&r, &r) / before;
+            x.iter_mut().zip(&r).for_each(|(p, r)| *p = r + beta * *p);
+        }
+        Self {
+            pointers,
+            indices,
+            values,
+            x,
+        }
+    }
+
     /// With no checks, as in C.
     fn plain(&self, transposed: bool) -> Option<Timed<'_>> {
         let mut y = self.x.clone();
@@ -295,9 +346,26 @@ impl Csr {
 }
 
 fn sparse(bench: &mut Bench) {
-    for len in [5, 27] {
+    for steps in [5, 40] {
+        let label = format!("exact csr HPCG 48³ step {steps}");
+        if bench.wants(&label) {
+            let a = Csr::hpcg(48, steps);
+            bench.row(
+                &label,
+                a.values.len(),
+                a.ours(false),
+                [a.plain(false), None],
+            );
+        }
+    }
+    for len in [3, 5, 8, 27, 500] {
         let rows = 2_700_000 / len;
-        let random = Csr::new(rows, |_| len, |_, _, x| x);
+        let random = LazyCell::new(|| Csr::new(rows, |_| len, |_, _, x| x));
+        let label = format!("exact csr {len} a row residual");
+        if bench.wants(&label) {
+            let peers = [random.plain(false), Some(random.ours(false))];
+            bench.row(&label, rows * len, random.residual(), peers);
+        }
         let mut row = |kind: &str, transposed: bool, make: &dyn Fn() -> Csr| {
             let label = format!("exact csr {len} a row {kind}");
             if bench.wants(&label) {

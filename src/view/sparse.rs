@@ -72,6 +72,14 @@ impl<'a> Indices<'a> {
         with_indices!(self, |all| all[at] as usize)
     }
 
+    #[inline(always)]
+    pub(crate) fn slice(self, range: Range<usize>) -> Self {
+        match self {
+            Self::Narrow(all) => Self::Narrow(&all[range]),
+            Self::Wide(all) => Self::Wide(&all[range]),
+        }
+    }
+
     fn value(self, at: usize, is_signed: bool) -> i128 {
         match (self, is_signed) {
             (Self::Narrow(all), true) => (all[at] as i32).into(),
@@ -80,20 +88,23 @@ impl<'a> Indices<'a> {
         }
     }
 
-    /// The least bits that don't stand for a number in `0..end`.
-    fn limit(self, end: u64, is_signed: bool) -> u64 {
-        match (self, is_signed) {
-            (Self::Narrow(_), true) => end.min(1 << 31),
-            (Self::Wide(_), true) => end.min(1 << 63),
-            _ => end,
-        }
+    /// The least bits that don't stand for a number in `0..end`, once `origin` is taken away.
+    fn limit(self, end: u64, is_signed: bool, origin: u32) -> u64 {
+        let bits = if matches!(self, Self::Narrow(_)) {
+            32
+        } else {
+            64
+        } - u32::from(is_signed);
+        ((1u128 << bits) - u128::from(origin)).min(end.into()) as u64
     }
 }
 
-/// Whether a range of integers are all below a limit, and if asked, never fall.
+/// Whether a range of integers are all below a limit, once their origin is taken away. If asked,
+/// they must never fall, and their origin is 0.
 struct AreValid<'a> {
     integers: Indices<'a>,
     range: Range<usize>,
+    origin: u32,
     limit: u64,
     in_order: bool,
 }
@@ -115,10 +126,10 @@ impl<R: Float> Kernel<R> for AreValid<'_> {
                 }
             } else {
                 for &integer in all {
-                    largest = integer.max(largest);
+                    largest = integer.wrapping_sub(self.origin.into()).max(largest);
                 }
             }
-            falls == 0 && u64::from(last.max(largest)) < self.limit
+            falls == 0 && u64::from(if self.in_order { last } else { largest }) < self.limit
         })
     }
 }
@@ -133,6 +144,8 @@ pub struct Pattern<'a> {
     /// The pointer to the first of `indices`.
     pub(crate) base: usize,
     pub(crate) indices: Indices<'a>,
+    /// The index of the first row or column: 0, or 1 as in Fortran.
+    pub(crate) origin: u32,
 }
 
 impl<'a> Pattern<'a> {
@@ -148,7 +161,22 @@ impl<'a> Pattern<'a> {
         pointers: &'a [P],
         indices: &'a [I],
     ) -> Result<Self, Error> {
-        Self::with_base(shape, by_rows, (pointers, 0), indices)
+        Self::with_base(shape, by_rows, (pointers, 0), (indices, 0))
+    }
+
+    /// The same, with pointers and indices that count from 1.
+    ///
+    /// # Errors
+    ///
+    /// As [`Sparse::csr`] gives them, with positions that count from 1 too.
+    #[inline]
+    pub fn from_one<P: SparseIndex, I: SparseIndex>(
+        shape: [usize; 2],
+        by_rows: bool,
+        pointers: &'a [P],
+        indices: &'a [I],
+    ) -> Result<Self, Error> {
+        Self::with_base(shape, by_rows, (pointers, 1), (indices, 1))
     }
 
     #[inline]
@@ -156,7 +184,7 @@ impl<'a> Pattern<'a> {
         shape: [usize; 2],
         by_rows: bool,
         (pointers, base): (&'a [P], usize),
-        indices: &'a [I],
+        (indices, origin): (&'a [I], u32),
     ) -> Result<Self, Error> {
         let pattern = Self {
             shape,
@@ -164,6 +192,7 @@ impl<'a> Pattern<'a> {
             pointers: Indices::new(pointers),
             base,
             indices: Indices::new(indices),
+            origin,
         };
         pattern.check_pointers(P::IS_SIGNED)?;
         pattern.check_indices(I::IS_SIGNED)?;
@@ -184,7 +213,8 @@ impl<'a> Pattern<'a> {
         let are_valid = dispatch::<f64, _>(AreValid {
             integers: pointers,
             range: 0..len,
-            limit: pointers.limit((most as u64).saturating_add(1), is_signed),
+            origin: 0,
+            limit: pointers.limit((most as u64).saturating_add(1), is_signed, 0),
             in_order: true,
         });
         let mut least = self.base;
@@ -192,7 +222,7 @@ impl<'a> Pattern<'a> {
             let pointer = pointers.value(position, is_signed);
             if !(least as i128..=most as i128).contains(&pointer) {
                 return Err(Error::SparsePointer {
-                    position,
+                    position: position + self.origin as usize,
                     pointer,
                     least,
                     most,
@@ -209,13 +239,19 @@ impl<'a> Pattern<'a> {
         let are_valid = dispatch::<f64, _>(AreValid {
             integers: indices,
             range: entries.clone(),
-            limit: indices.limit(len as u64, is_signed),
+            origin: self.origin,
+            limit: indices.limit(len as u64, is_signed, self.origin),
             in_order: false,
         });
         for entry in if are_valid { 0..0 } else { entries } {
             let index = indices.value(entry, is_signed);
-            if !(0..len as i128).contains(&index) {
-                return Err(Error::SparseIndex { entry, index, len });
+            if !(0..len as i128).contains(&(index - i128::from(self.origin))) {
+                return Err(Error::SparseIndex {
+                    entry: entry + self.origin as usize,
+                    index,
+                    len,
+                    is_from_one: self.origin == 1,
+                });
             }
         }
         Ok(())
@@ -230,6 +266,12 @@ impl<'a> Pattern<'a> {
             by_rows: !self.by_rows,
             ..self
         }
+    }
+
+    /// The row or column of an entry, counted from 0.
+    #[inline(always)]
+    pub(crate) fn index(&self, entry: usize) -> usize {
+        self.indices.get(entry) - self.origin as usize
     }
 
     /// The entries of a range of the compressed rows or columns.

@@ -24,7 +24,7 @@ where
         let pointers = a.indptr().into_raw_storage();
         let base = pointers.first().and_then(|first| first.try_index());
         let pointers = (pointers, base.unwrap_or(0));
-        let pattern = Pattern::with_base(a.shape().into(), a.is_csr(), pointers, a.indices())?;
+        let pattern = Pattern::with_base(a.shape().into(), a.is_csr(), pointers, (a.indices(), 0))?;
         Self::new(pattern, a.data())
     }
 }

@@ -147,6 +147,17 @@ impl<'a> ProductRequest<'a> {
     /// As [`check`](Self::check) gives them. Nothing is then written.
     pub fn run(&self, mut out: NumbersMut<'_>) -> Result<(), String> {
         let shape = self.check(&out)?;
+        if let Factor::Sparse(pattern, _) = &self.a
+            && pattern.by_rows
+        {
+            let output = Output::of_product(&mut out, Update::Overwrite);
+            let multiply = |product: &RealProduct<'_>, which| {
+                rows::multiply(product, pattern, self.update, output.plane(which));
+                true
+            };
+            self.each_part(shape, |part| output.part(part), multiply);
+            return Ok(());
+        }
         let output = Output::of_product(&mut out, self.update);
         let by_columns = output.leans_to_columns();
         self.run_into(shape, &output, |part| output.part(part), by_columns);
@@ -165,7 +176,7 @@ impl<'a> ProductRequest<'a> {
         block
     }
 
-    /// Finishes every output of a product that has been checked. The product kernels give the real
+    /// Finishes every output of a checked product, unless A is in compressed rows. The kernels give the real
     /// and the imaginary parts to `part(0)` and `part(1)`, and the engine of reductions gives whole
     /// outputs to `sink`. `by_columns` says that the sink is quickest to fill down its columns.
     pub(crate) fn run_into<S: Sink>(
@@ -175,19 +186,35 @@ impl<'a> ProductRequest<'a> {
         part: impl Fn(usize) -> S,
         by_columns: bool,
     ) {
-        let ([m, _, n], parts) = (shape, self.values().parts.max(self.b.parts));
-        let multiply = |product: &RealProduct<'_>| {
+        let parts = self.values().parts.max(self.b.parts);
+        let multiply = |product: &RealProduct<'_>, _| {
             match &self.a {
-                Factor::Sparse(pattern, _) if pattern.by_rows => rows::multiply(product, pattern),
                 Factor::Sparse(pattern, _) => columns::multiply(product, pattern),
                 Factor::Dense(_) if blocks::suits(shape) => blocks::multiply(product, by_columns),
                 Factor::Dense(_) => return parts == 1 && gemv::multiply(product),
             }
             true
         };
+        if !self.each_part(shape, part, multiply)
+            && let Some(terms) = self.terms()
+        {
+            Job::new(&terms, Statistic::Dot, false)
+                .expect("the shapes have been checked")
+                .run(0..shape[0] * shape[2], sink);
+        }
+    }
+
+    /// Gives `multiply` each part of the product with its number, and says whether it took them.
+    fn each_part<S: Sink>(
+        &self,
+        shape: [usize; 3],
+        part: impl Fn(usize) -> S,
+        multiply: impl Fn(&RealProduct<'_>, usize) -> bool,
+    ) -> bool {
+        let ([m, _, n], parts) = (shape, self.values().parts.max(self.b.parts));
         let multiply_part = |which| {
             let pairs = Pair::all(self.values(), &self.b, which);
-            multiply(&RealProduct {
+            let product = RealProduct {
                 pairs: &pairs,
                 transposes: &[pairs[0], pairs[pairs.len() - 1]].map(Pair::t)[..pairs.len()],
                 shape,
@@ -195,13 +222,9 @@ impl<'a> ProductRequest<'a> {
                 strides: [n, 1],
                 parallel: self.parallel,
                 stop: self.stop,
-            })
+            };
+            multiply(&product, which)
         };
-        let is_done = m == 0 || n == 0 || with_default_float_env(|| (0..parts).all(multiply_part));
-        if !is_done && let Some(terms) = self.terms() {
-            Job::new(&terms, Statistic::Dot, false)
-                .expect("the shapes have been checked")
-                .run(0..m * n, sink);
-        }
+        m == 0 || n == 0 || with_default_float_env(|| (0..parts).all(multiply_part))
     }
 }

@@ -32,7 +32,7 @@ impl ProductRequest<'_> {
                     .flat_map(|line| pairs.iter().map(move |pair| (line, pair)))
                 {
                     for entry in pattern.entries(line..line + 1) {
-                        let index = pattern.indices.get(entry);
+                        let index = pattern.index(entry);
                         let (i, k) = match pattern.by_rows {
                             true => (line, index),
                             false => (index, line),

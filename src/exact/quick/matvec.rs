@@ -111,7 +111,7 @@ impl Kernel<f64> for SparseColumns<'_> {
         for col in self.cols {
             let (x, entries) = (b.get(col, self.j), pattern.entries(col..col + 1));
             for (entry, a) in entries.clone().zip(values.column(entries, 0)) {
-                let ball = &mut self.balls[pattern.indices.get(entry)];
+                let ball = &mut self.balls[pattern.index(entry)];
                 let mut lanes =
                     LaneBalls([V::splat(ball[0]), V::splat(ball[1]), V::splat(ball[2])]);
                 lanes.add(V::splat(a), V::splat(x));

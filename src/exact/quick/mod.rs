@@ -7,7 +7,7 @@
 //! | `gathered` | The same for terms that lists pick out of an array |
 //! | `matvec`, with `lanes` | The same for a matrix times one vector |
 //! | `tile`, with `lines` | A block of a dense matrix product |
-//! | `segments` | The short rows of a sparse matrix |
+//! | `segments`, with `rules` | The rows of a sparse matrix, one in each lane |
 
 pub(crate) mod scan;
 pub(crate) mod split;
@@ -15,6 +15,7 @@ pub(crate) mod split;
 pub(crate) mod certificate;
 pub(crate) mod lanes;
 pub(crate) mod panel;
+pub(crate) mod rules;
 
 pub(crate) mod columns;
 pub(crate) mod gathered;

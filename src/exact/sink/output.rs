@@ -114,6 +114,11 @@ impl<'a> Output<'a> {
         }
     }
 
+    /// One part of what the output holds, for a kernel that makes an update itself.
+    pub(crate) fn plane(&self, part: usize) -> Plane<'a> {
+        self.planes[part]
+    }
+
     /// Whether neighbours in a column lie closer than neighbours in a row.
     pub(crate) fn leans_to_columns(&self) -> bool {
         self.planes[0].leans_to_columns()

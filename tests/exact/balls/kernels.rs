@@ -1,7 +1,7 @@
 //! The one containment test, and the call that reaches each quick kernel.
 
 use reproblas::exact::__engine::{Offers, offers};
-use reproblas::exact::{self, Precision, Reduce};
+use reproblas::exact::{self, Multiply, Precision, Reduce};
 use reproblas::{Matrix, MatrixMut, Sparse, Vector};
 
 use super::rows::{Rows, Scale};
@@ -24,6 +24,7 @@ enum Call {
     GemvByColumns,
     Gemm,
     SparseRows,
+    SparseResiduals,
     SparseColumns,
 }
 
@@ -87,6 +88,12 @@ impl Call {
                     let a = Sparse::csr(count, len, &pointers, &indices, &rows.a);
                     exact::gemv(&a.unwrap(), y, &mut out);
                 }
+                Self::SparseResiduals => {
+                    let (pointers, indices) = (pointers(count, len), indices(len));
+                    let a = Sparse::csr(count, len, &pointers, &indices, &rows.a);
+                    out.copy_from_slice(&rows.old);
+                    (Multiply::new().subtract_from_output()).gemv(&a.unwrap(), y, &mut out);
+                }
                 Self::SparseColumns => {
                     let (pointers, indices) = (pointers(len, count), indices(count));
                     let a = Sparse::csc(count, len, &pointers, &indices, &transposed);
@@ -120,7 +127,10 @@ fn contains<R: Word + Precision>(call: Call, shapes: &[[usize; 2]], near: &[f64]
             Scale::Huge,
         ]);
         let shape = random.pick(shapes);
-        let rows = Rows::<R>::new(random, shape, scale, call.has_products());
+        let mut rows = Rows::<R>::new(random, shape, scale, call.has_products());
+        if call == Call::SparseResiduals {
+            rows.subtract_from_rounded_totals();
+        }
         each_level(|level| {
             let (results, offers) = call.run(&rows);
             let mut passes = vec![0; results.len()];
@@ -239,8 +249,11 @@ fn dense_products() {
 
 #[test]
 fn sparse_products() {
-    let shapes = [[64, 1], [64, 3], [61, 27], [8, 128], [4, 1500]];
-    contains::<f64>(Call::SparseRows, &shapes, &[0.4, 0.9]);
-    contains::<f32>(Call::SparseRows, &shapes, &[0.4, 0.9]);
+    let shapes = [[64, 1], [64, 3], [61, 27], [8, 512], [4, 2500]];
+    contains::<f64>(Call::SparseRows, &shapes, &[0.2, 0.9]);
+    contains::<f32>(Call::SparseRows, &shapes, &[0.2, 0.9]);
+    contains::<f64>(Call::SparseResiduals, &shapes, &[0.2, 0.9]);
+    // No ball decides its output here, so the second strip begins with the second rule, and so on.
+    contains::<f64>(Call::SparseRows, &[[512, 3], [160, 27]], &[0.2, 0.9]);
     contains::<f64>(Call::SparseColumns, &shapes, &[0.9]);
 }

@@ -5,7 +5,9 @@
 //! few runs of equal terms. The first is large, and sets the kernel's grid. The others lie at any
 //! depth below it, and so in turn just under each place at which a kernel cuts its terms.
 
-use crate::support::rational::Dyadic;
+use reproblas::exact::__engine::Format;
+
+use crate::support::rational::{Dyadic, decode};
 use crate::support::{Random, Word};
 
 /// A matrix, and the vector that its rows are multiplied by.
@@ -14,7 +16,9 @@ pub struct Rows<R> {
     /// In row-major order.
     pub a: Vec<R>,
     pub y: Vec<R>,
-    /// The true product of each row.
+    /// Any outputs that the products are subtracted from.
+    pub old: Vec<R>,
+    /// The true result of each row.
     pub totals: Vec<Dyadic>,
 }
 
@@ -104,7 +108,24 @@ impl<R: Word> Rows<R> {
             len,
             a,
             y: vec![y; len],
+            old: Vec::new(),
             totals,
+        }
+    }
+
+    /// Makes each result the residual of a solver that has converged: what rounding takes from
+    /// the row's product.
+    pub fn subtract_from_rounded_totals(&mut self) {
+        for total in &mut self.totals {
+            let rounded = total.round_quotient(&1.0.into(), false, Format::F64);
+            let old = R::of(decode(Format::F64, rounded));
+            let old = if old.to_f64().is_finite() {
+                old
+            } else {
+                R::of(0.0)
+            };
+            *total = &Dyadic::from(old.to_f64()) - total;
+            self.old.push(old);
         }
     }
 

@@ -101,7 +101,7 @@ impl<'a> Worker<'a> {
         for (pair, cols) in self.pieces() {
             for col in cols {
                 for entry in pattern.entries(col..col + 1) {
-                    let i = pattern.indices.get(entry);
+                    let i = pattern.index(entry);
                     if pending.flags[i] {
                         let total = &mut totals[self.balls[i][0].bits() as usize];
                         total.add_product(pair.a.get(entry, 0), pair.b.get(col, j));
