@@ -7,7 +7,7 @@ use super::comm::Comm;
 use super::{Error, Reducer};
 use crate::exact::api::number::{Pod, Sealed};
 use crate::exact::request::{Request, Statistic};
-use crate::exact::{Along, Local, Number, Outputs, Reduce, Rounding};
+use crate::exact::{Along, Local, Number, Outputs, Reduce, Rounding, Whole};
 use crate::float::Format;
 use crate::protocol::{self, or_refuse};
 
@@ -101,5 +101,17 @@ impl<T: Number, P: Rounding> Reduce<'_, T, P, Over<'_, Along>> {
     #[must_use]
     pub fn shape(&self) -> Vec<usize> {
         self.request.output_shape().collect()
+    }
+}
+
+impl<T: Number, P: Rounding> Reduce<'_, T, P, Over<'_, Whole>> {
+    /// The lowest rank that has a term that is Inf or NaN, and the index there of its first one.
+    /// All ranks get both. Their arrays may have any shapes.
+    ///
+    /// # Errors
+    ///
+    /// As [`over`](Reduce::over) gives them.
+    pub fn first_nonfinite(&self) -> Result<Option<(mpi::Rank, Vec<usize>)>, Error> {
+        protocol::first_nonfinite(&self.outputs.reducer.open()?, &self.request)
     }
 }

@@ -23,7 +23,7 @@ methods! {
     ReduceScatter "reduce_scatter"  Overlap "overlap"
     Exact "Reduce::over"  Groups "Reduce::over with groups"  Scatter "Reduce::scatter"
     Product "a dense product"  SparseProduct "a sparse product"
-    Agree "a binding's own step"
+    Agree "a binding's own step"  FirstNonfinite "first_nonfinite"
 }
 
 impl Method {

@@ -267,3 +267,32 @@ fn exact_reductions_of_arrays() {
         with_any_type!(random, exact_arrays(len, layout, threads, random));
     });
 }
+
+#[test]
+fn the_first_term_that_is_not_finite() {
+    each_case(LONGEST, |len, layout, threads, random| {
+        let (shape, mut other) = (shape_with(len, random), Random(random.next()));
+        let (size, any) = (shape.iter().product::<usize>(), random.pick(&Layout::ALL));
+        let number = || {
+            if other.below(size) < 2 {
+                f32::INFINITY
+            } else {
+                1.0
+            }
+        };
+        let x = Array::new(&shape, layout, random, f32::NAN, number);
+        let mask = (random.below(2) == 0)
+            .then(|| Array::new(&shape, any, random, true, || other.below(5) > 0));
+        check(&format!("{shape:?}, {layout:?}"), threads, |run| {
+            let (x, mask) = (&x.view(run), mask.as_ref().map(|mask| mask.view(run)));
+            let terms = Reduce::of(x).parallel(run == Run::LaidOutOnThreads);
+            let terms = mask.iter().fold(terms, |terms, mask| terms.mask(mask));
+            let mut results = Results::default();
+            results.push(
+                "first_nonfinite",
+                &terms.first_nonfinite().unwrap_or_default(),
+            );
+            results
+        });
+    });
+}

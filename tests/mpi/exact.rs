@@ -38,6 +38,12 @@ fn cases_with_known_answers() {
         assert_eq!(of(&[0.1, f64::NAN, 0.2, 0.3], |x| x.skip_nan().mean()), 0.2);
         assert_eq!(of(&[3e-200, 4e-200], |x| x.nrm2()), 5e-200);
 
+        let mine = [rank as f64, if rank == ranks - 1 { f64::NAN } else { 1.0 }];
+        let found = Reduce::of(&mine).over(&reducer).first_nonfinite();
+        assert_eq!(found, Ok(Some((ranks as i32 - 1, vec![1]))));
+        let each = Reduce::of(&mine[..1]).axes(&[]).over(&reducer).sum();
+        assert_eq!(each, Ok(vec![(ranks * (ranks - 1) / 2) as f64]));
+
         let (x, weights) = (
             own(&[f64::NAN, 1.5, 4.0], world),
             own(&[2.0, 1.0, 3.0], world),

@@ -152,6 +152,22 @@ impl<'a, T: Number, P: Rounding> Reduce<'a, T, P> {
         self.with(|_| Along)
     }
 
+    /// The index of the first term that is Inf or NaN, or whose weight is. The order is row-major,
+    /// whatever the layout. It takes about as long as a sum, and up to twice that if there is one.
+    ///
+    /// ```
+    /// use reproblas::exact::Reduce;
+    ///
+    /// let field = [[1.0, f64::NAN, 2.0], [3.0, 4.0, f64::INFINITY]];
+    /// assert_eq!(Reduce::of(&field).first_nonfinite(), Some(vec![0, 1]));
+    /// assert_eq!(Reduce::of(&field).mask(&[true, false, true]).first_nonfinite(), Some(vec![1, 2]));
+    /// ```
+    #[must_use]
+    #[track_caller]
+    pub fn first_nonfinite(&self) -> Option<Vec<usize>> {
+        or_panic(self.request.first_nonfinite())
+    }
+
     /// The sum of each prefix along `axis`, as a row-major array of the data's shape. Elements
     /// that are left out add nothing.
     ///

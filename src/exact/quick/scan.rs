@@ -1,10 +1,10 @@
 //! Looking through a block for numbers whose products or sums may underflow or overflow.
 //!
-//! These run only when a pass claims to have lost nothing, or has met Inf or NaN. They are plain
-//! loops, which the compiler widens to the instruction set's vectors.
+//! In a reduction, these run only when a pass claims to have lost nothing, or has met Inf or NaN.
+//! Most are plain loops, which the compiler widens to the instruction set's vectors.
 
 use crate::float::Float;
-use crate::simd::{Kernel, Lanes, dispatch};
+use crate::simd::{Kernel, Lanes, Pattern, dispatch};
 
 /// Between 2^−400 and 2^400, products and their errors can't underflow, nor their sums overflow.
 const SAFE_EXPONENT: i32 = 400;
@@ -17,6 +17,34 @@ pub(crate) fn has_tiny<R: Float>(x: &[R]) -> bool {
 /// Whether any finite number is so large that a sum or product may overflow.
 pub(crate) fn has_huge<R: Float>(x: &[R]) -> bool {
     R::BITS == 64 && dispatch(Beyond::<R, true>(x))
+}
+
+/// Whether any number is Inf or NaN.
+pub(crate) fn has_nonfinite<R: Float>(x: &[R]) -> bool {
+    dispatch(Nonfinite(x))
+}
+
+struct Nonfinite<'a, R>(&'a [R]);
+
+impl<R: Float> Kernel<R> for Nonfinite<'_, R> {
+    type Output = bool;
+
+    #[inline(always)]
+    fn run<V: Lanes<Lane = R>>(self) -> bool {
+        // x − x is +0 for a finite number, and NaN for any other.
+        let (mut found, pattern) = (V::splat(R::ZERO), Pattern::current());
+        let mut chunks = self.0.chunks_exact(256 / size_of::<R>());
+        for chunk in &mut chunks {
+            pattern.prefetch(chunk, size_of_val(chunk));
+            for x in chunk.chunks_exact(V::LEN) {
+                found = found.or(V::load(x).minus(V::load(x)));
+            }
+        }
+        for x in chunks.remainder().chunks(V::LEN) {
+            found = found.or(V::load_partial(x).minus(V::load_partial(x)));
+        }
+        !found.is_zero()
+    }
 }
 
 struct Beyond<'a, R, const HUGE: bool>(&'a [R]);

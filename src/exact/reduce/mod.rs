@@ -4,6 +4,7 @@ pub(crate) mod job;
 pub(crate) mod vectors;
 
 mod cumsum;
+mod nonfinite;
 
 use alloc::string::String;
 

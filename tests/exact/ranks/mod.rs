@@ -4,6 +4,7 @@ mod arrays;
 mod assembly;
 mod faults;
 mod groups;
+mod nonfinite;
 mod products;
 mod tables;
 #[path = "../../support/transport.rs"]
