@@ -134,6 +134,12 @@ pub enum Error {
         /// The most that there can be.
         most: usize,
     },
+    /// A coordinate of a moving window is not finite, or is less than the one before.
+    #[non_exhaustive]
+    Coordinate {
+        /// Where the first such stands, from 0.
+        position: usize,
+    },
     /// There is no memory for the totals of a checkpoint.
     OutOfMemory,
 }
@@ -219,6 +225,10 @@ impl fmt::Display for Error {
             Self::TooMany { items, found, most } => {
                 write!(f, "there are {found} {items}, but the most is {most}")
             }
+            Self::Coordinate { position } => write!(
+                f,
+                "`by` must be finite and sorted, but its element {position} is not"
+            ),
             Self::OutOfMemory => f.write_str("there is no memory for the checkpoint's totals"),
         }
     }

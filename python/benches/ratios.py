@@ -91,6 +91,15 @@ def groups() -> Iterator[Row]:
         yield Row(label, x.size, partial(ours, x, by), theirs, None)
 
 
+def windows() -> Iterator[Row]:
+    x = rng.standard_normal(10**6)
+    for name, target in (("sum", 0.4), ("mean", 0.4), ("std", 1)):
+        for window in (30, 1000):
+            ours = partial(getattr(rb, f"move_{name}"), x, window)
+            theirs = getattr(pd.Series(x).rolling(window), name)
+            yield Row(f"move_{name}, 10^6 by {window}, against pandas", x.size, ours, theirs, target)
+
+
 def products() -> Iterator[Row]:
     def band(size: int) -> Any:
         return sp.diags([1.0] * 3, [-1, 0, 1], shape=(size, size), format="csr")
@@ -144,7 +153,7 @@ def main() -> None:
     print(f"{cpu_name()}, {rb.simd_level()}, NumPy {np.__version__}")
     print(f"{'ns a term':<44}{'ours':>10}{'theirs':>11}{'ratio':>8}{'target':>8}")
     table, ratios, misses = [], [], 0
-    rows = [row for some in (reductions, groups, products) for row in some()]
+    rows = [row for some in (reductions, groups, windows, products) for row in some()]
     rows = [row for row in rows if options.only in row.name]
     passes = [[measure(row, options.seconds / PASSES) for row in rows] for _ in range(PASSES)]
     for row, best in zip(rows, np.min(passes, axis=0), strict=True):

@@ -57,6 +57,7 @@ LONG_CALLS = {
     "sparse rows": "a = sparse(8, 'csr'); call = lambda: rb.matmul(a, ones(10**6, 2000))",
     "waiting": "a = sparse(16, 'csr'); call = lambda: rb.matmul(a, ones(10**6, 2000))",
     "sparse columns": "a = sparse(8, 'csc'); call = lambda: rb.matmul(a, ones(10**6, 2000))",
+    "windows": "call = lambda: rb.move_std(ones(10**8, dtype='f2'), 10**7, ddof=0.1)",
     "integers": "call = lambda: rb.sum(ones(10**6, 10**6, dtype='i8'))",
     "binned": "call = lambda: rb.binned.sum(ones(10**11, dtype='c16'), fold=52)",
     "binned deep": "call = lambda: rb.binned.gemm(ones(16, 10**9), ones(10**9, 16))",

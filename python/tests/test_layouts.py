@@ -14,6 +14,8 @@ CALLS = {
     "columns": lambda a: rb.mean(a, 0),
     "rows": lambda a: rb.var(a, 1),
     "cumsum": lambda a: rb.cumsum(a, 0),
+    "move_mean": lambda a: rb.move_mean(a, 3, axis=0),
+    "move_std": lambda a: rb.move_std(a, 4, 2, center=True),
     "norm": rb.norm,
     "digest": rb.digest,
     "vdot": lambda a: rb.vdot(a, a),

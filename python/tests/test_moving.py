@@ -213,7 +213,7 @@ DAYS = np.arange(3).astype("M8[D]")
         ({"ddof": nan}, ValueError, "ddof must be finite"),
         ({"by": [0, 2, 1]}, ValueError, "sorted, but its element 2"),
         ({"by": [0, 1]}, ValueError, "the axis has 3"),
-        ({"by": [0, 1, nan]}, ValueError, "must be finite"),
+        ({"by": [0, 1, nan]}, ValueError, "finite and sorted"),
         ({"by": [0, 1, 2j]}, TypeError, "must hold integers"),
         ({"by": [0, 1, 2], "window": -1}, ValueError, "above 0"),
         ({"by": [0, 1, 2], "window": inf}, ValueError, "must be finite"),

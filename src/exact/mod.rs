@@ -45,6 +45,7 @@ pub(crate) mod api;
 pub use api::assembly::Assembly;
 pub use api::functions::*;
 pub use api::groups::Groups;
+pub use api::moving::{Moving, Window};
 pub use api::multiply::{DenseOrSparse, Multiply, gemm, gemv};
 pub use api::number::{Fixed, Number, Precision, Rounding};
 pub use api::reduce::{Along, Local, Outputs, Reduce, Whole};

@@ -52,6 +52,7 @@ impl<R: Float> Lanes for Avx2<R> {
         shift_up(): _mm256_slli_epi32::<23>, _mm256_slli_epi64::<52>;
         max_i16(other): _mm256_max_epi16, _mm256_max_epi16;
         over(divisor): _mm256_div_ps, _mm256_div_pd;
+        root(): _mm256_sqrt_ps, _mm256_sqrt_pd;
         xor(other): _mm256_xor_ps, _mm256_xor_pd;
         unordered(other): _mm256_cmp_ps::<_CMP_UNORD_Q>, _mm256_cmp_pd::<_CMP_UNORD_Q>;
     }

@@ -61,6 +61,7 @@ impl<R: Float> Lanes for Avx512<R> {
         shift_up(): _mm512_slli_epi32::<23>, _mm512_slli_epi64::<52>;
         max_i16(other): _mm512_max_epi16, _mm512_max_epi16;
         over(divisor): _mm512_div_ps, _mm512_div_pd;
+        root(): _mm512_sqrt_ps, _mm512_sqrt_pd;
         xor(other): _mm512_xor_ps, _mm512_xor_pd;
     }
 

@@ -160,6 +160,11 @@ pub(crate) trait Lanes: Arithmetic {
         })
     }
 
+    /// The square root.
+    fn root(self) -> Self {
+        each_pair(self, self, |a, _| Self::Lane::narrow(libm::sqrt(a.widen())))
+    }
+
     /// The exclusive or of the bits.
     fn xor(self, other: Self) -> Self {
         each_pair(self, other, |a, b| {
@@ -354,6 +359,24 @@ pub(crate) fn not_in_a_draft() -> ! {
 #[inline(always)]
 pub(crate) fn dispatch<R: Float, K: Kernel<R>>(kernel: K) -> K::Output {
     Isa::current().run(kernel)
+}
+
+/// Runs plain loops, which the compiler widens to the vectors of the current level. The closure
+/// must be `#[inline(always)]`.
+#[inline(always)]
+pub(crate) fn widened<O>(work: impl FnOnce() -> O) -> O {
+    struct Plain<F>(F);
+
+    impl<O, F: FnOnce() -> O> Kernel<f64> for Plain<F> {
+        type Output = O;
+
+        #[inline(always)]
+        fn run<V: Lanes<Lane = f64>>(self) -> O {
+            self.0()
+        }
+    }
+
+    dispatch(Plain(work))
 }
 
 /// As [`dispatch`], but with 256 bits at most. This is for updating a few words at a time: a

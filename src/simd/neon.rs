@@ -41,6 +41,7 @@ impl<R: Float> Lanes for Neon<R> {
         shift_down(): vshrq_n_u32::<23>, vshrq_n_u64::<52>;
         shift_up(): vshlq_n_u32::<23>, vshlq_n_u64::<52>;
         over(divisor): vdivq_f32, vdivq_f64;
+        root(): vsqrtq_f32, vsqrtq_f64;
         xor(other): veorq_u32, veorq_u64;
     }
 

@@ -37,6 +37,8 @@ impl<R: Float> Lanes for Sse2<R> {
         add_bits(other): _mm_add_epi32, _mm_add_epi64;
         shift_down(): _mm_srli_epi32::<23>, _mm_srli_epi64::<52>;
         shift_up(): _mm_slli_epi32::<23>, _mm_slli_epi64::<52>;
+        over(divisor): _mm_div_ps, _mm_div_pd;
+        root(): _mm_sqrt_ps, _mm_sqrt_pd;
     }
 
     #[inline(always)]

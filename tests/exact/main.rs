@@ -8,6 +8,7 @@ mod data;
 mod float_mode;
 mod groups;
 mod memory;
+mod moving;
 mod nonfinite;
 mod problem;
 mod products;

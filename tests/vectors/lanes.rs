@@ -12,7 +12,7 @@ use crate::support::{Random, each_level};
 type Bits = [u64; MAX_LANES];
 
 /// The operations whose results are vectors, in the order that [`Apply`] gives them.
-const NAMES: [&str; 30] = [
+const NAMES: [&str; 31] = [
     "plus",
     "minus",
     "times",
@@ -21,6 +21,7 @@ const NAMES: [&str; 30] = [
     "times_plus",
     "times_from",
     "over",
+    "root",
     "xor",
     "unordered",
     "canonical_nans",
@@ -46,7 +47,7 @@ const NAMES: [&str; 30] = [
 ];
 
 /// Those before this one are arithmetic, whose NaNs may have any sign and payload.
-const FIRST_BITWISE: usize = 8;
+const FIRST_BITWISE: usize = 9;
 
 #[derive(Clone, Copy, Debug)]
 struct Apply {
@@ -89,6 +90,7 @@ impl<R: Float> Kernel<R> for Apply {
             a.times_plus(b, c),
             a.times_from(b, c),
             a.over(b),
+            a.root(),
             a.xor(b),
             a.unordered(b),
             a.canonical_nans(),
@@ -178,6 +180,10 @@ fn expected<R: Float>(apply: &Apply, found: &Results, i: usize) -> [u64; NAMES.l
         match R::BITS {
             32 => (f32::from_bits(a as u32) / f32::from_bits(b as u32)).bits(),
             _ => (x.widen() / y.widen()).bits(),
+        },
+        match R::BITS {
+            32 => libm::sqrtf(f32::from_bits(a as u32)).bits(),
+            _ => libm::sqrt(x.widen()).bits(),
         },
         a ^ b,
         all * u64::from(is_nan::<R>(a) || is_nan::<R>(b)),

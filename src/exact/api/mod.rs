@@ -8,6 +8,7 @@ pub(crate) mod words;
 
 mod covariance;
 pub(crate) mod functions;
+pub(crate) mod moving;
 pub(crate) mod multiply;
 pub(crate) mod sums;
 

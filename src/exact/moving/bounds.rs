@@ -2,8 +2,11 @@
 
 use alloc::format;
 use alloc::string::String;
+use alloc::vec::Vec;
+use core::iter::zip;
 use core::ops::Range;
 
+use crate::error::Error;
 use crate::exact::ball::two_sum;
 use crate::float::Float;
 
@@ -38,6 +41,13 @@ impl Windows<'_> {
         }
     }
 
+    /// Whether these windows of a line are as long as each other, and each one element on.
+    pub(super) fn are_even(&self, windows: Range<usize>, len: usize) -> bool {
+        let is_whole = |i: usize, width: u64| self.get(i, len).len() as u64 == width && width > 0;
+        matches!(*self, Self::Sliding { start, end, count } if windows.end <= count
+            && [windows.start, windows.end - 1].iter().all(|&i| is_whole(i, end.abs_diff(start))))
+    }
+
     /// Window `i` of a line of `len` elements.
     #[inline(always)]
     pub(super) fn get(&self, i: usize, len: usize) -> Range<usize> {
@@ -48,6 +58,36 @@ impl Windows<'_> {
             }
             Self::Listed { starts, ends } => {
                 starts[i] as usize..ends.map_or(i + 1, |ends| ends[i] as usize)
+            }
+        }
+    }
+
+    /// Appends the starts and the ends of some of them, each plus its origin, modulo 2^16.
+    pub(super) fn list(
+        &self,
+        windows: Range<usize>,
+        len: usize,
+        origins: [usize; 2],
+        lists: [&mut Vec<u16>; 2],
+    ) {
+        let bounds = match *self {
+            Self::Sliding { start, end, .. } => [Err(start), Err(end)],
+            Self::Listed { starts, ends } => [Ok(starts), ends.ok_or(1)],
+        };
+        for ((bounds, origin), list) in zip(zip(bounds, origins), lists) {
+            let moved = |at: usize| (at as u16).wrapping_add(origin as u16);
+            match bounds {
+                Ok(all) => list.extend(all[windows.clone()].iter().map(|&at| moved(at as usize))),
+                Err(offset) => {
+                    // Each bound is one more than the last, but for those that are cut off.
+                    let first = offset.saturating_add(windows.start as i64);
+                    let (end, cut) = (list.len() + windows.len(), first.min(0).unsigned_abs());
+                    let cut = cut.min(windows.len() as u64) as usize;
+                    let first = first.clamp(0, len as i64) as usize;
+                    list.resize(list.len() + cut, moved(0));
+                    list.extend((first..len.min(first + windows.len() - cut)).map(moved));
+                    list.resize(end, moved(len));
+                }
             }
         }
     }
@@ -156,25 +196,24 @@ fn is_near<R: Float>(later: R, earlier: R, width: R, closed: bool) -> bool {
 ///
 /// # Errors
 ///
-/// If `by` is not finite and sorted, or `back` is not above zero.
+/// If `by` is not finite and sorted.
 ///
 /// # Panics
 ///
-/// Unless there is a start and any end for each element.
+/// Unless `back` is finite and above zero, and there is a start and any end for each element.
+#[track_caller]
 pub fn find_windows<C: Coordinate>(
     by: &[C],
     (back, starts): (C, &mut [u64]),
     ahead: Option<(C, &mut [u64])>,
-) -> Result<(), String> {
-    if !(back > C::ZERO && back.is_finite()) {
-        return Err("a window's width must be finite and above 0".into());
-    } else if let Some(i) = by.iter().position(|at| !at.is_finite()) {
-        return Err(format!("`by` must be finite, but has {:?} at {i}", by[i]));
-    } else if let Some(i) = by.windows(2).position(|pair| pair[0] > pair[1]) {
-        let next = i + 1;
-        return Err(format!(
-            "`by` must be sorted, but its element {next} is less than the one before"
-        ));
+) -> Result<(), Error> {
+    assert!(
+        back > C::ZERO && back.is_finite(),
+        "a window's width must be finite and above 0"
+    );
+    let is_wrong = |&i: &usize| !by[i].is_finite() || by[i] < by[i.saturating_sub(1)];
+    if let Some(position) = (0..by.len()).find(is_wrong) {
+        return Err(Error::Coordinate { position });
     }
     // Each step moves one of two places on, with no branch, since times are irregular.
     let (mut i, mut start) = (0, 0);

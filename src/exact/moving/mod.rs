@@ -3,25 +3,37 @@
 //! The lines along the axis are taken end to end, as one *series*, through which the windows only
 //! ever move forwards. So long lines and short ones, and windows by count and by time, are all the
 //! same job: the statistic of each of a sequence of ranges.
+//!
+//! A tile of windows reads the *span* of the series that they cover, and the quick pass finds all
+//! their sums from its prefix sums. What a long window has beyond the span is an exact total, which
+//! slides on from tile to tile. So does the one that the exact pass uses. Each element is therefore
+//! read a few times, whatever the windows and the data.
 
 pub(crate) mod bounds;
 mod series;
+mod span;
+mod tile;
 
 use alloc::string::String;
 use alloc::vec::Vec;
 use core::ops::Range;
 
+use crate::exact::quick::windows::Ranges;
 use crate::exact::request::{Request, Statistic};
-use crate::exact::sink::{Output, Run, Sink};
-use crate::float::{Float, Format, with_default_float_env};
+use crate::exact::sink::Output;
+use crate::float::{Format, with_default_float_env};
 use crate::threads::{self, Claims, Plan, pieces};
 use crate::view::PerAxis;
 use crate::walk::{Axis, Nest, OUT, X};
 use bounds::Windows;
-use series::{Series, Slider};
+use series::Series;
+use tile::{Sliders, Tile};
 
-/// The most windows in a tile.
+/// The most windows in a tile, and the furthest that their starts or their ends move in it.
 const TILE: usize = 2048;
+
+/// If all the windows of a tile share more elements than this, those are left out of its span.
+const CORE: usize = 1024;
 
 /// So many long lines take their tiles in turn, if they share cache lines.
 const BAND: usize = 16;
@@ -138,16 +150,20 @@ impl Job<'_> {
         let size = (4 * longest.min(share / 4)).max(1).next_multiple_of(TILE);
         let segments = row.div_ceil(size);
         let work = |claims: Claims<'_>| {
-            let mut sliders = Vec::from_iter((0..BAND.min(rows)).map(|_| Slider::default()));
+            let mut sliders = Vec::from_iter((0..BAND.min(rows)).map(|_| Sliders::default()));
+            let mut tile = Tile::default();
             for item in claims.flatten() {
                 let (top, first) = (item / segments * BAND, item % segments * size);
                 for part in pieces(first..row.min(first + size), TILE) {
-                    for (line, slider) in (top..rows).zip(&mut sliders) {
-                        if self.series.request.is_stopped() {
-                            return;
-                        }
-                        for output in line * row + part.start..line * row + part.end {
-                            self.write_exactly(output, slider);
+                    for (line, sliders) in (top..rows).zip(&mut sliders) {
+                        let mut left = line * row + part.start..line * row + part.end;
+                        while !left.is_empty() {
+                            if self.series.request.is_stopped() {
+                                return;
+                            }
+                            let end = self.end_of_tile(left.clone());
+                            tile.write(self, left.start..end, sliders);
+                            left.start = end;
                         }
                     }
                 }
@@ -167,15 +183,76 @@ impl Job<'_> {
         self.statistic.parts(self.series.request.parts().0, 0)
     }
 
-    /// The exact pass, for one output.
-    fn write_exactly(&self, output: usize, slider: &mut Slider) {
-        let index = self.outputs.offsets(output)[OUT] as usize;
-        slider.slide(&self.series, self.window(output));
-        if slider.finite.count >= self.min_count {
-            return slider.totals(&self.series, |totals| self.out.exact(index, totals));
+    /// The streams that add up to a part of the data.
+    fn streams_of(&self, part: usize) -> Range<usize> {
+        part..part + 1 + usize::from(self.series.request.x.is_halved)
+    }
+
+    fn ddof(&self) -> Option<f64> {
+        match self.statistic {
+            Statistic::Variance(ddof) | Statistic::Std(ddof) => Some(ddof),
+            _ => None,
         }
-        for part in 0..self.parts() {
-            self.out.part(part).put(Run::new(index, 1), &[f64::nan()]);
+    }
+
+    /// A window with fewer terms gives NaN.
+    fn least_count(&self) -> f64 {
+        let own = match self.ddof() {
+            Some(ddof) => ddof.next_up().max(1.0),
+            None => f64::from(self.statistic == Statistic::Mean),
+        };
+        own.max(self.min_count as f64)
+    }
+
+    fn index(&self, output: usize) -> usize {
+        self.outputs.offsets(output)[OUT] as usize
+    }
+
+    /// How far a tile that begins with the first of these outputs can go.
+    fn end_of_tile(&self, outputs: Range<usize>) -> usize {
+        let first = self.window(outputs.start);
+        let fits = |end: usize| {
+            let last = self.window(end - 1);
+            (last.start - first.start).max(last.end - first.end) <= TILE
+        };
+        let (mut good, mut bad, mut end) = (outputs.start + 1, outputs.end + 1, outputs.end);
+        while good + 1 < bad {
+            *(if fits(end) { &mut good } else { &mut bad }) = end;
+            end = good.midpoint(bad);
         }
+        good
+    }
+
+    /// Sets a tile's windows as ranges of its span. Gives the two pieces of that, and the core.
+    fn lay_out(
+        &self,
+        outputs: Range<usize>,
+        ranges: &mut Ranges,
+    ) -> ([Range<usize>; 2], Range<usize>) {
+        let (first, last) = (self.window(outputs.start), self.window(outputs.end - 1));
+        let core = match last.start + CORE < first.end {
+            true => last.start..first.end,
+            false => last.end..last.end,
+        };
+        let count = self.windows.count();
+        let (mut line, mut at) = (outputs.start / count, outputs.start % count);
+        let is_even = self.windows.are_even(at..at + outputs.len(), self.len);
+        ranges.count = outputs.len();
+        ranges.width = is_even.then(|| first.len() - core.len());
+        ranges.starts.clear();
+        ranges.ends.clear();
+        while !is_even && ranges.starts.len() < outputs.len() {
+            let end = count.min(at + outputs.len() - ranges.starts.len());
+            let origin = (line * self.len).wrapping_sub(first.start);
+            let origins = [origin, origin.wrapping_sub(core.len())];
+            self.windows.list(
+                at..end,
+                self.len,
+                origins,
+                [&mut ranges.starts, &mut ranges.ends],
+            );
+            (line, at) = (line + 1, 0);
+        }
+        ([first.start..core.start, core.end..last.end], core)
     }
 }

@@ -37,10 +37,7 @@ impl<V: Lanes<Lane = f64>> LaneBalls<V> {
     /// Adds x·y, and measures what is lost, so that a radius of 0 shows that nothing was.
     #[inline(always)]
     pub(crate) fn add(&mut self, x: V, y: V) {
-        let ([high, low, mut radius], (product, error)) = (self.0, split_product(x, y));
-        let (high, carry) = two_sum(high, product);
-        let (carry, first) = two_sum(carry, error);
-        let (low, second) = two_sum(low, carry);
+        let product = self.add_in_range(x, y);
         if !V::splat(f64::pow2(-800)).all_below(magnitude(product)) {
             let (x, y, mut lost) = (x.to_array(), y.to_array(), [0.0; LANES]);
             for lane in 0..V::LEN {
@@ -49,13 +46,23 @@ impl<V: Lanes<Lane = f64>> LaneBalls<V> {
                     & (y[lane] != 0.0);
                 lost[lane] = if is_tiny { UNDERFLOW } else { 0.0 };
             }
-            radius = radius.plus(V::load(&lost));
+            self.0[2] = self.0[2].plus(V::load(&lost));
         }
+    }
+
+    /// The same for a product whose error can't underflow. Gives that product, rounded.
+    #[inline(always)]
+    pub(crate) fn add_in_range(&mut self, x: V, y: V) -> V {
+        let ([high, low, radius], (product, error)) = (self.0, split_product(x, y));
+        let (high, carry) = two_sum(high, product);
+        let (carry, first) = two_sum(carry, error);
+        let (low, second) = two_sum(low, carry);
         self.0 = [
             high,
             low,
             radius.plus(magnitude(first).plus(magnitude(second))),
         ];
+        product
     }
 
     /// Adds x·y in half the time, without measuring what is lost. It sums the sizes of the lows in

@@ -6,6 +6,7 @@
 //! | `columns`, with `panel` | Many outputs side by side, one in each lane |
 //! | `gathered` | The same for terms that lists pick out of an array |
 //! | `matvec`, with `lanes` | The same for a matrix times one vector |
+//! | `windows`, with `moments` | Many ranges of one run of terms, and their means and variances |
 //! | `tile`, with `lines` | A block of a dense matrix product |
 //! | `segments`, with `rules` | The rows of a sparse matrix, one in each lane |
 
@@ -24,3 +25,6 @@ pub(crate) mod tile;
 
 pub(crate) mod lines;
 pub(crate) mod segments;
+pub(crate) mod windows;
+
+pub(crate) mod moments;

@@ -4,6 +4,7 @@
 
 mod arithmetic;
 mod kernels;
+mod moving;
 mod rows;
 
 use reproblas::exact::__engine::{Ball, Format};
