@@ -1,6 +1,6 @@
 //! Every reduction of vectors and of arrays.
 
-use reproblas::exact::{self, Moments, Number, Precision, Reduce, Sums};
+use reproblas::exact::{self, Moments, Number, Precision, Reduce, Sums, Window};
 use reproblas::raw::{self, Fold, Operation};
 use reproblas::{__binding, Binned, Blas, Complex, Exact, SumSquares};
 
@@ -294,5 +294,58 @@ fn the_first_term_that_is_not_finite() {
             );
             results
         });
+    });
+}
+
+fn moving_windows<T: Item + Number>(
+    len: usize,
+    layout: Layout,
+    threads: usize,
+    random: &mut Random,
+) {
+    let shape = shape_with(len, random);
+    let x = Array::<T>::of_numbers(&shape, layout, random);
+    let mut other = Random(random.next());
+    let mask = (random.below(3) == 0).then(|| {
+        Array::new(&shape, random.pick(&Layout::ALL), random, true, || {
+            other.below(5) > 0
+        })
+    });
+    let (axis, which) = (random.below(shape.len()), random.below(4));
+    let width = thresholds::any(2 * shape[axis], random);
+    let times = Vec::from_iter((0..shape[axis] as u64).map(|i| i / 3 * 3));
+    let window = match random.below(3) {
+        0 => Window::trailing(width).min_count(1),
+        1 => Window::centred(width).min_count(width / 2),
+        _ => Window::trailing_by(&times, width as u64).unwrap(),
+    };
+    let case = format!(
+        "{width} along {axis} of {shape:?}, {layout:?}, {}",
+        std::any::type_name::<T>()
+    );
+    check(&case, threads, |run| {
+        let (x, mask) = (&x.view(run), mask.as_ref().map(|mask| mask.view(run)));
+        let mut terms = Reduce::of(x)
+            .to::<f64>()
+            .parallel(run == Run::LaidOutOnThreads);
+        if let Some(mask) = &mask {
+            terms = terms.mask(mask);
+        }
+        let (moving, mut results) = (terms.moving(axis, &window), Results::default());
+        match which {
+            0 => results.push("sum", &moving.sum()),
+            1 => results.push("mean", &moving.mean()),
+            2 => results.push("var", &moving.var(1)),
+            _ => results.push("std", &moving.std(0)),
+        }
+        results
+    });
+}
+
+#[test]
+fn moving_statistics() {
+    // Threads share far shorter jobs than they do sums.
+    each_case(LONGEST / 8, |len, layout, threads, random| {
+        with_any_type!(random, moving_windows(len, layout, threads, random));
     });
 }
