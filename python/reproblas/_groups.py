@@ -110,7 +110,7 @@ def _by_groups(
     skip_nan: bool,
     ranks: Ranks | None,
     ddof: float = 0,
-) -> Array:
+) -> Any:
     if is_lazy(a) or is_lazy(by) or is_lazy(weights):
         _dask.refuse(comm=ranks)
         size = None if size is None else _count("size", size)
@@ -150,7 +150,7 @@ def group_sum(
     weights: ArrayLike | None = None,
     skipna: bool = False,
     comm: Any = None,
-) -> Array:
+) -> Any:
     """The sum of each group of the rows of `a`, correctly rounded, or for integers exact.
 
     `by` gives each row the number of its group, and a negative number leaves the row out. The
@@ -172,7 +172,7 @@ def group_mean(
     weights: ArrayLike | None = None,
     skipna: bool = False,
     comm: Any = None,
-) -> Array:
+) -> Any:
     """The `mean` of each group, or NaN for an empty one. The arguments are as for `group_sum`.
 
     >>> rb.group_mean([1.0, 2.0, np.nan, 5.0], by=[0, 0, 1, 1], size=3, skipna=True)
@@ -191,7 +191,7 @@ def group_var(
     skipna: bool = False,
     comm: Any = None,
     ddof: float = 0,
-) -> Array:
+) -> Any:
     """The `var` of each group. The other arguments are as for `group_sum`.
 
     >>> rb.group_var([1.0, 4.0, 5.0], by=[0, 0, 1], ddof=1)
@@ -210,7 +210,7 @@ def group_std(
     skipna: bool = False,
     comm: Any = None,
     ddof: float = 0,
-) -> Array:
+) -> Any:
     """The `std` of each group. The other arguments are as for `group_sum`.
 
     >>> rb.group_std([1.0, 4.0, 5.0], by=[0, 0, 1], weights=[4, 1, 2])
@@ -219,7 +219,7 @@ def group_std(
     return _by_groups("std", a, by, size, weights, skipna, comm, ddof)
 
 
-def group_cumsum(a: ArrayLike, by: ArrayLike, *, skipna: bool = False) -> Array:
+def group_cumsum(a: ArrayLike, by: ArrayLike, *, skipna: bool = False) -> Any:
     """For each row, the sum of its group's rows up to and with it, rounded as in `group_sum`.
 
     A row whose key is negative or missing gets NaN, and then integers give floats. A masked element
@@ -228,7 +228,7 @@ def group_cumsum(a: ArrayLike, by: ArrayLike, *, skipna: bool = False) -> Array:
     >>> rb.group_cumsum([1e16, 0.5, 1.0, -1e16], by=[0, 1, 0, 0])
     array([1.e+16, 5.e-01, 1.e+16, 1.e+00])
     """
-    if is_lazy(a):
+    if is_lazy(a) or is_lazy(by):
         return _dask.cumsum_groups(group_cumsum, a, by, bool(skipna))
     x, given = _keyed(a, by)
     keys, size = given.data, _size(given.data)
@@ -255,7 +255,7 @@ def bincount(
     minlength: SupportsIndex = 0,
     *,
     comm: Any = None,
-) -> Array:
+) -> Any:
     """The sum of the weights of each integer in `x`, correctly rounded to float64.
 
     The arguments are those of `numpy.bincount`. Without weights it counts, as NumPy does.

@@ -90,6 +90,7 @@ def test_other_calls_refuse_without_loading():
         *(rb.digest, rb.bincount, rb.binned.sum, rb.Sums().add),
         lambda x: rb.norm([x, x]),
         lambda x: rb.group_sum(x, x.astype(int)),
+        lambda x: rb.group_cumsum([1] * 4, x.astype(int)),
         lambda x: rb.cumsum(x, out=np.zeros(4)),
         lambda x: rb.sum(x, out=np.zeros(())),
     ]:
@@ -117,6 +118,8 @@ def test_a_cluster_of_processes():
             lambda x: rb.dot(x, FIELD[0, 0]),
             lambda x: rb.matmul(x, FIELD[0].T),
             lambda x: rb.group_var(x, np.arange(12) % 3),
+            lambda x: rb.group_cumsum(x, np.arange(12) % 3),
+            lambda x: rb.corrcoef(x[0]),
             lambda x: rb.move_std(x, 4, axis=0),
         ]:
             check(call(a), call(FIELD))
@@ -261,6 +264,7 @@ def test_cumulative_sums(kind):
     a = data(kind, (70, 3), rng)
     check_any_chunks(partial(rb.cumsum, axis=0), rng, a)
     check_any_chunks(partial(rb.cumsum, axis=1), rng, a)
+    check_any_chunks(partial(rb.nancumsum, axis=0), rng, a)
     check_any_chunks(partial(rb.cumsum, dtype="c16"), rng, a[:, 0])
     check(rb.cumsum(da.from_array(a, 20)), rb.cumsum(a))
 
@@ -302,6 +306,9 @@ def test_groups(kind, monkeypatch):
         for call in rb.group_sum, partial(rb.group_mean, skipna=True), rb.group_var:
             check_any_chunks(partial(call, by=by), rng, a)
         check_any_chunks(partial(rb.group_mean, size=15), rng, a[:, 0], by)
+        check_any_chunks(partial(rb.group_cumsum, by=by, skipna=by[9] == 1), rng, a)
+    if a.dtype.kind in "fc":
+        check_any_chunks(rb.group_cumsum, rng, a, by)
 
 
 def test_a_group_reads_only_its_own_chunks():

@@ -4,12 +4,14 @@ Nothing here imports dask until it is given one of its arrays.
 """
 
 from .arrays import lazy, refuse
-from .cumulative import cumsum
-from .groups import bincount, cumsum_groups, reduce_groups
+from .cumulative import cumsum, cumsum_groups
+from .groups import bincount, reduce_groups
+from .partial import Formula
 from .products import dot, matmul, vdot
-from .reductions import average, norm, reduce
+from .reductions import average, norm, over, reduce
 
 __all__ = [
+    "Formula",
     "average",
     "bincount",
     "cumsum",
@@ -18,6 +20,7 @@ __all__ = [
     "lazy",
     "matmul",
     "norm",
+    "over",
     "reduce",
     "reduce_groups",
     "refuse",

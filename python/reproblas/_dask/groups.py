@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
@@ -21,7 +21,7 @@ from .._integers import integer_type
 from .._labels import Labels, check_labels
 from .._operands import is_lazy
 from .._roles import keys_of
-from .arrays import from_tasks, joined, lazy, meta, require_lengths
+from .arrays import from_tasks, joined, lazy, require_lengths
 from .partial import TOTAL_BYTES, Formula
 from .reductions import formula_of, placed_weights
 
@@ -54,6 +54,7 @@ def plain_keys(by: Any) -> Array:
 
 def aligned_keys(by: Any, a: Any, labels: Labels) -> Any:
     """The key of each row of `a`: in memory, or lazy and in its chunks."""
+    keys: Any
     keys, own = lazy(by) if is_lazy(by) else (plain_keys(by), keys_of(by).labels)
     require_lengths(a, keys)
     if not is_integer(keys.dtype):
@@ -130,7 +131,7 @@ def _start(
             joined([chunk[share.rows] for chunk, share in zip(chunks, shares, strict=True)])
             for chunks in operands
         ]
-    a, weights = (*arrays, None)[:2]
+    a, weights = arrays[0], arrays[1] if len(arrays) > 1 else None
     if groups != 1:
         return formula.start(a, weights, True, None, keys, groups, is_whole)
     weights = None if weights is None else weights[None]
@@ -165,7 +166,7 @@ def _by_keys(formula: Formula, a: Any, keys: Any, size: int | None, weights: Any
         _check_size(keys, size)
         sizes = _block_sizes(split(keys, lengths), size, max(math.prod(a.chunksize[1:]), 1))
         blocks = _shares(split(keys, lengths), sizes)
-    tasks = {}
+    tasks: dict[Any, Any] = {}
     for block, (groups, shares) in enumerate(zip(sizes, blocks, strict=True)):
         rows = sum(lengths[x.chunk] if x.keys is None else len(x.keys) for x in shares)
         # A block with no more rows than two chunks is put together, and rounded at once.
@@ -220,16 +221,6 @@ def reduce_groups(
         weights = _in_chunks_of(a, placed_weights(weights, a, labels, (0,)))
         terms = integer_type(terms, weights.dtype) or common_type(terms, weights.dtype)
     return _by_keys(formula_of(statistic, skip_nan, terms, None, ddof), a, keys, size, weights)
-
-
-def cumsum_groups(scan: Callable[..., Any], a: Any, by: Any, skip_nan: bool) -> Any:
-    """`scan` is the call in memory. Each task has all the rows of some columns."""
-    a, labels = lazy(a)
-    # Lazy keys are refused, since a missing one changes the result's type.
-    keys = aligned_keys(plain_keys(by) if is_lazy(by) else by, a, labels)
-    dtype = scan(np.zeros(1, a.dtype), [min(keys.min(initial=0), 0)]).dtype
-    a = a.rechunk({0: -1, **dict.fromkeys(range(1, a.ndim), "auto")})
-    return a.map_blocks(partial(scan, by=keys, skipna=skip_nan), meta=meta(a.ndim, dtype, a))
 
 
 def _refuse_negative(keys: Any) -> Any:

@@ -59,7 +59,7 @@ class Piece(NamedTuple):
         _native.reduce_groups(statistic, ddof, self[:5], self.keys, result, None)
         return result
 
-    def count(self) -> Any:
+    def counts(self) -> Any:
         """The terms of each output, in a shape that broadcasts to theirs."""
         if self.kept is not None or self.skip_nan:
             data = self.data if self.skip_nan else np.broadcast_to(0.0, self.data.shape)
@@ -131,9 +131,10 @@ class Formula:
         data, kept, is_masked, factor = x.data, x.kept, x.is_masked, None
         if second is not None:
             y = operand(second)
-            factor, kept, is_masked = y.floats(), both(kept, y.kept), is_masked or y.is_masked
-        piece = Piece(self._terms(data, factor), factor, kept, False, axes, keys, groups)
-        part = Partial(piece.shape, is_masked, piece.count() > 0)
+            data, factor = np.broadcast_arrays(data, y.floats())
+            kept, is_masked = both(kept, y.kept), is_masked or y.is_masked
+        piece = Piece(self._terms(data), factor, kept, False, axes, keys, groups)
+        part = Partial(piece.shape, is_masked, piece.counts() > 0)
         if is_integer(self.dtype) and factor is None and keys is None and data.size:
             total, is_small = wrapped_sum(data, kept, axes)
             piece = Piece(total[None], None, None, False, (0,)) if is_small else piece
@@ -142,7 +143,7 @@ class Formula:
         if is_whole and not self._needs_totals:
             return self._masked(self._whole(piece), part)
         if not self._as_layers(piece, part):
-            part.count = piece.count() if self._is_counted else 0
+            part.count = piece.counts() if self._is_counted else 0
             part.pieces = [piece]
             self._shrink(part)
         return self.finish(part) if is_whole else part
@@ -201,14 +202,12 @@ class Formula:
     def _is_counted(self) -> bool:
         return self.statistic == "mean" and not self.has_second
 
-    def _terms(self, data: Array, factor: Array | None) -> Array:
+    def _terms(self, data: Array) -> Array:
         """The data, changed so that each statistic is a plain one."""
         if self.statistic == "asum":
             return _magnitudes(floats(data))
         if self.statistic == "dotc" and data.dtype.kind == "c":
-            data = np.asarray(data.conj())
-        if factor is not None and factor.shape != data.shape:
-            data = np.broadcast_to(data, np.broadcast_shapes(data.shape, factor.shape))
+            return np.asarray(data.conj())
         return data
 
     @property
@@ -232,14 +231,14 @@ class Formula:
         if count > MOST_ROWS:
             return False
         rows = np.moveaxis(filled(data, kept), axes, range(len(axes)))
-        rows = np.require(rows, None, "CA").reshape(count, *part.shape)
+        rows = np.require(rows, None, ["C", "A"]).reshape(count, *part.shape)
         skipped = np.zeros(part.shape, np.uint32) if skip_nan else None
         layers = _condensed([rows], skipped) if skip_nan or count > 2 else rows
         if layers is None:
             return False
         part.layers = [layers]
         if self._is_counted:
-            part.count = piece._replace(skip_nan=False).count()
+            part.count = piece._replace(skip_nan=False).counts()
             if skipped is not None and skipped.any():
                 part.count = part.count - skipped.astype(I64)
         return True
@@ -305,7 +304,9 @@ def _condensed(arrays: list[Array], skipped: Array | None = None) -> Array | Non
     shape = arrays[0].shape[1:]
     layers = np.zeros((MOST_LAYERS, math.prod(shape)))
     # An array that came from another process may be unaligned.
-    depth = _native.add_to_layers([np.require(x, None, "CA") for x in arrays], layers, skipped)
+    depth = _native.add_to_layers(
+        [np.require(x, None, ["C", "A"]) for x in arrays], layers, skipped
+    )
     if depth is None:
         return None
     layers.resize((depth, *shape), refcheck=False)
