@@ -82,3 +82,17 @@ def integers(a):
     ratios = [x.as_integer_ratio() for x in a.ravel().tolist()]
     scale = max((denominator for _, denominator in ratios), default=1)
     return np.array([n * (scale // d) for n, d in ratios], object).reshape(a.shape), scale
+
+
+def exact(name, terms, ddof=0):
+    """A "sum", "mean", "var" or "std" of the float64 that are not NaN, from fractions."""
+    terms = [Fraction(x) for x in np.ravel(terms).tolist() if x == x]
+    if name == "sum":
+        return rounded(sum(terms, Fraction(0)))
+    if len(terms) <= (0 if name == "mean" else ddof):
+        return np.nan
+    mean = sum(terms) / len(terms)
+    if name == "mean":
+        return rounded(mean)
+    variance = sum((x - mean) ** 2 for x in terms) / (len(terms) - ddof)
+    return rounded(variance) if name == "var" else rounded_root(variance)

@@ -2,6 +2,7 @@
 
 import doctest
 import inspect
+import re
 import subprocess
 import sys
 from importlib.resources import files
@@ -9,9 +10,16 @@ from pathlib import Path
 
 import numpy as np
 import reproblas as rb
+import reproblas.pandas
+import reproblas.xarray
 
 ROOT = Path(__file__).parents[2]
-PUBLIC = [rb, *(getattr(rb, name) for name in rb.__all__ if name != "__version__")]
+PUBLIC = [
+    rb,
+    reproblas.pandas,
+    reproblas.xarray,
+    *(getattr(rb, name) for name in rb.__all__ if name != "__version__"),
+]
 
 
 def test_docstrings():
@@ -40,3 +48,11 @@ def test_cg():
     output = subprocess.check_output([sys.executable, ROOT / "python/examples/cg.py"], text=True)
     first, permuted = output.splitlines()
     assert first == permuted and 30 < int(first.split()[0]) < 300
+
+
+def test_climate(tmp_path):
+    script = [sys.executable, ROOT / "python/examples/climate.py", "--plot", tmp_path / "plot.png"]
+    output = subprocess.check_output(script, text=True)
+    assert re.findall(r"by reproblas: (\d+) of", output) == ["0", "0"]
+    assert any(int(moved) for moved in re.findall(r"by xarray: (\d+) of", output))
+    assert (tmp_path / "plot.png").read_bytes().startswith(b"\x89PNG")

@@ -1,0 +1,185 @@
+"""pandas' columns as NumPy's arrays, and results as columns of the same family of types."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from .._accessors import Accessor, Result
+from .._arrays import Array, is_integer
+from .._operands import operand
+
+# Longer columns are read one by one, in place. Shorter ones of a type are copied into one array.
+LONG = 1 << 14
+
+NULLABLE = (pd.arrays.IntegerArray, pd.arrays.FloatingArray, pd.arrays.BooleanArray)
+
+
+class Columns(NamedTuple):
+    """One column or several. Floats have NaN for a null, and integers 0."""
+
+    values: Array
+    nulls: Array | None
+    # pandas' own.
+    dtype: Any
+
+    @property
+    def is_arrow(self) -> bool:
+        return isinstance(self.dtype, pd.ArrowDtype)
+
+
+Compute: TypeAlias = "Callable[[Columns], Result]"
+
+
+class Selector(Accessor):
+    """pandas' groups or windows, whose columns can be selected as items or attributes."""
+
+    def __init__(self, source: Any) -> None:
+        self._source = source
+
+    def __getitem__(self, columns: Any) -> Any:
+        return type(self)(self._source[columns])
+
+    def __getattr__(self, name: str) -> Any:
+        is_free = not name.startswith("_") and not hasattr(type(self._source), name)
+        is_column = is_free and name in getattr(self._source.obj, "columns", ())
+        return self[name] if is_column else super().__getattr__(name)
+
+
+def _is_nullable(dtype: Any) -> bool:
+    if isinstance(dtype, np.dtype):
+        return False
+    is_arrow = isinstance(dtype, pd.ArrowDtype) and dtype.kind in "biuf"
+    return is_arrow or issubclass(dtype.construct_array_type(), NULLABLE)
+
+
+def is_number(dtype: Any) -> bool:
+    return dtype.kind in "biufc" if isinstance(dtype, np.dtype) else _is_nullable(dtype)
+
+
+def _unfit(name: Any, dtype: Any) -> TypeError:
+    return TypeError(
+        f"reproblas can't compute this for the column {name!r}, of type {dtype}: convert it, or"
+        " leave it out, as numeric_only=True does"
+    )
+
+
+def numeric(data: Any, numeric_only: bool) -> Any:
+    """With `numeric_only`, a frame without its other columns."""
+    if not pd.api.types.is_bool(numeric_only):
+        raise ValueError(f"`numeric_only` must be True or False, not {numeric_only!r}")
+    if not numeric_only:
+        return data
+    if data.ndim == 1:
+        if not pd.api.types.is_numeric_dtype(data.dtype):
+            raise TypeError(f"numeric_only=True can't be used with a Series of {data.dtype}")
+        return data
+    kept = [pd.api.types.is_numeric_dtype(each) for each in data.dtypes]
+    return data if all(kept) else data.loc[:, kept]
+
+
+def _read(data: Any, name: Any, dtype: Any) -> Columns:
+    """A Series, or a frame of one of NumPy's types."""
+    if isinstance(dtype, np.dtype) and dtype.kind in "biufcmM":
+        return Columns(data.to_numpy(), None, dtype)
+    if isinstance(dtype, pd.DatetimeTZDtype):
+        return Columns(data.to_numpy(dtype.base), None, dtype)
+    if not _is_nullable(dtype):
+        raise _unfit(name, dtype)
+    x = operand(data.array)
+    return Columns(x.data, x.nulls, dtype)
+
+
+def together(frame: Any) -> Columns:
+    """All of a frame's numbers as one array, with none rounded, for statistics across columns."""
+    types = frame.dtypes
+    for name, dtype in types[~types.duplicated()].items():
+        if not is_number(dtype):
+            raise _unfit(name, dtype)
+    x = operand(frame) if len(types) else operand(np.zeros(frame.shape))
+    nullable = next((each for each in set(types) if _is_nullable(each)), x.data.dtype)
+    arrow = next((each for each in set(types) if isinstance(each, pd.ArrowDtype)), nullable)
+    return Columns(x.data, x.nulls, arrow)
+
+
+def array_of(result: Result, like: Any) -> Any:
+    """A vector of results as pandas holds them, for data of the type `like`."""
+    values, missing = result
+    if not _is_nullable(like):
+        values = values if missing is None or not missing.any() else result.filled()
+        if isinstance(like, pd.DatetimeTZDtype):
+            return pd.array(values).tz_localize("UTC").tz_convert(like.tz)
+        return values
+    missing = result.without(np.isnan(values)).missing
+    if isinstance(like, pd.ArrowDtype):
+        import pyarrow
+
+        return pd.arrays.ArrowExtensionArray(pyarrow.array(values, mask=missing))
+    kind = pd.arrays.IntegerArray if is_integer(values.dtype) else pd.arrays.FloatingArray
+    return kind(values, missing)
+
+
+def frame_of(result: Result, like: Any) -> Any:
+    """A matrix of results, as a frame with no labels yet."""
+    if isinstance(like, np.dtype):
+        return pd.DataFrame(array_of(result, like), copy=False)
+    values, missing = result
+    columns = {
+        i: array_of(Result(values[:, i], None if missing is None else missing[:, i]), like)
+        for i in range(values.shape[1])
+    }
+    return pd.DataFrame(columns, copy=False)
+
+
+def columnwise(data: Any, compute: Compute, length: int) -> Any:
+    """A Series or a frame with `length` results for each column, and no index yet."""
+    if data.ndim == 1:
+        array = array_of(compute(_read(data, data.name, data.dtype)), data.dtype)
+        return pd.Series(array, name=data.name, copy=False)
+    types, names = data.dtypes.tolist(), data.columns
+    places: dict[Any, list[int]] = {}
+    for i, dtype in enumerate(types):
+        is_shared = isinstance(dtype, np.dtype) and len(data) < LONG
+        places.setdefault(dtype if is_shared else i, []).append(i)
+    if all(len(each) == 1 for each in places.values()):
+        arrays = [array_of(compute(_read(x, name, x.dtype)), x.dtype) for name, x in data.items()]
+        result = pd.DataFrame(dict(enumerate(arrays)), pd.RangeIndex(length), copy=False)
+    else:
+        parts = []
+        for at in places.values():
+            if len(at) == 1:
+                parts.append(columnwise(data.iloc[:, at[0]], compute, length))
+            else:
+                some = data if len(places) == 1 else data.iloc[:, at]
+                parts.append(
+                    frame_of(compute(_read(some, names[at[0]], types[at[0]])), types[at[0]])
+                )
+        order = np.argsort(np.concatenate(list(places.values())))
+        result = parts[0] if len(parts) == 1 else pd.concat(parts, axis=1).iloc[:, order]
+    result.columns = names
+    return result
+
+
+def narrowed(result: Result, columns: Columns) -> Result:
+    """Sums of integers in the integers' own type, if all fit it."""
+    if columns.values.dtype.kind in "iu" and is_integer(result.values.dtype):
+        narrow = result.values.astype(columns.values.dtype, copy=False)
+        if narrow is not result.values and (narrow == result.values).all():
+            return result._replace(values=narrow)
+    return result
+
+
+def accumulated(scan: Callable[[Array, bool], Array], columns: Columns, skipna: bool) -> Result:
+    """Cumulative sums. A missing value stays one, and unless `skipna` so are all after it."""
+    values, nulls, dtype = columns
+    if values.dtype.kind in "mM":
+        raise TypeError(f"reproblas has no cumsum of {dtype}")
+    sums = scan(values, skipna)
+    if nulls is not None:
+        return Result(sums, nulls.copy() if skipna else scan(nulls, False) > 0)
+    if skipna and not is_integer(values.dtype):
+        np.copyto(sums, np.nan, where=np.isnan(values))
+    return Result(sums)

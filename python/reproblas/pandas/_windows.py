@@ -1,0 +1,65 @@
+"""Statistics of pandas' moving windows.
+
+pandas has no public way to get the bounds of windows, or to label their results, without computing
+them. So this gives our kernel to its private `_apply`, as its own statistics do.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+import pandas as pd
+from pandas.api.typing import Rolling
+
+from .._arrays import F64, Array
+from .._moving import over_windows
+from .._operands import operand
+from .._windows import Listed, Windows, by_count
+from ._columns import Selector, is_number
+
+
+def _numbers(values: Any) -> Array:
+    """A column as the engine reads it. pandas would round large integers, and drop infinities."""
+    if not is_number(values.dtype) or values.dtype.kind == "c":
+        raise TypeError(f"reproblas has no moving statistics of {values.dtype}")
+    numbers = operand(values).floats()
+    return numbers if len(numbers) else numbers.astype(F64)
+
+
+class Window(Selector):
+    """What `.rb.rolling` and `.rb.expanding` give."""
+
+    def __init__(self, window: Any) -> None:
+        if window.win_type is not None or window.method != "single":
+            raise NotImplementedError("reproblas has no windows with a `win_type` or a `method`")
+        window._prep_values = _numbers
+        super().__init__(window)
+
+    def sum(self, numeric_only: bool = False) -> Any:
+        """pandas' `sum`, correctly rounded."""
+        return self._reduce("sum", 0, numeric_only)
+
+    def mean(self, numeric_only: bool = False) -> Any:
+        """pandas' `mean`, correctly rounded."""
+        return self._reduce("mean", 0, numeric_only)
+
+    def var(self, ddof: float = 1, numeric_only: bool = False) -> Any:
+        """pandas' `var`, correctly rounded."""
+        return self._reduce("var", ddof, numeric_only)
+
+    def std(self, ddof: float = 1, numeric_only: bool = False) -> Any:
+        """pandas' `std`, correctly rounded."""
+        return self._reduce("std", ddof, numeric_only)
+
+    def _reduce(self, name: str, ddof: float, numeric_only: bool) -> Any:
+        window = self._source
+        is_fixed = type(window) is Rolling and pd.api.types.is_integer(window.window)
+        is_plain = is_fixed and window.window > 0 and window.closed is window.step is None
+
+        def kernel(values: Array, starts: Array, ends: Array, min_periods: int) -> Any:
+            windows: Windows = Listed(starts, ends)
+            if is_plain:
+                windows = by_count(int(window.window), window.center)
+            return over_windows(name, values, windows, min_periods, 0, ddof, F64)
+
+        return window._apply(kernel, name=name, numeric_only=numeric_only)
