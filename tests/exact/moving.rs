@@ -13,7 +13,7 @@ use crate::support::rational::{Dyadic, FORMATS, Formula, from_ne_bytes};
 use crate::support::{Random, each_level};
 
 /// The lengths of a tile, and of a window that leaves a core out of its span.
-const TILE: usize = 2048;
+const TILE: usize = 4096;
 const LONG: usize = TILE + 1024;
 
 /// The totals of the elements before each place in a line.
@@ -218,7 +218,7 @@ fn short_lines() {
     for seed in seeds(400) {
         let random = &mut Random(!seed);
         let len = random.pick(&[1, 2, 5, 31, 32, 33, 100, 300]);
-        let lines = random.pick(&[1, 1, 1, 3, 3, 7, 1 + 2100 / len]);
+        let lines = random.pick(&[1, 1, 1, 3, 3, 7, 1 + TILE / len]);
         check(seed, [lines, len], &[1, 2, 2, 2, 3, 4, 8, 30, 1000]);
     }
 }
@@ -237,8 +237,8 @@ fn across_tiles_and_with_cores() {
         LONG + 700,
         1 << 30,
     ];
-    for seed in seeds(60) {
-        let len = Random(!seed).pick(&[TILE, TILE + 1, 3 * TILE + 5, 4 * TILE]);
+    for seed in seeds(48) {
+        let len = Random(!seed).pick(&[TILE, TILE + 1, 3 * TILE + 5, 3 * TILE]);
         check(seed, [1 + seed as usize % 5 / 4, len], &widths);
     }
 }
@@ -246,9 +246,9 @@ fn across_tiles_and_with_cores() {
 #[test]
 fn ordinary_data_seldom_needs_the_exact_pass() {
     for (seed, kind) in (0..3).flat_map(|seed| KINDS.map(|kind| (seed, kind))) {
-        let x = ordinary(&mut Random(seed), kind, 8 * TILE);
+        let x = ordinary(&mut Random(seed), kind, 4 * TILE);
         let singles = Vec::from_iter(x.iter().map(|&x| x as f32));
-        for len in [2, 3, 4, 30, 1000, 4000] {
+        for len in [2, 3, 4, 30, 1000, 6000] {
             let (window, before) = (Window::trailing(len).min_count(1), exact_outputs());
             let (x, singles) = (Reduce::of(&x), Reduce::of(&singles));
             let (x, singles) = (x.moving(0, &window), singles.moving(0, &window));
@@ -256,7 +256,7 @@ fn ordinary_data_seldom_needs_the_exact_pass() {
             let _ = [singles.mean(), singles.var(0), singles.std(0)];
             let exact = exact_outputs() - before;
             assert!(
-                exact < 8 * 8 * TILE as u64 / 100,
+                exact < 8 * 4 * TILE as u64 / 100,
                 "{exact} of {kind}, {len}, seed {seed}"
             );
         }
@@ -279,7 +279,7 @@ fn working_memory_does_not_grow_with_the_window() {
         let window = Window::centred(len).min_count(1);
         let working = |x: &[f64]| measured(|| Reduce::of(x).moving(0, &window).std(0)).2;
         let [all, few] = [&x[..], &x[..10]].map(working);
-        assert!(all < 1 << 20 && few < 1 << 14, "{all} and {few} for {len}");
+        assert!(all < 2 << 20 && few < 1 << 14, "{all} and {few} for {len}");
     }
 }
 

@@ -30,7 +30,7 @@ use series::Series;
 use tile::{Sliders, Tile};
 
 /// The most windows in a tile, and the furthest that their starts or their ends move in it.
-const TILE: usize = 2048;
+const TILE: usize = 4096;
 
 /// If all the windows of a tile share more elements than this, those are left out of its span.
 const CORE: usize = 1024;
@@ -69,7 +69,6 @@ impl Request<'_> {
         }
         let mut request = self.clone();
         request.set_axes(&[axis]);
-        request.skip_nan = true;
         request.check(statistic)?;
         let (len, count) = (self.shape()[axis], windows.count());
         let longest = windows.check(len)?;

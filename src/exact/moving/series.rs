@@ -7,6 +7,7 @@ use smallvec::SmallVec;
 
 use crate::exact::request::{MAX_SUMMANDS, Request, Statistic, Summand, Totals};
 use crate::exact::total::Total;
+use crate::simd::widened;
 use crate::threads::pieces;
 use crate::walk::{Block, Nest, Operands, Reader, Stream};
 
@@ -19,7 +20,8 @@ const FEW: usize = 32;
 pub(super) struct Series<'a> {
     pub(super) request: &'a Request<'a>,
     operands: Operands<'a>,
-    streams: Vec<Stream>,
+    /// Those that take NaNs for terms, which can be read in place, and those that leave them out.
+    streams: [Vec<Stream>; 2],
     recipe: SmallVec<[Summand; MAX_SUMMANDS]>,
     elements: Nest,
 }
@@ -27,17 +29,22 @@ pub(super) struct Series<'a> {
 impl<'a> Series<'a> {
     /// The request must have been checked, and `elements` be over all its axes.
     pub(super) fn new(request: &'a Request<'a>, statistic: Statistic, elements: Nest) -> Self {
+        let streams = [false, true].map(|skips_nan| {
+            let mut streams = request.streams(statistic).to_vec();
+            streams.iter_mut().for_each(|x| x.skips_nan = skips_nan);
+            streams
+        });
         Self {
             request,
             operands: request.operands(),
-            streams: request.streams(statistic).to_vec(),
+            streams,
             recipe: request.recipe(statistic).into_iter().collect(),
             elements,
         }
     }
 
     pub(super) fn streams(&self) -> usize {
-        self.streams.len()
+        self.streams[0].len()
     }
 
     /// Gives `take` a range of the elements in order, with zeros for those that are left out.
@@ -45,10 +52,11 @@ impl<'a> Series<'a> {
     pub(super) fn read(
         &self,
         range: Range<usize>,
+        skips_nan: bool,
         take: &mut dyn FnMut(Block<'_, &[f64], STREAMS>),
     ) {
         assert!(range.end <= self.elements.len());
-        let mut reader = Reader::new(&self.operands, &self.streams);
+        let mut reader = Reader::new(&self.operands, &self.streams[usize::from(skips_nan)]);
         for piece in pieces(range, Reader::<f64, STREAMS>::CAPACITY) {
             // SAFETY: these are iterations of the loops over the operands' own axes.
             unsafe { reader.read([0; _], &self.elements, piece, take) };
@@ -86,7 +94,9 @@ impl Slider {
                 if piece.len() > FEW && series.request.is_stopped() {
                     return;
                 }
-                series.read(piece, &mut |block| self.change(series, &block, leaves));
+                series.read(piece, true, &mut |block| {
+                    self.change(series, &block, leaves)
+                });
             }
         }
     }
@@ -101,7 +111,11 @@ impl Slider {
             .zip(&mut copies)
             .zip(&mut self.infinities)
         {
-            if x.iter().fold(false, |any, x| any | x.is_infinite()) {
+            let infinite = widened(
+                #[inline(always)]
+                || x.iter().fold(0, |any, x| any | u64::from(x.is_infinite())),
+            );
+            if infinite != 0 {
                 copy.extend_from_slice(x);
                 for x in copy.iter_mut().filter(|x| x.is_infinite()) {
                     let count = &mut counts[usize::from(*x < 0.0)];

@@ -40,6 +40,21 @@ impl Safe {
         (x == 0.0) | ((x.abs() >= self.0) & (x.abs() < self.1))
     }
 
+    /// Copies `x`, and says whether all of it is safe.
+    #[inline(always)]
+    fn copy(self, x: &[f64], into: &mut [f64]) -> bool {
+        let mut any = 0;
+        for (slot, &x) in zip(into, x) {
+            *slot = x;
+            any |= if (x.abs() >= self.0) & (x.abs() < self.1) {
+                0
+            } else {
+                x.bits()
+            };
+        }
+        any << 1 == 0
+    }
+
     /// A finite total as floats, if they are all safe.
     pub(super) fn words(self, mut total: Total) -> Option<Words> {
         let mut words = Words::new();
@@ -52,16 +67,16 @@ impl Safe {
     }
 }
 
-/// Counts of terms that a quick pass can't take: +Inf and −Inf in each stream, and last the finite
-/// ones that are not [`Safe`].
-pub(super) type Marks = [u16; 2 * STREAMS + 1];
+/// Counts of the terms that a quick pass can't take, in 16 bits each: +Inf and −Inf in each stream,
+/// and last the finite ones that are not [`Safe`].
+pub(super) type Marks = u128;
 
 /// The elements from a tile's first start to its last end, but for any *core*: a long stretch that
 /// all its windows have. So a tile takes time and memory for its windows' moves, not their length.
 #[derive(Default)]
 pub(super) struct Span {
     /// Each stream, with zeros for what is left out or marked, and then up to a padded length.
-    pub(super) streams: SmallVec<[Vec<f64>; STREAMS]>,
+    pub(super) streams: Layers,
     /// Unless all the elements are kept, 1 for each that is and 0 for the others.
     pub(super) kept: Vec<u8>,
     /// Unless there are none, the marks before each element, and those of all.
@@ -71,42 +86,16 @@ pub(super) struct Span {
 
 impl Span {
     pub(super) fn load(&mut self, series: &Series<'_>, ranges: [Range<usize>; 2], safe: Safe) {
-        self.streams.resize_with(series.streams(), Vec::new);
-        let padded = Layers::padded(ranges[0].len() + ranges[1].len());
-        for stream in &mut self.streams {
-            stream.clear();
-            stream.reserve(padded);
-        }
-        self.kept.clear();
         self.marks.clear();
-        self.len = 0;
-        for range in ranges {
-            series.read(range, &mut |block| {
-                zip(&mut self.streams, block.streams).for_each(|(all, x)| all.extend_from_slice(x));
-                if let Some(kept) = block.kept.filter(|_| block.count() < block.len as u64) {
-                    self.kept.resize(self.len, 1);
-                    self.kept.extend_from_slice(kept);
-                }
-                self.len += block.len;
-            });
-        }
-        if !self.kept.is_empty() {
-            self.kept.resize(self.len, 1);
-        }
-        let mut is_safe = true;
-        for stream in &mut self.streams {
-            stream.resize(padded, 0.0);
-            is_safe &= widened(
-                #[inline(always)]
-                || (stream.iter()).fold(0, |any, &x| any | u64::from(!safe.holds(x))) == 0,
-            );
-        }
-        if !is_safe {
+        // Looking for NaNs takes time, so it waits until there seem to be some.
+        let is_clean = self.kept.is_empty() && self.copy(series, &ranges, false, safe);
+        if !is_clean && !self.copy(series, &ranges, true, safe) {
             self.mark(safe);
         }
         // Of two halves, the first then has all that a float can hold.
-        if series.request.x.is_halved
-            && let [firsts, seconds] = &mut self.streams[..]
+        let mut runs = self.streams.runs_mut();
+        if let (true, Some(firsts), Some(seconds)) =
+            (series.request.x.is_halved, runs.next(), runs.next())
         {
             for (first, second) in zip(firsts, seconds) {
                 (*first, *second) = two_sum(*first, *second);
@@ -114,22 +103,54 @@ impl Span {
         }
     }
 
+    /// Reads the elements, and says whether all are safe.
+    fn copy(
+        &mut self,
+        series: &Series<'_>,
+        ranges: &[Range<usize>; 2],
+        skips_nan: bool,
+        safe: Safe,
+    ) -> bool {
+        self.len = ranges[0].len() + ranges[1].len();
+        self.streams.clear(Layers::padded(self.len));
+        for _ in 0..series.streams() {
+            self.streams.push::<1>()[0][self.len..].fill(0.0);
+        }
+        self.kept.clear();
+        let (mut at, mut is_safe) = (0, true);
+        for range in ranges {
+            series.read(range.clone(), skips_nan, &mut |block| {
+                for (all, x) in zip(self.streams.runs_mut(), block.streams) {
+                    is_safe &= widened(
+                        #[inline(always)]
+                        || safe.copy(x, &mut all[at..]),
+                    );
+                }
+                if let Some(kept) = block.kept.filter(|_| block.count() < block.len as u64) {
+                    self.kept.resize(self.len, 1);
+                    self.kept[at..][..block.len].copy_from_slice(kept);
+                }
+                at += block.len;
+            });
+        }
+        is_safe
+    }
+
     fn mark(&mut self, safe: Safe) {
-        let mut marks = Marks::default();
-        self.marks.push(marks);
-        for at in 0..self.len {
-            for (i, stream) in self.streams.iter_mut().enumerate() {
-                if !safe.holds(stream[at]) {
-                    let x = core::mem::take(&mut stream[at]);
-                    let sign = usize::from(x < 0.0);
-                    marks[if x.is_finite() {
+        self.marks.resize(self.len + 1, 0);
+        for (i, stream) in self.streams.runs_mut().enumerate() {
+            let mut so_far = 0;
+            for (x, marks) in zip(stream, &mut self.marks[1..]) {
+                if !safe.holds(*x) {
+                    let kind = if x.is_finite() {
                         2 * STREAMS
                     } else {
-                        2 * i + sign
-                    }] += 1;
+                        2 * i + usize::from(*x < 0.0)
+                    };
+                    (*x, so_far) = (0.0, so_far + (1 << (16 * kind)));
                 }
+                *marks += so_far;
             }
-            self.marks.push(marks);
         }
     }
 
@@ -146,7 +167,7 @@ impl Span {
 
     /// A number that a stream seems to stay close to, or 0.
     pub(super) fn level(&self, stream: usize) -> f64 {
-        let x = &self.streams[stream][..self.len];
+        let x = &self.streams.run(stream)[..self.len];
         let [a, b, c] = [0, 4, 7].map(|eighths| {
             let mut near = x[eighths * x.len() / 8..].iter().take(16);
             near.find(|&&x| x != 0.0).map_or(0.0, |&x| x)
@@ -157,7 +178,7 @@ impl Span {
 
     /// Makes `terms` the sum of these streams, less `centre` for each element that is kept.
     pub(super) fn deviations(&self, streams: Range<usize>, centre: f64, terms: &mut Layers) {
-        let (x, rest) = self.streams[streams].split_first().expect("it has one");
+        let x = self.streams.run(streams.start);
         terms.clear(x.len());
         if centre == 0.0 {
             terms.push::<1>()[0].copy_from_slice(x);
@@ -179,8 +200,8 @@ impl Span {
                 terms.pop();
             }
         }
-        for x in rest {
-            terms.push::<1>()[0].copy_from_slice(x);
+        for stream in streams.skip(1) {
+            terms.push::<1>()[0].copy_from_slice(self.streams.run(stream));
         }
     }
 }

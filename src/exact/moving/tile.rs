@@ -6,10 +6,10 @@ use core::ops::Range;
 
 use super::Job;
 use super::series::{STREAMS, Slider, infinite_sum};
-use super::span::{Safe, Span, add_squares, centred};
+use super::span::{Marks, Safe, Span, add_squares, centred};
 use crate::exact::ball::{Ball, probe, two_sum};
-use crate::exact::quick::moments::{Divide, Root, Spread};
-use crate::exact::quick::windows::{Balls, Layers, RangeSums, Ranges, at_least};
+use crate::exact::quick::moments::{Divide, Means, Root, Spread};
+use crate::exact::quick::windows::{Balls, Layers, RangeSums, Ranges, Room};
 use crate::exact::request::Statistic;
 use crate::exact::sink::{Pass, Run, Sink, climb};
 use crate::float::{Float, Format};
@@ -22,6 +22,9 @@ const UNSAFE: u64 = OPEN - 1;
 
 /// The most centres that a variance is tried about.
 const CENTRES: usize = 4;
+
+/// An exact variance costs as much as so many of the exact totals that `climb` reckons with.
+const EXACT_WEIGHT: usize = 4;
 
 /// Looking for flat windows costs about as much as the exact pass for one output in so many.
 const FLAT_SHARE: usize = 128;
@@ -45,8 +48,10 @@ pub(super) struct Tile {
     sums: [Balls; 2],
     squares: Balls,
     terms: [Layers; 2],
-    scratch: Vec<f64>,
-    results: [Vec<f64>; 2],
+    scratch: Room,
+    results: [Room; 2],
+    /// Whether each result is known to round as the midpoint of its ball does.
+    are_sharp: bool,
     flags: Vec<bool>,
     turns: Vec<[u16; 2]>,
 }
@@ -82,11 +87,12 @@ impl Tile {
                 };
                 let before = pending.count;
                 if found.is_some() {
-                    pending.count = self.round(job, outputs.start);
+                    let mut left = self.round(job, outputs.start);
                     let may_be_flat = has_squares && rung == 0 && core.finite.count == 0;
-                    if may_be_flat && pending.count > outputs.len() / FLAT_SHARE {
-                        pending.count -= self.decide_flat(job);
+                    if may_be_flat && left > outputs.len() / FLAT_SHARE {
+                        left -= self.decide_flat(job);
                     }
+                    pending.count = EXACT_WEIGHT * left;
                 }
                 is_hopeless = found.is_none() || (rung > 0 && pending.count >= before);
             }
@@ -95,7 +101,8 @@ impl Tile {
                 is_put = true;
                 pending.flags.fill(false);
                 for results in &self.results[..job.parts()] {
-                    zip(&mut *pending.flags, results).for_each(|(f, x)| *f |= x.bits() >= UNSAFE);
+                    zip(&mut *pending.flags, &results[..])
+                        .for_each(|(f, x)| *f |= x.bits() >= UNSAFE);
                 }
                 let left = pending.iter().map(|i| outputs.start + i);
                 for output in left {
@@ -142,9 +149,11 @@ impl Tile {
     /// Starts the results, with those that too few terms or an infinite one settle.
     fn settle(&mut self, job: &Job<'_>, core: &Slider) {
         let (count, least) = (self.ranges.count, job.least_count());
-        let is_marked = !self.span.marks.is_empty() || core.infinities != [[0; 2]; STREAMS];
+        let in_core = zip(0.., core.infinities.as_flattened());
+        let in_core: Marks = in_core.map(|(i, &n)| Marks::from(n > 0) << (16 * i)).sum();
+        let is_marked = !self.span.marks.is_empty() || in_core != 0;
         for (part, results) in self.results[..job.parts()].iter_mut().enumerate() {
-            let (results, counts) = (at_least(results, count), &self.counts.0[0]);
+            let (results, counts) = (results.first(count), &self.counts.0[0][..]);
             widened(
                 #[inline(always)]
                 || {
@@ -160,11 +169,12 @@ impl Tile {
             let open = results.iter_mut().enumerate().take_while(|_| is_marked);
             for (i, result) in open.filter(|(_, result)| result.bits() == OPEN) {
                 let ([start, end], marks) = (self.ranges.get(i), &self.span.marks);
-                let has = |mark: usize| !marks.is_empty() && marks[start][mark] != marks[end][mark];
-                let special = |stream: usize| {
-                    let is_in = |sign| has(2 * stream + sign) || core.infinities[stream][sign] > 0;
-                    infinite_sum([is_in(0), is_in(1)])
-                };
+                let marks = in_core | marks.get(end).map_or(0, |all| all - marks[start]);
+                if marks == 0 {
+                    continue;
+                }
+                let has = |kind: usize| (marks >> (16 * kind)) as u16 != 0;
+                let special = |stream: usize| infinite_sum([has(2 * stream), has(2 * stream + 1)]);
                 if job.ddof().is_some() && (special(0) != 0.0 || special(1) != 0.0) {
                     *result = f64::nan();
                 } else if special(part) != 0.0 {
@@ -178,10 +188,14 @@ impl Tile {
 
     /// Finds the balls of the sums or the means.
     fn sums(&mut self, job: &Job<'_>, core: &Slider, safe: Safe) -> Option<()> {
+        self.are_sharp = true;
         for (part, balls) in self.sums[..job.parts()].iter_mut().enumerate() {
-            let terms = &mut self.terms[0];
-            self.span.deviations(job.streams_of(part), 0.0, terms);
-            dispatch(RangeSums {
+            let mut terms = &mut self.terms[0];
+            match job.parts() {
+                1 => terms = &mut self.span.streams,
+                _ => self.span.deviations(job.streams_of(part), 0.0, terms),
+            }
+            self.are_sharp &= dispatch(RangeSums {
                 terms,
                 common: &mut safe.words(core.finite.sums[part].clone())?,
                 ranges: &self.ranges,
@@ -190,11 +204,7 @@ impl Tile {
             });
             if job.statistic == Statistic::Mean {
                 let [counts, ..] = self.counts.words(self.ranges.count);
-                dispatch(Divide {
-                    balls,
-                    counts,
-                    ddof: 0.0,
-                });
+                self.are_sharp &= dispatch(Means(balls, counts));
             }
         }
         Some(())
@@ -266,23 +276,30 @@ impl Tile {
     fn round(&mut self, job: &Job<'_>, first: usize) -> usize {
         let mut left = 0;
         for (part, results) in self.results[..job.parts()].iter_mut().enumerate() {
-            let balls = job.ddof().map_or(&self.sums[part], |_| &self.squares);
-            let results = &mut results[..self.ranges.count];
+            let balls = match job.ddof() {
+                Some(_) => &mut self.squares,
+                None => &mut self.sums[part],
+            };
+            let count = self.ranges.count;
             if probe::is_on() {
-                for i in (0..results.len()).filter(|&i| results[i].bits() == OPEN) {
+                for i in (0..count).filter(|&i| results[i].bits() == OPEN) {
                     (job.out.part(part)).is_probed(job.index(first + i), balls.get(i));
                 }
-                left += results.len();
+                left += count;
                 continue;
             }
+            let (words, old) = (balls.words(count), &results[..count]);
             left += widened(
                 #[inline(always)]
-                || match job.format {
-                    Format::F64 => round_all(balls, results, Format::F64),
-                    Format::F32 => round_all(balls, results, Format::F32),
-                    format => round_all(balls, results, format),
+                || match (job.format, self.are_sharp) {
+                    (Format::F64, true) => round_all(words, old, Format::F64, true),
+                    (Format::F64, _) => round_all(words, old, Format::F64, false),
+                    (Format::F32, true) => round_all(words, old, Format::F32, true),
+                    (Format::F32, _) => round_all(words, old, Format::F32, false),
+                    (format, _) => round_all(words, old, format, false),
                 },
             );
+            core::mem::swap(results, &mut balls.0[0]);
         }
         left
     }
@@ -291,7 +308,10 @@ impl Tile {
     /// terms are equal the result is 0. And two terms' deviation, half their distance, is often a tie.
     fn decide_flat(&mut self, job: &Job<'_>) -> usize {
         let Span { streams, kept, .. } = &self.span;
-        let (x, y) = (&streams[0][..self.span.len], &streams[streams.len() - 1]);
+        let (x, y) = (
+            &streams.run(0)[..self.span.len],
+            streams.run(job.series.streams() - 1),
+        );
         // For each end: the end of the last term, and that of the last which differs from it.
         let (mut last, mut other, mut value) = (0, 0, [0; 2]);
         self.turns.clear();
@@ -310,9 +330,13 @@ impl Tile {
             };
             [last, other]
         }));
-        let takes_pairs = job.statistic == Statistic::Std(0.0) && streams.len() == 1;
+        let takes_pairs = job.statistic == Statistic::Std(0.0) && job.series.streams() == 1;
         let mut decided = 0;
-        for (i, result) in self.results[0][..self.ranges.count].iter_mut().enumerate() {
+        for (i, result) in self.results[0]
+            .first(self.ranges.count)
+            .iter_mut()
+            .enumerate()
+        {
             if result.bits() != OPEN {
                 continue;
             }
@@ -346,18 +370,16 @@ impl Tile {
     }
 }
 
+/// Writes the new results over the highs. Over the old ones it would be a masked store, which some
+/// CPUs are slow at.
 #[inline(always)]
-fn round_all(balls: &Balls, results: &mut [f64], format: Format) -> usize {
-    let ([highs, lows, radii], mut left) = (&balls.0, 0u64);
-    for (result, ((&high, &low), &radius)) in zip(results, zip(zip(highs, lows), radii)) {
-        let rounded = Ball { high, low, radius }.round(format);
+fn round_all(balls: [&mut [f64]; 3], old: &[f64], format: Format, are_sharp: bool) -> usize {
+    let ([highs, lows, radii], mut left) = (balls, 0u64);
+    for ((high, &old), (&low, &radius)) in zip(zip(highs, old), zip(&*lows, &*radii)) {
+        let rounded = Ball::new(*high, low, if are_sharp { 0.0 } else { radius }).round(format);
         let rounded = rounded.unwrap_or(f64::with_bits(OPEN));
-        *result = if result.bits() == OPEN {
-            rounded
-        } else {
-            *result
-        };
-        left = left.wrapping_add(u64::from(result.bits() >= UNSAFE));
+        *high = if old.bits() == OPEN { rounded } else { old };
+        left = left.wrapping_add(u64::from(high.bits() >= UNSAFE));
     }
     left as usize
 }

@@ -36,14 +36,16 @@ impl<V: Lanes<Lane = f64>> LaneBalls<V> {
         [high, low, self.0[2]]
     }
 
+    /// The two words of a quotient, and the bounds on the dividend's error before the second
+    /// division, and after it.
     #[inline(always)]
-    fn over(self, divisor: V) -> Self {
+    fn divided(self, divisor: V) -> [V; 4] {
         let [high, low, radius] = self.normalised();
         let quotient = high.over(divisor);
         let (rest, lost) = two_sum(remainder(high, quotient, divisor), low);
-        let low = rest.over(divisor);
-        let lost = magnitude(lost).plus(magnitude(remainder(rest, low, divisor)));
-        Self([quotient, low, radius_over(radius.plus(lost), divisor)])
+        let (low, before) = (rest.over(divisor), radius.plus(magnitude(lost)));
+        let after = before.plus(magnitude(remainder(rest, low, divisor)));
+        [quotient, low, before, after]
     }
 
     /// The root of a number that is known not to be negative.
@@ -65,7 +67,7 @@ impl<V: Lanes<Lane = f64>> LaneBalls<V> {
 fn each<V: Lanes<Lane = f64>>(
     balls: &mut Balls,
     others: &[f64],
-    change: impl Fn(LaneBalls<V>, V) -> LaneBalls<V>,
+    mut change: impl FnMut(LaneBalls<V>, V) -> LaneBalls<V>,
 ) {
     let [highs, lows, radii] = balls
         .words(others.len())
@@ -94,8 +96,37 @@ impl Kernel<f64> for Divide<'_> {
             self.balls,
             self.counts,
             #[inline(always)]
-            |ball, count| ball.over(count.minus(V::splat(self.ddof))),
+            |ball, count| {
+                let divisor = count.minus(V::splat(self.ddof));
+                let [high, low, _, lost] = ball.divided(divisor);
+                LaneBalls([high, low, radius_over(lost, divisor)])
+            },
         );
+    }
+}
+
+/// Divides each ball by its count, and says whether every mean rounds as its midpoint does. That is
+/// so if only the last division was inexact, since it can't end on a tie by rounding.
+pub(crate) struct Means<'a>(pub(crate) &'a mut Balls, pub(crate) &'a [f64]);
+
+impl Kernel<f64> for Means<'_> {
+    type Output = bool;
+
+    #[inline(always)]
+    fn run<V: Lanes<Lane = f64>>(self) -> bool {
+        let mut any = V::splat(0.0);
+        each::<V>(
+            self.0,
+            self.1,
+            #[inline(always)]
+            |ball, count| {
+                let [high, low, before, after] = ball.divided(count);
+                // The NaN of a window with no terms doesn't count.
+                any = any.or(before.xor(before.and(before.unordered(before))));
+                LaneBalls([high, low, after])
+            },
+        );
+        any.is_zero()
     }
 }
 

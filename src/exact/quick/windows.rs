@@ -13,11 +13,12 @@
 
 use alloc::vec::Vec;
 use core::iter::zip;
+use core::ops::Deref;
 
 use smallvec::SmallVec;
 
 use super::lanes::LANES;
-use super::split::{MAX_CHUNK, SETS, limit_of, magnitude};
+use super::split::{MAX_CHUNK, SETS, hidden_one, limit_of, magnitude};
 use crate::exact::ball::{Ball, two_sum};
 use crate::float::Float;
 use crate::simd::{Kernel, Lanes};
@@ -60,7 +61,7 @@ impl Ranges {
 /// Runs of terms of one length, which are added place by place. Their memory is kept for reuse.
 #[derive(Default)]
 pub(crate) struct Layers {
-    words: Vec<f64>,
+    words: Room,
     len: usize,
     count: usize,
 }
@@ -80,7 +81,7 @@ impl Layers {
     pub(crate) fn push<const N: usize>(&mut self) -> [&mut [f64]; N] {
         let (start, len) = (self.count * self.len, self.len);
         self.count += N;
-        let mut runs = at_least(&mut self.words, start + N * len)[start..].chunks_exact_mut(len);
+        let mut runs = self.words.first(start + N * len)[start..].chunks_exact_mut(len);
         [(); N].map(|()| runs.next().expect("there is room"))
     }
 
@@ -88,27 +89,63 @@ impl Layers {
         self.count -= 1;
     }
 
+    #[inline(always)]
+    pub(crate) fn run(&self, i: usize) -> &[f64] {
+        &self.words[i * self.len..][..self.len]
+    }
+
+    pub(crate) fn runs_mut(&mut self) -> impl Iterator<Item = &mut [f64]> {
+        (self.words.first(self.count * self.len)).chunks_exact_mut(self.len)
+    }
+
     pub(crate) fn runs(&self) -> impl Iterator<Item = &[f64]> + Clone {
         self.words[..self.count * self.len].chunks_exact(self.len)
     }
 }
 
-/// The first `len` words, which hold anything.
-pub(crate) fn at_least(words: &mut Vec<f64>, len: usize) -> &mut [f64] {
-    if words.len() < len {
-        words.resize(len, 0.0);
+/// Words that start on a cache line, and are kept from one tile to the next.
+#[derive(Default)]
+pub(crate) struct Room {
+    words: Vec<f64>,
+    skip: usize,
+}
+
+impl Room {
+    /// The first `len` words. They keep what they held.
+    #[inline(always)]
+    pub(crate) fn first(&mut self, len: usize) -> &mut [f64] {
+        if self.len() < len {
+            self.grow(len);
+        }
+        &mut self.words[self.skip..][..len]
     }
-    &mut words[..len]
+
+    #[cold]
+    fn grow(&mut self, len: usize) {
+        let mut words = alloc::vec![0.0; len.max(self.len() * 5 / 4) + LANES];
+        let skip = words.as_ptr().align_offset(64).min(LANES);
+        words[skip..][..self.len()].copy_from_slice(self);
+        *self = Self { words, skip };
+    }
+}
+
+impl Deref for Room {
+    type Target = [f64];
+
+    #[inline(always)]
+    fn deref(&self) -> &[f64] {
+        &self.words[self.skip..]
+    }
 }
 
 /// The highs, the lows and the radii of the ranges.
 #[derive(Default)]
-pub(crate) struct Balls(pub(crate) [Vec<f64>; 3]);
+pub(crate) struct Balls(pub(crate) [Room; 3]);
 
 impl Balls {
     /// Those of so many ranges, and any words up to the end of a vector.
     pub(crate) fn words(&mut self, count: usize) -> [&mut [f64]; 3] {
-        (self.0.each_mut()).map(|words| at_least(words, count.next_multiple_of(LANES)))
+        (self.0.each_mut()).map(|words| words.first(count.next_multiple_of(LANES)))
     }
 
     pub(crate) fn get(&self, i: usize) -> Ball {
@@ -117,57 +154,61 @@ impl Balls {
 }
 
 /// Puts a ball around the sum of each range. It uses up the terms, which must be below 2^950, and
-/// multiples of 2^−900.
+/// multiples of 2^−900. Says whether it needed so few rounds that every radius is 0.
 pub(crate) struct RangeSums<'a> {
     pub(crate) terms: &'a mut Layers,
     /// More terms, which every range has.
     pub(crate) common: &'a mut [f64],
     pub(crate) ranges: &'a Ranges,
-    pub(crate) scratch: &'a mut Vec<f64>,
+    pub(crate) scratch: &'a mut Room,
     pub(crate) balls: &'a mut Balls,
 }
 
 impl Kernel<f64> for RangeSums<'_> {
-    type Output = ();
+    type Output = bool;
 
     #[inline(always)]
-    fn run<V: Lanes<Lane = f64>>(self) {
+    fn run<V: Lanes<Lane = f64>>(self) -> bool {
         let (len, count) = (self.terms.len, self.ranges.count);
-        let terms = &mut self.terms.words[..self.terms.count * len];
-        let scratch = at_least(self.scratch, V::LEN + len + count);
-        let (prefixes, sums) = scratch.split_at_mut(V::LEN + len);
+        let terms = self.terms.words.first(self.terms.count * len);
+        let scratch = self.scratch.first(len + count);
+        let (prefixes, sums) = scratch.split_at_mut(len);
         let [highs, lows, radii] = self.balls.words(count);
         let mut sizes = SmallVec::<[f64; 4]>::new();
         for run in terms.chunks_exact(len) {
             sizes.push(size::<V>(run));
         }
         radii.fill(0.0);
-        for round in 0.. {
+        let mut round = 0;
+        loop {
             let bound: f64 = sizes.iter().chain(&*self.common).map(|x| x.abs()).sum();
             if bound == 0.0 {
                 (zip(0.., [highs, lows]).filter(|&(word, _)| word >= round))
                     .for_each(|(_, words)| words.fill(0.0));
-                return;
+                return round <= 2;
             }
             let limit = limit_of(bound) + 1;
             let (offset, half_unit) = (1.5 * f64::pow2(limit + 1), f64::pow2(limit - 52));
-            let (limbs, mut is_first, mut common) = (&mut prefixes[V::LEN..], true, 0.0);
+            let (mut is_first, mut common) = (true, 0.0);
+            let mut left = sizes.iter().filter(|&&size| size >= half_unit).count();
             for (run, size) in zip(terms.chunks_exact_mut(len), &mut sizes) {
                 if *size >= half_unit {
-                    *size = match core::mem::take(&mut is_first) {
-                        true => split::<V, false>(run, offset, limbs),
-                        false => split::<V, true>(run, offset, limbs),
+                    left -= 1;
+                    *size = match (core::mem::take(&mut is_first), left == 0) {
+                        (true, true) => split::<V, true, true>(run, offset, prefixes),
+                        (true, false) => split::<V, true, false>(run, offset, prefixes),
+                        (false, true) => split::<V, false, true>(run, offset, prefixes),
+                        (false, false) => split::<V, false, false>(run, offset, prefixes),
                     };
                 }
             }
             if is_first {
-                limbs.fill(0.0);
+                prefixes.fill(0.0);
             }
             for x in &mut *self.common {
                 let limb = (*x + offset) - offset;
                 (*x, common) = (*x - limb, common + limb);
             }
-            accumulate::<V>(prefixes);
             let into = match round {
                 0 => &mut *highs,
                 1 => &mut *lows,
@@ -188,6 +229,7 @@ impl Kernel<f64> for RangeSums<'_> {
                     *radius += lost.abs();
                 }
             }
+            round += 1;
         }
     }
 }
@@ -209,48 +251,54 @@ fn size<V: Lanes<Lane = f64>>(run: &[f64]) -> f64 {
     total(sizes)
 }
 
-/// Moves each term's limb to `limbs`, or `ADDS` it there, and gives the [`size`] of what is left.
+/// Moves each term's limb to `limbs`, and gives the [`size`] of what is left. All runs but the
+/// `FIRST` add theirs to those there. The `LAST` leaves in each place the sum of the limbs before it.
 #[inline(always)]
-fn split<V: Lanes<Lane = f64>, const ADDS: bool>(
+fn split<V: Lanes<Lane = f64>, const FIRST: bool, const LAST: bool>(
     run: &mut [f64],
     offset: f64,
     limbs: &mut [f64],
 ) -> f64 {
     let (mut sizes, offset, chunk) = ([V::splat(0.0); SETS], V::splat(offset), SETS * V::LEN);
+    let (mut so_far, one) = (V::splat(0.0), hidden_one::<V>());
     for (run, limbs) in zip(run.chunks_exact_mut(chunk), limbs.chunks_exact_mut(chunk)) {
         for (set, size) in sizes.iter_mut().enumerate() {
             let (run, limbs) = (&mut run[set * V::LEN..], &mut limbs[set * V::LEN..]);
-            let limb = V::load(run).plus(offset).minus(offset);
+            let mut limb = V::load(run).plus(offset).minus(offset);
             let rest = V::load(run).minus(limb);
             rest.store(run);
-            *size = size.plus(magnitude(rest));
-            (if ADDS {
-                limb.plus(V::load(limbs))
+            *size = size.plus_fused(magnitude(rest), one);
+            if !FIRST {
+                limb = limb.plus(V::load(limbs));
+            }
+            if LAST {
+                prefixes(limb, &mut so_far)
             } else {
                 limb
-            })
+            }
             .store(limbs);
         }
     }
     total(sizes)
 }
 
-/// Makes word i the sum of the first i limbs, which begin a vector further on. Those sums are exact,
-/// so each lane can add a vector's length of limbs to the sum that it had a vector earlier.
+/// In each lane, `so_far` plus the lanes before it. Then adds all the lanes to `so_far`.
 #[inline(always)]
-fn accumulate<V: Lanes<Lane = f64>>(words: &mut [f64]) {
-    let (mut sums, chunk) = (V::splat(0.0), SETS * V::LEN);
-    sums.store(words);
-    for at in 0..(words.len() - V::LEN) / chunk {
-        let words = &mut words[at * chunk..][..chunk + V::LEN];
-        for set in 0..SETS {
-            let words = &mut words[set * V::LEN..];
-            let mut added = V::load(words);
-            for i in 1..V::LEN {
-                added = added.plus(V::load(&words[i..]));
-            }
-            sums = sums.plus(added);
-            sums.store(words);
-        }
+fn prefixes<V: Lanes<Lane = f64>>(mut sums: V, so_far: &mut V) -> V {
+    const IS_SECOND: [[f64; LANES]; 3] = [
+        [0.0, 1.0, 0.0, 1.0, 0.0, 1.0, 0.0, 1.0],
+        [0.0, 0.0, 1.0, 1.0, 0.0, 0.0, 1.0, 1.0],
+        [0.0, 0.0, 0.0, 0.0, 1.0, 1.0, 1.0, 1.0],
+    ];
+    let mut before = *so_far;
+    // Each step joins neighbouring groups of lanes in pairs.
+    for (step, is_second) in IS_SECOND[..V::LEN.ilog2() as usize].iter().enumerate() {
+        let other = sums.swap(1 << step);
+        (before, sums) = (
+            other.times_plus(V::load(is_second), before),
+            sums.plus(other),
+        );
     }
+    *so_far = so_far.plus(sums);
+    before
 }

@@ -16,7 +16,7 @@ fn contains(statistic: Statistic, near: f64) {
     for seed in seeds(40) {
         let random = &mut Random(seed);
         let (len, width) = match seed % 20 {
-            0 => (6200, 3100),
+            0 => (9300, 5200),
             _ => (200, random.pick(&[2, 3, 7, 50])),
         };
         let x = match seed % 3 {
