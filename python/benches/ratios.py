@@ -97,7 +97,9 @@ def windows() -> Iterator[Row]:
         for window in (30, 1000):
             ours = partial(getattr(rb, f"move_{name}"), x, window)
             theirs = getattr(pd.Series(x).rolling(window), name)
-            yield Row(f"move_{name}, 10^6 by {window}, against pandas", x.size, ours, theirs, target)
+            yield Row(
+                f"move_{name}, 10^6 by {window}, against pandas", x.size, ours, theirs, target
+            )
 
 
 def products() -> Iterator[Row]:

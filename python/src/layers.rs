@@ -25,6 +25,7 @@ fn absorb(layer: &mut [f64], rest: &mut [f64]) -> bool {
         *layer = a + b;
         let b_kept = *layer - a;
         let error = (a - (*layer - b_kept)) + (b - b_kept);
+        // Only finite numbers give zeros here, and this takes no branch.
         *rest = if a * 0.0 == b * 0.0 { error } else { 0.0 };
         seen |= rest.to_bits();
     }

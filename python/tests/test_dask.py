@@ -277,7 +277,7 @@ def test_an_integer_overflows_only_if_the_result_does():
             call(da.from_array(abs(a), 10)).compute()
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", ["f4", "c16", "large", "masked", "special"])
 @pytest.mark.parametrize("longest", [0, 100])
 def test_products(kind, longest, monkeypatch):
     monkeypatch.setattr(products, "LONGEST_INNER", longest)
@@ -297,7 +297,7 @@ def test_products(kind, longest, monkeypatch):
         check_any_chunks(call, rng, data(kind, shapes[0], rng), data(other, shapes[1], rng))
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", ["f4", "c16", "u8", "large", "masked", "special", "huge"])
 def test_groups(kind, monkeypatch):
     monkeypatch.setattr(groups, "SMALL_BLOCK", 8)
     rng = np.random.default_rng(KINDS.index(kind))

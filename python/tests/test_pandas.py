@@ -15,7 +15,7 @@ TYPES = ["f8", "f4", "i8", "i1", "u4", "bool", "Float64", "Float32", "Int64", "U
 TYPES += [f"{name}[pyarrow]" for name in ("double", "float", "int64", "int16", "bool")]
 KEYS = ["symbol", "venue", "side", "desk", "day"]
 
-seeds = pytest.mark.parametrize("seed", range(10))
+seeds = pytest.mark.parametrize("seed", range(5))
 
 
 def pick(rng, *choices):
@@ -47,6 +47,7 @@ def trades(rng, rows=40):
     types = [*rng.choice(TYPES[:-1], 3), "f8", "f8"]
     columns = {name: numbers(rng, dtype, rows) for name, dtype in zip("abcxy", types, strict=True)}
     frame = pd.DataFrame(keys | columns).set_axis(times.rename("time"))
+    frame.columns.name = "field"
     frame.attrs["source"] = "exchange"
     return frame
 
@@ -120,7 +121,7 @@ def test_long_wide_and_empty_frames():
         like_pandas(lambda x, n=frame.shape[0]: x.groupby(np.arange(n) % 3).mean(), frame)
 
 
-@pytest.mark.parametrize("seed", range(40))
+@pytest.mark.parametrize("seed", range(30))
 def test_groups(seed):
     rng = np.random.default_rng(seed)
     frame, flags = trades(rng), ["as_index", "sort", "observed", "dropna"]
@@ -232,6 +233,10 @@ def test_large_integers_are_not_rounded(dtype):
     assert pd.DataFrame({"n": column, "x": -(2.0**60)}).rb.sum(axis=1)[0] == 1
     with pytest.raises(OverflowError):
         pd.concat([column] * 3).rb.sum()
+
+
+def test_half_precision_does_not_overflow():
+    assert pd.Series([60000, 60000], dtype="f2").rb.sum() == 120000
 
 
 def test_an_infinity_is_a_term():

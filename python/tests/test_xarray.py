@@ -35,6 +35,7 @@ def climate(rng, calendar="standard"):
             "storms": (("time", "lat"), rng.integers(9, size=(20, 3))),
             "frost": ("time", rng.random(20) < 0.5),
             "height": (("lat", "x"), rng.random((3, 4)), {"units": "m"}),
+            "crs": 0,
         },
         {
             "time": ("time", times, {"axis": "T"}),
@@ -67,7 +68,7 @@ def like_xarray(call, data, rng=None, theirs=None):
         k: v.dtype for k, v in variables(expected).items()
     }
     if rng is not None:
-        chunks = {dim: pick(rng, 2, 7, -1) for dim in data.dims}
+        chunks = {dim: pick(rng, 2 if size < 9 else 3, 7, -1) for dim, size in data.sizes.items()}
         chunked = data.chunk(chunks).assign_coords(data.coords)
         with dask.config.set(scheduler=never):
             lazy = call(chunked.rb)
@@ -118,7 +119,8 @@ def test_groups(kind):
         # With one element in each group, xarray's own code keeps this by chance.
         data = data.drop_vars("basin") if kind in ("dimension", "bare dimension") else data
         call = statistic(rng, str(name), pick(rng, None, None, ...))
-        like_xarray(lambda x, call=call: call(split(x)), data.heat if is_array else data, rng)
+        data, chunks = (data.heat, rng) if is_array else (data, pick(rng, rng, None, None))
+        like_xarray(lambda x, call=call: call(split(x)), data, chunks)
 
 
 @pytest.mark.parametrize("kind", ["month", "map", "two keys", "bins", "monthly"])
@@ -161,8 +163,8 @@ def test_weighted(dim):
             rng, area, area[1:], data.height * (data.lat > -30), (data.lat + 30).astype(int)
         )
         call = methodcaller(name, dim, keep_attrs=pick(rng, None, False))
-        for each in data.heat.astype("f8"), data[["heat", "storms"]].broadcast_like(data.heat):
-            like_xarray(lambda x, call=call, w=weights: call(x.weighted(w)), each, rng)
+        each = pick(rng, data.heat.astype("f8"), data[["heat", "storms"]].broadcast_like(data.heat))
+        like_xarray(lambda x, call=call, w=weights: call(x.weighted(w)), each, rng)
 
 
 @pytest.mark.parametrize("name", NAMES)

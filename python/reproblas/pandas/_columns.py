@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from .._accessors import Accessor, Result
-from .._arrays import Array, is_integer
+from .._arrays import F16, F64, Array, is_integer
 from .._operands import operand
 
 # Longer columns are read one by one, in place. Shorter ones of a type are copied into one array.
@@ -84,7 +84,8 @@ def numeric(data: Any, numeric_only: bool) -> Any:
 def _read(data: Any, name: Any, dtype: Any) -> Columns:
     """A Series, or a frame of one of NumPy's types."""
     if isinstance(dtype, np.dtype) and dtype.kind in "biufcmM":
-        return Columns(data.to_numpy(), None, dtype)
+        # pandas widens float16 for most results, by no one rule.
+        return Columns(data.to_numpy(F64 if dtype == F16 else None), None, dtype)
     if isinstance(dtype, pd.DatetimeTZDtype):
         return Columns(data.to_numpy(dtype.base), None, dtype)
     if not _is_nullable(dtype):

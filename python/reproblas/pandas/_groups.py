@@ -69,6 +69,8 @@ class _Groups(Selector):
             ]
         result = pd.concat([self._named(column, name) for _, column, name in wanted], axis=1)
         result.columns = pd.Index([label for label, _, _ in wanted])
+        if data.ndim == 2 and not named:
+            result.columns.names = [*data.columns.names, None][: result.columns.nlevels]
         return self._labelled(result)
 
     aggregate = agg

@@ -87,7 +87,8 @@ class GroupBy(Reductions):
                 if name in self._sizes or (own and not is_numeric(variable)):
                     return None
                 if own.keys().isdisjoint(shared):
-                    return self._repeated(variable.reduce(request.along, list(own)), is_empty)
+                    fixed = variable.reduce(request.along, list(own) if variable.ndim else None)
+                    return self._repeated(fixed, is_empty)
             rows, rest = _rows(variable, {**keys.sizes, **own})
             flat = _rows(keys, {**keys.sizes, **own})[0]
 
