@@ -7,7 +7,9 @@ call adds to the process's resident set, which only Linux tells.
 import argparse
 import ctypes
 import math
+import re
 import sys
+import warnings
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
@@ -68,8 +70,12 @@ def frames(scale: int) -> Iterator[Row]:
         "rolling(30min).std": lambda x: x.rolling("30min")[numbers].std(),
     }
     yield from both("pandas", calls, trades, 2 * rows, 1.2)
+    shares = trades.assign(shares=pd.array(trades.amount.round(), "Int64"))
+    calls = {"groupby(category).sum, Int64": lambda x: x.groupby("symbol").shares.sum()}
+    yield from both("pandas", calls, shares, rows, 1.2)
     returns = pd.DataFrame(0.01 * rng.standard_normal((scale * 5000, 50)))
-    yield from both("pandas", {"corr": lambda x: x.corr()}, returns, returns.size, 1.2)
+    calls = {"corr": lambda x: x.corr(), "mean(axis=1)": lambda x: x.mean(axis=1)}
+    yield from both("pandas", calls, returns, returns.size, 1.2)
 
 
 def fields(scale: int) -> Iterator[Row]:
@@ -90,6 +96,9 @@ def fields(scale: int) -> Iterator[Row]:
         "rolling(31).mean": lambda x: x.rolling(time=31).mean(),
     }
     yield from both("xarray", calls, field, field.size, 1.2)
+    index = field.mean(["lat", "lon"])
+    ours, theirs = partial(field.rb.corr, index, "time"), partial(xr.corr, field, index, "time")
+    yield Row("xarray: corr(time)", field.size, ours, theirs, 1.2)
     yield from both("xarray on dask", calls, field.chunk(time=100), field.size, 2)
 
 
@@ -118,17 +127,19 @@ def peak_bytes(call: Callable[[], object]) -> float:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("only", nargs="?", default="", help="keep the rows with this in their name")
+    parser.add_argument("only", nargs="?", default="", help="a pattern for the rows' names")
     parser.add_argument("--seconds", type=float, default=1.0, help="the time for each row")
     parser.add_argument("--scale", type=int, default=1, help="multiplies the size of the data")
     options = parser.parse_args()
     rb.set_num_threads(1)
+    # The libraries warn of the cells that have no values.
+    warnings.simplefilter("ignore", RuntimeWarning)
     dask.config.set(scheduler="sync")
     versions = ", ".join(f"{x.__name__} {x.__version__}" for x in (pd, xr, flox, dask))
     print(f"{cpu_name()}, {rb.simd_level()}, {versions}")
     print(f"{'ns a term, then MB':<44}    ours  theirs  ratio target    ours  theirs")
     for row in (row for some in (frames, fields, steps) for row in some(options.scale)):
-        if options.only in row.name:
+        if re.search(options.only, row.name):
             ours, theirs = (1e9 * each / row.terms for each in measure(row, options.seconds))
             sizes = "".join(f"{peak_bytes(call) / 1e6:8.0f}" for call in (row.ours, row.theirs))
             verdict = "  missed" if row.target and ours / theirs > row.target else ""
