@@ -102,6 +102,20 @@ def windows() -> Iterator[Row]:
             )
 
 
+def covariances() -> Iterator[Row]:
+    x = rng.standard_normal((5000, 50))
+    flat = np.where(np.arange(50) % 2, x, 0.1)
+    yield both("cov, 5000×50", 4, "cov", x, rowvar=False)
+    yield both("cov, 5000×50, of 1e9 + x", 4, "cov", 1e9 + x, rowvar=False)
+    yield both("cov, 5000×50, half constant", 4, "cov", flat, rowvar=False)
+    yield both("corrcoef, 5000×50, all 1", 4, "corrcoef", x[:, :1] * 2.0 ** np.arange(50), None, False)
+    gaps = np.where(rng.random(x.shape) < 0.1, np.nan, x)
+    frame = pd.DataFrame(gaps)
+    for ours, theirs in (rb.cov, frame.cov), (rb.corrcoef, frame.corr):
+        label = f"{ours.__name__}, 5000×50, 10% NaN, against pandas"
+        yield Row(label, x.size, partial(ours, gaps, rowvar=False, skipna=True), theirs, 0.7)
+
+
 def products() -> Iterator[Row]:
     def band(size: int) -> Any:
         return sp.diags([1.0] * 3, [-1, 0, 1], shape=(size, size), format="csr")
@@ -155,7 +169,7 @@ def main() -> None:
     print(f"{cpu_name()}, {rb.simd_level()}, NumPy {np.__version__}")
     print(f"{'ns a term':<44}{'ours':>10}{'theirs':>11}{'ratio':>8}{'target':>8}")
     table, ratios, misses = [], [], 0
-    rows = [row for some in (reductions, groups, windows, products) for row in some()]
+    rows = [row for some in (reductions, groups, windows, covariances, products) for row in some()]
     rows = [row for row in rows if options.only in row.name]
     passes = [[measure(row, options.seconds / PASSES) for row in rows] for _ in range(PASSES)]
     for row, best in zip(rows, np.min(passes, axis=0), strict=True):

@@ -40,6 +40,11 @@ def reductions():
     for function in (rb.sum, rb.nanmean, rb.var, rb.nanstd, rb.norm):
         splits(function, A, axis=0, keepdims=True)
     splits(rb.sum, TIE)
+    splits(rb.sum, TIE, initial=1)
+    splits(rb.sum, BY, initial=2**60 + 1)
+    splits(lambda a, w, comm=None: rb.std(a, 0, weights=w, comm=comm), A, W)
+    splits(rb.cov, A, 1j * W, rowvar=False)
+    splits(rb.corrcoef, np.where(W > 1, np.nan, A), rowvar=False, skipna=True)
     splits(rb.sum, wide((40, 3000), "c8"), axis=0)
     splits(rb.sum, BY.astype("i1"))
     splits(rb.digest, A)
@@ -67,6 +72,7 @@ def products():
 def groups():
     for function in (rb.group_sum, rb.group_mean, rb.group_var):
         splits(function, A, BY)
+        splits(lambda a, by, w, f=function, comm=None: f(a, by, weights=w, comm=comm), A, BY, W)
     splits(rb.bincount, BY + 1, A[:, 0])
     splits(rb.bincount, BY + 1, minlength=2)
 
@@ -102,6 +108,11 @@ def errors():
     fails(lambda a: rb.mean(a, comm=world), x, x.astype(object), "object")
     fails(lambda out: rb.sum(x, 0, out=out, comm=world), None, np.ones(9), "`out`")
     fails(lambda ddof: rb.var(x, ddof=ddof, comm=world), 0, np.nan, "ddof")
+    fails(lambda w: rb.var(x, 0, weights=w, comm=world), [1, 2], [1, -2], "negative")
+    fails(lambda w: rb.group_std(x, [0, 0], weights=w, comm=world), [1, 2], [1, -2], "negative")
+    fails(lambda first: rb.sum(x, initial=first, comm=world), 1, 2, "disagree")
+    fails(lambda a: rb.cov(a, comm=world), x, x.T, "disagree")
+    fails(lambda out: rb.dot(x, x.T, out, comm=world), np.ones((2, 2)), np.ones(2), "disagree")
     fails(lambda b: rb.matmul(x, b, comm=world), x.T, x, "not aligned")
     fails(lambda by: rb.group_sum(x, by, 2, comm=world), [0, 1], [0, 77], "77")
     fails(lambda by: rb.bincount(by, comm=world), [0], [-1], "negative")

@@ -1,6 +1,6 @@
 //! Covariances and correlations of the observations of every rank.
 //!
-//! The ranks add exact totals, a square of pairs at a time. Balls would seldom do, since each rank
+//! The ranks add exact totals, a block of pairs at a time. Balls would seldom do, since each rank
 //! would take other centres off its variables.
 
 use alloc::format;
@@ -9,7 +9,7 @@ use core::iter::zip;
 
 use super::MESSAGE_ROOM;
 use super::call::{agree, or_refuse};
-use super::totals::{add, to_all};
+use super::totals::{OUTPUTS_AT_ONCE, add, to_all};
 use super::transport::Transport;
 use crate::exact::covariance::{Pairwise, Results, Variables};
 use crate::exact::request::Request;
@@ -52,17 +52,20 @@ pub fn covariance<T: Transport>(
         format!("{name} of {shape:?} {field} variables on the axes {axes:?}{skips} to {format:?}");
     agree(transport, &call)?;
     with_default_float_env(|| {
-        for pairs in variables.squares() {
+        for pairs in variables.pairs_by_blocks() {
             let mut totals = variables.totals(&pairs, request.parallel);
-            let sent = totals
-                .iter_mut()
-                .flat_map(|pair| &mut pair.0[..statistic.totals(parts)]);
-            add(
-                transport,
-                &to_all(transport),
-                &mut Vec::from_iter(sent),
-                &mut Vec::new(),
-            )?;
+            // A pair has three times as many totals as other outputs.
+            for some in totals.chunks_mut(OUTPUTS_AT_ONCE / 3) {
+                let sent = some
+                    .iter_mut()
+                    .flat_map(|pair| &mut pair.0[..statistic.totals(parts)]);
+                add(
+                    transport,
+                    &to_all(transport),
+                    &mut Vec::from_iter(sent),
+                    &mut Vec::new(),
+                )?;
+            }
             zip(pairs, &totals).for_each(|(pair, totals)| results.exact(pair, totals));
         }
         Ok(())

@@ -57,6 +57,10 @@ fn weights_are_never_ignored() {
     refused(&["weights"], || x.nrm2());
     refused(&["weights"], || x.dot(&X));
     refused(&["weights"], || x.cumsum(0));
+    refused(&["weights"], || x.clone().axes(&[0]).cov(0));
+    refused(&["negative", "-2.0"], || {
+        Reduce::of(&X).weights(&[-2.0]).var(0)
+    });
     refused(&["weights"], || Moments::zeros(&[]).add_terms(&x));
 }
 

@@ -188,6 +188,9 @@ fn exact_arrays<T: Item + Number>(len: usize, layout: Layout, threads: usize, ra
     let [x, y] = operands::<T>(&shape, layout, random);
     let weights = Array::<f32>::of_numbers(&shape, random.pick(&Layout::ALL), random);
     let mut other = Random(random.next());
+    let sizes = Array::new(&shape, random.pick(&Layout::ALL), random, -1.0, || {
+        other.next() as f64
+    });
     let mask = (random.below(3) == 0).then(|| {
         Array::new(&shape, random.pick(&Layout::ALL), random, true, || {
             other.below(5) > 0
@@ -241,6 +244,15 @@ fn exact_arrays<T: Item + Number>(len: usize, layout: Layout, threads: usize, ra
             );
         }
         results.push("cumsum", &terms.cumsum(along));
+        if statistics.contains(&5) {
+            let sizes = &sizes.view(run);
+            results.push("weighted var", &by_axes.clone().weights(sizes).var(0));
+            results.push(
+                "weighted std by groups",
+                &by_groups.clone().weights(sizes).std(0).unwrap(),
+            );
+            results.push("cumsum by groups", &by_groups.cumsum().unwrap());
+        }
         let fits = |shape: &Vec<usize>| shape.iter().product::<usize>() <= MOST_ENTRIES;
         if let Some(shape) = Some(by_axes.shape()).filter(fits) {
             let (mut sums, mut moments) = (Sums::zeros(&shape), Moments::zeros(&shape));
@@ -347,5 +359,52 @@ fn moving_statistics() {
     // Threads share far shorter jobs than they do sums.
     each_case(LONGEST / 8, |len, layout, threads, random| {
         with_any_type!(random, moving_windows(len, layout, threads, random));
+    });
+}
+
+fn covariances<T: Item + Number>(len: usize, layout: Layout, threads: usize, random: &mut Random) {
+    // The length is that of the observations, or if it is short, perhaps that of the variables.
+    let shape = match len <= 256 && random.below(2) == 0 {
+        true => [len, thresholds::any(LONGEST / len / len, random).min(2100)],
+        false => [
+            thresholds::any((4 * LONGEST / len).isqrt().min(100), random),
+            len,
+        ],
+    };
+    let (x, mut other) = (
+        Array::<T>::of_numbers(&shape, layout, random),
+        Random(random.next()),
+    );
+    let mask = (random.below(3) == 0).then(|| {
+        Array::new(&shape, random.pick(&Layout::ALL), random, true, || {
+            other.below(5) > 0
+        })
+    });
+    let is_correlation = random.below(2) == 0;
+    let case = format!("{shape:?}, {layout:?}, {}", std::any::type_name::<T>());
+    check(&case, threads, |run| {
+        let (x, mask, mut results) = (
+            x.view(run),
+            mask.as_ref().map(|mask| mask.view(run)),
+            Results::default(),
+        );
+        let mut variables = Reduce::of(&x)
+            .parallel(run == Run::LaidOutOnThreads)
+            .axes(&[1]);
+        if let Some(mask) = &mask {
+            variables = variables.mask(mask);
+        }
+        match is_correlation {
+            true => results.push("corrcoef", &variables.corrcoef()),
+            false => results.push("cov", &variables.cov(1)),
+        }
+        results
+    });
+}
+
+#[test]
+fn covariance_matrices() {
+    each_case(LONGEST / 16, |len, layout, threads, random| {
+        with_any_type!(random, covariances(len, layout, threads, random));
     });
 }

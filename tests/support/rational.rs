@@ -234,7 +234,7 @@ pub enum Formula {
 
 impl Formula {
     pub fn of(statistic: Statistic, terms: &[Term<'_>], part: usize) -> Self {
-        let (n, one) = (Dyadic::from(terms.len() as f64), Dyadic::pow2(0));
+        let one = Dyadic::pow2(0);
         let words = || terms.iter().flat_map(|term| term.0.iter().copied());
         let over = |total: Total, divisor: Dyadic, root| match total.special {
             0.0 => Self::Quotient(total.finite, divisor, root),
@@ -254,20 +254,23 @@ impl Formula {
                 over(products(terms, false, part), weights.finite, false)
             }
             Statistic::Variance(ddof) | Statistic::Std(ddof) => {
-                if terms.is_empty() || terms.len() as f64 <= ddof || words().any(|x| !x.is_finite())
-                {
+                let weight = |w: &[f64]| *w.first().unwrap_or(&1.0);
+                let weights = Total::of(terms.iter().map(|(_, w)| (weight(w), 1.0)));
+                let (n, freedom) = (&weights.finite, &weights.finite - &ddof.into());
+                let is_finite = weights.special == 0.0 && words().all(f64::is_finite);
+                if !is_finite || n.sign() <= 0.0 || freedom.sign() <= 0.0 {
                     return Self::Special(f64::NAN);
                 }
                 let mut squares = Dyadic::default();
                 for part in 0..terms[0].0.len() {
                     let sum = products(terms, false, part).finite;
-                    for (x, _) in terms {
+                    for (x, w) in terms {
                         // n times the distance from the mean.
-                        let distance = &(&n * &x[part].into()) - &sum;
-                        squares = &squares + &(&distance * &distance);
+                        let distance = &(n * &x[part].into()) - &sum;
+                        squares = &squares + &(&(&distance * &distance) * &weight(w).into());
                     }
                 }
-                let divisor = &(&n * &n) * &(&n - &ddof.into());
+                let divisor = &(n * n) * &freedom;
                 Self::Quotient(squares, divisor, statistic == Statistic::Std(ddof))
             }
             Statistic::Count | Statistic::Digest => panic!("{statistic:?} is not rounded"),

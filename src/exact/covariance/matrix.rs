@@ -7,17 +7,20 @@ use core::iter::zip;
 
 use super::centres::Centres;
 use super::pair::{Outcome, Pair, Pairwise};
-use super::products::{self, Balls};
-use super::totals::{self, pairs_of};
+use super::products::Balls;
+use super::tiles::SIDE;
+use super::totals::pairs_of;
 use super::variables::{Block, Variables};
-use crate::exact::ball::probe;
+use crate::exact::ball::{Ball, probe};
+use crate::exact::quick::tile::DEPTH;
 use crate::exact::request::{Request, Statistic, Stop};
 use crate::exact::sink::{Output, Pass, Run, climb};
 use crate::exact::table::Table;
 use crate::exact::total::Total;
 use crate::float::{Format, with_default_float_env};
 use crate::memory;
-use crate::threads::{self, Claims, Plan, pieces};
+use crate::threads::{self, Claims, Plan};
+use crate::view::Disjoint;
 
 /// A row-major matrix with a result for each pair of variables.
 pub(crate) struct Results<'a> {
@@ -74,30 +77,44 @@ impl<'a> Results<'a> {
         self.put([i, j], outcome.each_ref().map(core::slice::from_ref));
     }
 
+    /// Gives a test the balls of a pair's products, and then any of its squares. They decide nothing.
+    #[cold]
+    fn probe(&self, [i, j]: [usize; 2], pair: &Pair<Ball>) -> Option<Outcome> {
+        let crosses = (0..self.parts).map(|part| pair.cross(part, self.parts == 2));
+        let spreads = (0..2).filter(|_| self.statistic == Pairwise::Correlation);
+        for ball in crosses.chain(spreads.map(|side| pair.spread(side))) {
+            self.output.is_probed(i * self.variables + j, ball);
+        }
+        None
+    }
+
     /// Finishes the pairs of a block that its balls decide, and counts the others. The flags go y by
     /// y. Those of a pair whose x is after its y are cleared.
     fn quick(&self, [xs, ys]: &Block, balls: &Balls, pending: &mut [bool]) -> usize {
         let (is_complex, is_probed) = (self.parts == 2, probe::is_on());
-        let mut words = [[0.0; products::SIDE]; 3];
+        let by_columns = (balls.by_columns(self.statistic, self.format)).filter(|_| !is_probed);
+        let mut words = [[f64::NAN; SIDE]; 3];
         for (j, flags) in zip(ys.clone(), pending.chunks_mut(xs.len())) {
             let len = xs.len().min(j + 1 - xs.start);
-            flags[len..].fill(false);
+            flags.fill(false);
+            match &by_columns {
+                Some(round) => round(j - ys.start, &mut words[0][..len]),
+                None => words[0].fill(f64::NAN),
+            }
             for (at, flag) in flags[..len].iter_mut().enumerate() {
-                let (i, pair) = (xs.start + at, balls.pair(at, j - ys.start));
-                let mut outcome = self
-                    .statistic
-                    .finish(&pair, (is_complex, i == j), self.format);
-                for part in (0..self.parts).take_while(|_| is_probed) {
-                    let cross = pair.cross(part, is_complex);
-                    self.output
-                        .part(part)
-                        .is_probed(i * self.variables + j, cross);
-                    outcome = None;
+                if !words[0][at].is_nan() {
+                    continue;
                 }
+                let (i, pair) = (xs.start + at, balls.pair(at, j - ys.start));
+                let outcome = match is_probed {
+                    true => self.probe([i, j], &pair),
+                    false => self
+                        .statistic
+                        .finish(&pair, (is_complex, i == j), self.format),
+                };
                 *flag = outcome.is_none();
                 // The exact pass overwrites those that are left.
-                let outcome: Outcome = outcome.unwrap_or_default();
-                zip(&mut words, outcome).for_each(|(words, x)| words[at] = x);
+                zip(&mut words, outcome.unwrap_or_default()).for_each(|(words, x)| words[at] = x);
             }
             self.put([xs.start, j], words.each_ref().map(|words| &words[..len]));
         }
@@ -106,36 +123,33 @@ impl<'a> Results<'a> {
 }
 
 impl Variables<'_> {
-    /// Calls `work` with each item, which is a block with this side, and whether it may use threads.
-    fn share<T: Sync>(&self, items: &[T], side: usize, work: &(dyn Fn(&T, bool) + Sync)) {
-        let parallel = self.job.request.parallel;
+    /// Calls `work` with each block, and whether it may use threads itself.
+    fn for_blocks(&self, work: &(dyn Fn(&Block, bool) + Sync)) {
+        let (mut blocks, parallel) = (Vec::new(), self.job.request.parallel);
+        memory::reserve(&mut blocks, self.blocks().count());
+        blocks.extend(self.blocks());
         let run = |claims: Claims<'_>, parallel| {
-            let items = claims.flat_map(|claim| &items[claim]);
-            (items.take_while(|_| !self.job.is_stopped())).for_each(|item| work(item, parallel));
+            let blocks = claims.flat_map(|claim| &blocks[claim]);
+            (blocks.take_while(|_| !self.job.is_stopped())).for_each(|block| work(block, parallel));
         };
-        // Finishing a pair costs about as much as 256 observations.
-        let bytes = (self.observations().saturating_add(256)).saturating_mul(2 * side * side);
+        // Finishing a pair costs about as much as a slab of observations.
+        let bytes = (self.observations().saturating_add(DEPTH)).saturating_mul(2 * SIDE * SIDE);
+        let enough = 4 * threads::available();
         let by_blocks =
-            parallel && (items.len() >= 4 * threads::available() || self.observations() < 2048);
-        match Plan::new(by_blocks, items.len(), bytes) {
+            parallel && (blocks.len() >= enough || self.observations() < enough * DEPTH);
+        match Plan::new(by_blocks, blocks.len(), bytes) {
             Some(plan) => plan.fold(|claims| run(claims, false), drop),
-            None => with_default_float_env(|| run(&mut core::iter::once(0..items.len()), parallel)),
+            None => {
+                with_default_float_env(|| run(&mut core::iter::once(0..blocks.len()), parallel))
+            }
         }
-    }
-
-    fn all_blocks(&self, side: usize) -> Vec<Block> {
-        let mut blocks = Vec::new();
-        memory::reserve(&mut blocks, self.blocks(side).count());
-        blocks.extend(self.blocks(side));
-        blocks
     }
 
     fn run(&self, results: &Results<'_>) {
         // Halves are too rare to have a quick pass.
         let centres =
             (self.width == self.parts).then(|| with_default_float_env(|| Centres::of(self)));
-        let side = products::SIDE / self.parts;
-        self.share(&self.all_blocks(side), side, &|block, parallel| {
+        self.for_blocks(&|block, parallel| {
             let [xs, ys] = block;
             let mut flags = vec![true; xs.len() * ys.len()];
             climb(&mut flags, 1, |pass, pending| match (pass, &centres) {
@@ -148,15 +162,9 @@ impl Variables<'_> {
                     let is_left = |&[i, j]: &[usize; 2]| {
                         pending.flags[(j - ys.start) * xs.len() + i - xs.start]
                     };
-                    for ys in pieces(ys.clone(), totals::SIDE) {
-                        for xs in pieces(xs.clone(), totals::SIDE) {
-                            let pairs = Vec::from_iter(pairs_of(&[xs, ys.clone()]).filter(is_left));
-                            if !pairs.is_empty() {
-                                zip(&pairs, self.totals(&pairs, parallel))
-                                    .for_each(|(&pair, totals)| results.exact(pair, &totals));
-                            }
-                        }
-                    }
+                    let pairs = Vec::from_iter(pairs_of(block).filter(is_left));
+                    zip(&pairs, self.totals(&pairs, parallel))
+                        .for_each(|(&pair, totals)| results.exact(pair, &totals));
                 }
             });
         });
@@ -201,13 +209,12 @@ impl Table {
         let variables = Variables::new(request, statistic)?;
         let each = statistic.totals(variables.parts);
         let mut table = Self::zeros(&[place([0, variables.len()]), each], false, request.stop)?;
-        let entries = crate::view::Disjoint::new(&mut table.sums[0]);
-        let squares = variables.all_blocks(totals::SIDE);
-        variables.share(&squares, 4 * totals::SIDE, &|square, parallel| {
-            let pairs = Vec::from_iter(pairs_of(square));
+        let entries = Disjoint::new(&mut table.sums[0]);
+        variables.for_blocks(&|block, parallel| {
+            let pairs = Vec::from_iter(pairs_of(block));
             for (&pair, totals) in zip(&pairs, variables.totals(&pairs, parallel)) {
                 let first = place(pair) * each;
-                // SAFETY: each pair is in one square, and each square is given to one thread.
+                // SAFETY: each pair is in one block, and each block is given to one thread.
                 let entries = unsafe { entries.get(first..first + each) };
                 zip(entries, totals.0).for_each(|(entry, total)| *entry = total);
             }

@@ -5,11 +5,14 @@
 //! have. Only the pairs of one triangle are computed, a block at a time.
 //!
 //! The quick pass takes a number near its mean off each variable, where that is exact (`centres`),
-//! and then gets all the totals from matrix products (`products`). The exact pass adds them up pair
-//! by pair (`totals`).
+//! and then gets all the totals from matrix products (`products`). The exact pass (`totals`) takes the
+//! pairs that those leave, and all that must be merged with other observations.
 
 // Each module imports only from those before it.
 mod pair;
+mod tiles;
+
+mod scaled;
 mod variables;
 
 mod centres;

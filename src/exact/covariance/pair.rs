@@ -70,9 +70,7 @@ impl Pairwise {
                 n.times(&freedom)
             }
             Self::Correlation => {
-                let spread =
-                    |side: usize| deviations(&n, &pair.0[SQUARES[side]].value(), sums[side]);
-                let (x, y) = (spread(0), spread(1));
+                let (x, y) = (pair.spread(0), pair.spread(1));
                 match (x.sign(), y.sign()) {
                     (Some(0), _) | (_, Some(0)) => return UNDEFINED,
                     (Some(_), Some(_)) => x.times(&y),
@@ -103,6 +101,13 @@ impl Pairwise {
 }
 
 impl<N: Sum> Pair<N> {
+    /// n times the sum of the squared deviations of x for 0, or of y for 1.
+    #[inline(always)]
+    pub(super) fn spread(&self, side: usize) -> N::Value {
+        let [n, squares] = [COUNT, SQUARES[side]].map(|at| self.0[at].value());
+        deviations(&n, &squares, SUMS[side].map(|at| self.0[at]))
+    }
+
     /// One part of n·Σ x·conj(y) − Σx·conj(Σy), which is n times the sum of the products of the
     /// deviations. No shift of x or y changes it.
     #[inline(always)]

@@ -15,28 +15,18 @@ use core::ops::Range;
 
 use super::centres::Centres;
 use super::pair::{COUNT, PRODUCTS, Pair, Pairwise, SQUARES, SUMS};
+use super::scaled::{Column, Summary};
+use super::tiles::{self, SIDE, with_packed};
 use super::variables::{Block, LONGEST_SLAB, Slab, Variables};
 use crate::exact::ball::Ball;
 use crate::exact::quick::certificate;
-use crate::exact::quick::lanes::LANES;
-use crate::exact::quick::lines::{Enclose, Lines, PACKED_LINES};
-use crate::exact::quick::tile::{COLS, DEPTH, Tiles, level_ratio};
-use crate::exact::request::Numbers;
+use crate::exact::quick::lines::Enclose;
+use crate::exact::quick::tile::DEPTH;
+use crate::exact::request::statistic::Value;
 use crate::exact::request::triples::split_products;
-use crate::simd::{Isa, Kernel, Lanes};
-use crate::view::{Matrix, NdView, with_scratch};
-use crate::walk::Plane;
-
-/// The most columns on each side of a block.
-pub(super) const SIDE: usize = PACKED_LINES;
-
-/// With no more columns than this on a side, dot products are quicker than tiles.
-const FEW: usize = 6;
-
-/// The distance between the columns of a product's balls, and of its levels.
-fn stride(rows: usize) -> usize {
-    rows.next_multiple_of(2 * LANES) + LANES
-}
+use crate::float::Format;
+use crate::simd::{Kernel, Lanes, dispatch};
+use crate::view::Matrix;
 
 /// Balls around the elements of AᵀB. Of a symmetric one, only the upper triangle is right.
 struct Product {
@@ -47,7 +37,7 @@ struct Product {
 
 impl Product {
     fn zeros(rows: usize, cols: usize) -> Self {
-        let stride = stride(rows);
+        let stride = rows;
         Self {
             words: [(); 3].map(|()| vec![0.0; stride * cols]),
             stride,
@@ -58,6 +48,12 @@ impl Product {
     fn get(&self, i: usize, j: usize) -> Ball {
         let at = j * self.stride + i;
         Ball::new(self.words[0][at], self.words[1][at], self.words[2][at])
+    }
+
+    fn column(&self, j: usize) -> [&[f64]; 3] {
+        self.words
+            .each_ref()
+            .map(|words| &words[j * self.stride..][..self.stride])
     }
 
     fn add(&mut self, i: usize, j: usize, ball: Ball) {
@@ -71,7 +67,7 @@ impl Product {
             .words
             .each_mut()
             .map(|words| &mut words[j * self.stride..]);
-        Isa::current().run(AddBalls { sums, balls });
+        dispatch(AddBalls { sums, balls });
     }
 
     /// Adds AᵀB. With no B, that is A.
@@ -84,7 +80,7 @@ impl Product {
         let (is_symmetric, b) = (b.is_none(), b.unwrap_or(a));
         let (rows, cols, depth) = (a.cols(), b.cols(), a.rows());
         let height = |j: usize| if is_symmetric { rows.min(j + 1) } else { rows };
-        if rows.min(cols) <= FEW || depth > DEPTH {
+        if !tiles::suit(rows, cols) || depth > DEPTH {
             for (i, j) in (0..cols).flat_map(|j| (0..height(j)).map(move |i| (i, j))) {
                 self.add(
                     i,
@@ -94,60 +90,25 @@ impl Product {
             }
             return;
         }
-        let (isa, stride) = (Isa::current(), self.stride);
-        let tall = 2 * isa.lanes::<f64>();
-        let numbers = [a, b].map(|matrix| Numbers::from(NdView::from(matrix.t())));
-        let planes = numbers
-            .each_ref()
-            .map(|numbers| [Plane::new(numbers.operand(), 0)]);
-        let packed =
-            [rows.next_multiple_of(tall), cols.next_multiple_of(COLS)].map(|lines| lines * depth);
-        scratch.resize(scratch.len().max(packed[0] + packed[1] + LANES), 0.0);
-        let skip = scratch.as_ptr().align_offset(8 * LANES).min(LANES);
-        let (of_a, of_b) = scratch[skip..].split_at_mut(packed[0]);
-        let [row_facts, col_facts] = [rows, cols].map(Lines::fact_words);
-        let lens = [
-            row_facts,
-            col_facts,
-            2 * COLS * stride,
-            stride,
-            stride,
-            stride,
-        ];
-        with_scratch(lens, |[row_facts, col_facts, sums, mut balls @ ..]| {
-            let mut lines = [
-                Lines::new(&planes[0], tall, of_a, row_facts),
-                Lines::new(&planes[1], COLS, of_b, col_facts),
-            ];
-            // So few lines stay packed after their scan.
-            zip(&mut lines, [rows, cols])
-                .for_each(|(lines, len)| lines.scan(0..len, None, &|| false));
-            let ratio = level_ratio(depth);
-            for first in (0..cols).step_by(COLS) {
-                let len = height(first + COLS - 1);
-                sums.fill(0.0);
-                isa.run(Tiles::<2> {
-                    a: &lines[0].packed[..len.next_multiple_of(tall) * depth],
-                    b: &lines[1].packed[first * depth..][..COLS * depth],
-                    depth,
-                    norms: [lines[0].norms, &lines[1].norms[first..]],
-                    ratio,
-                    sums,
-                    stride,
-                });
-                for (col, sums) in zip(first..cols, sums.chunks(2 * stride)) {
-                    isa.run(Enclose::<2> {
-                        levels: [&sums[..len], &sums[stride..][..len]],
-                        lines: &lines,
+        with_packed(
+            (a, (!is_symmetric).then_some(b)),
+            scratch,
+            |packed, levels| {
+                let mut balls = [[0.0; SIDE]; 3];
+                packed.each_column::<2>(levels, |col, levels| {
+                    dispatch(Enclose::<2> {
+                        levels,
+                        lines: &packed.lines,
                         col,
-                        unit: f64::EPSILON * ratio,
+                        unit: packed.unit(2),
+                        // As for a dense product with one run of terms.
                         additions: (depth + 3) as f64,
                         balls: balls.each_mut().map(|words| &mut words[..]),
                     });
-                    self.add_all(col, balls.each_ref().map(|words| &words[..len]));
-                }
-            }
-        });
+                    self.add_all(col, balls.each_ref().map(|words| &words[..levels[0].len()]));
+                });
+            },
+        );
     }
 }
 
@@ -211,10 +172,10 @@ impl Balls {
             .iter()
             .any(|side| centres.lacks[side.clone()].contains(&true));
         let [rows, cols] = block.each_ref().map(|side| side.len() * parts);
-        let depth = if rows.min(cols) <= FEW {
-            LONGEST_SLAB
-        } else {
+        let depth = if tiles::suit(rows, cols) {
             DEPTH
+        } else {
+            LONGEST_SLAB
         };
         let side = |i: usize| {
             let (len, others) = (
@@ -257,18 +218,13 @@ impl Balls {
     }
 
     fn add(&mut self, slabs: &[Slab], [scratch, rounded, errors]: &mut [Vec<f64>; 3]) {
-        let (len, stride) = (slabs[0].len, slabs[0].stride);
-        let matrix = |words| columns(words, len, stride);
-        let (first, second) = (&slabs[0], slabs.get(1));
-        let numbers = second.map(|slab| matrix(&slab.numbers));
-        self.products
-            .add_product(matrix(&first.numbers), numbers, scratch);
+        let (len, first, second) = (slabs[0].len, &slabs[0], slabs.get(1));
+        (self.products).add_product(first.matrix(), second.map(Slab::matrix), scratch);
         if let Some(counts) = &mut self.counts {
-            let presence = second.map(|slab| matrix(&slab.presence));
-            counts.add_product(matrix(&first.presence), presence, scratch);
+            counts.add_product(first.presences(), second.map(Slab::presences), scratch);
         }
         for (i, (side, slab)) in zip(&mut self.sides, slabs).enumerate() {
-            let x = matrix(&slab.numbers);
+            let x = slab.matrix();
             if self.counts.is_none() {
                 for (c, x) in (0..x.cols()).map(|c| (c, x.dense_column(c))) {
                     let sum = certificate::enclose(x, None);
@@ -280,7 +236,7 @@ impl Balls {
                 }
                 continue;
             }
-            let present = Some(matrix(&slabs[slabs.len() - 1 - i].presence));
+            let present = Some(slabs[slabs.len() - 1 - i].presences());
             side.sums.add_product(x, present, scratch);
             if let Some(squares) = &mut side.squares {
                 rounded.resize(len * x.cols(), 0.0);
@@ -293,7 +249,7 @@ impl Balls {
                     }
                 }
                 for words in [&*rounded, &*errors] {
-                    squares.add_product(columns(words, len, len), present, scratch);
+                    squares.add_product(Matrix::col_major(words, len, x.cols()), present, scratch);
                 }
             }
         }
@@ -313,6 +269,70 @@ impl Balls {
         }
     }
 
+    /// What rounds the block's results y by y, if its variables are real and lack nothing. It is given
+    /// the number of a y, and writes those of the first x's, with NaN for any that it leaves.
+    pub(super) fn by_columns(
+        &self,
+        statistic: Pairwise,
+        format: Format,
+    ) -> Option<impl Fn(usize, &mut [f64])> {
+        if self.parts > 1 || self.counts.is_some() {
+            return None;
+        }
+        let summary = move |which: usize, i: usize| {
+            let ([sum, _], squares) = self.own(which, i, 0);
+            Summary::new(
+                statistic,
+                Value::of_count(self.observations as u64),
+                sum,
+                squares,
+            )
+        };
+        let len = self.products.stride;
+        let (mut means, mut scales) = (Product::zeros(len, 1), Product::zeros(len, 1));
+        for (i, x) in (0..len).map(|i| (i, summary(0, i))) {
+            means.add(i, 0, x.mean);
+            scales.add(i, 0, x.scale);
+        }
+        Some(move |j, results: &mut [f64]| {
+            dispatch(Column {
+                products: self.products.column(j),
+                means: means.column(0),
+                scales: scales.column(0),
+                y: summary(1, j),
+                is_correlation: statistic == Pairwise::Correlation,
+                format,
+                results,
+            });
+        })
+    }
+
+    /// The parts of the sum of x number `own` for 0, or of that y for 1, and the sum of its squares,
+    /// over the observations that number `other` of the other side has.
+    #[inline(always)]
+    fn own(&self, which: usize, own: usize, other: usize) -> ([Ball; 2], Ball) {
+        let side = &self.sides[which.min(self.sides.len() - 1)];
+        let other = if self.counts.is_some() { other } else { 0 };
+        let (mut sums, mut all) = ([Ball::ZERO; 2], Ball::ZERO);
+        for (part, c) in (own * self.parts..(own + 1) * self.parts).enumerate() {
+            sums[part] = match side.has_special[c] {
+                true => Ball::exactly(f64::NAN),
+                false => off_zero(side.sums.get(c, other)),
+            };
+            let squares = match &side.squares {
+                None => continue,
+                Some(_) if self.is_diagonal && self.counts.is_none() => self.products.get(c, c),
+                Some(squares) => squares.get(c, other),
+            };
+            all = if part == 0 {
+                squares
+            } else {
+                all.plus_finite(squares)
+            };
+        }
+        (sums, all)
+    }
+
     /// The totals of the block's x number `i` and its y number `j`. On the diagonal, i ≤ j.
     #[inline(always)]
     pub(super) fn pair(&self, i: usize, j: usize) -> Pair<Ball> {
@@ -328,34 +348,22 @@ impl Balls {
         }
         pair.0[COUNT] = match &self.counts {
             Some(counts) => counts.get(i, j),
-            None => crate::exact::request::statistic::Value::of_count(self.observations as u64),
+            None => Value::of_count(self.observations as u64),
         };
         for (which, (own, other)) in [(i, j), (j, i)].into_iter().enumerate() {
-            let side = &self.sides[which.min(self.sides.len() - 1)];
-            let other = if self.counts.is_some() { other } else { 0 };
-            for (part, c) in (own * parts..(own + 1) * parts).enumerate() {
-                pair.0[SUMS[which][part]] = match side.has_special[c] {
-                    true => Ball::exactly(f64::NAN),
-                    false => side.sums.get(c, other),
-                };
-                let squares = match &side.squares {
-                    None => continue,
-                    Some(_) if self.is_diagonal && self.counts.is_none() => self.products.get(c, c),
-                    Some(squares) => squares.get(c, other),
-                };
-                let sum: &mut Ball = &mut pair.0[SQUARES[which]];
-                *sum = if part == 0 {
-                    squares
-                } else {
-                    sum.plus_finite(squares)
-                };
-            }
+            let [re, im] = SUMS[which];
+            ([pair.0[re], pair.0[im]], pair.0[SQUARES[which]]) = self.own(which, own, other);
         }
         pair
     }
 }
 
-/// Dense columns of `len` words, which start `stride` apart.
-fn columns(words: &[f64], len: usize, stride: usize) -> Matrix<'_, f64> {
-    Matrix::strided(words, len, words.len() / stride, 1, stride)
+/// A ball around the same number, whose midpoint is 0 only if it is exact. Nothing would be known of
+/// a product with any other such ball, and the sum of symmetric data is one.
+#[inline(always)]
+fn off_zero(ball: Ball) -> Ball {
+    match ball.high + ball.low == 0.0 {
+        true => Ball::new(ball.radius, 0.0, 2.0 * ball.radius),
+        false => ball,
+    }
 }

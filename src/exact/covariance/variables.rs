@@ -7,16 +7,18 @@ use core::iter::zip;
 use core::ops::Range;
 
 use super::pair::Pairwise;
+use super::tiles::SIDE;
 use crate::exact::reduce::job::Job;
 use crate::exact::request::{MAX_STREAMS, Request, Statistic};
 use crate::threads::{Claims, Plan, pieces};
+use crate::view::Matrix;
 use crate::walk::{Offsets, Reader};
 
 /// The most observations in a slab. A reader gives this many in one block, and so in their order.
 pub(super) const LONGEST_SLAB: usize = Reader::<f64, MAX_STREAMS>::CAPACITY;
 
 /// The variables x of some pairs, and their variables y.
-pub(crate) type Block = [Range<usize>; 2];
+pub(super) type Block = [Range<usize>; 2];
 
 /// A request that has been checked.
 pub(crate) struct Variables<'a> {
@@ -63,10 +65,14 @@ impl<'a> Variables<'a> {
         self.job.request.skip_nan || self.job.request.mask.is_some()
     }
 
-    /// Blocks with this side at most, which cover the pairs whose x is not after their y.
-    pub(crate) fn blocks(&self, side: usize) -> impl Iterator<Item = Block> + use<> {
-        let (len, count) = (self.len(), self.len().div_ceil(side).max(1));
-        let side = len.div_ceil(count).max(1);
+    /// Blocks that cover the pairs whose x is not after their y.
+    pub(super) fn blocks(&self) -> impl Iterator<Item = Block> + use<> {
+        let (len, most) = (self.len(), SIDE / self.parts);
+        // Whole tiles fill a multiple of a quarter of the largest side.
+        let side = len
+            .div_ceil(len.div_ceil(most).max(1))
+            .max(1)
+            .next_multiple_of(most / 4);
         pieces(0..len, side).flat_map(move |y| pieces(0..y.end, side).map(move |x| [x, y.clone()]))
     }
 
@@ -103,10 +109,10 @@ pub(super) struct Slab {
     /// The observations that it holds.
     pub(super) len: usize,
     /// The distance between columns, which keeps them from sharing their cache sets.
-    pub(super) stride: usize,
-    pub(super) numbers: Vec<f64>,
+    stride: usize,
+    numbers: Vec<f64>,
     /// For each variable, 1 where it is present and 0 elsewhere. Empty if none can be missing.
-    pub(super) presence: Vec<f64>,
+    presence: Vec<f64>,
 }
 
 impl Slab {
@@ -155,6 +161,28 @@ impl Slab {
                     }
                 }
             });
+    }
+
+    /// All its columns.
+    pub(super) fn matrix(&self) -> Matrix<'_, f64> {
+        Matrix::strided(
+            &self.numbers,
+            self.len,
+            self.numbers.len() / self.stride,
+            1,
+            self.stride,
+        )
+    }
+
+    /// A column for the presence of each variable, if any can be missing.
+    pub(super) fn presences(&self) -> Matrix<'_, f64> {
+        Matrix::strided(
+            &self.presence,
+            self.len,
+            self.presence.len() / self.stride,
+            1,
+            self.stride,
+        )
     }
 
     /// Real number `which` of each observation of its variable number `i`.

@@ -84,6 +84,18 @@ impl<'a> Lines<'a> {
         lines.len().next_multiple_of(self.width) * cols.len()
     }
 
+    /// The unit of a line over its norm. The levels of an output are exact if the product of its two
+    /// grains is at least [`Enclose::unit`]. It is NaN if the norm is out of range.
+    #[inline(always)]
+    pub(crate) fn grain(&self, line: usize) -> f64 {
+        self.units[line] / self.norms[line]
+    }
+
+    /// The least grain of any line.
+    pub(crate) fn finest(&self) -> f64 {
+        (0..self.range.len()).fold(f64::INFINITY, |least, line| least.min(self.grain(line)))
+    }
+
     /// The mean exponent of the norms.
     pub(crate) fn mean_exponent(&self) -> usize {
         let norms = &self.norms[..self.range.len()];

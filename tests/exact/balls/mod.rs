@@ -5,6 +5,7 @@
 mod arithmetic;
 mod kernels;
 mod moving;
+mod pairs;
 mod rows;
 
 use reproblas::exact::__engine::{Ball, Format};

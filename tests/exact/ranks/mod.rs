@@ -8,7 +8,7 @@ mod nonfinite;
 mod products;
 mod tables;
 #[path = "../../support/transport.rs"]
-mod transport;
+pub mod transport;
 
 use reproblas::NdView;
 use reproblas::exact::__engine::{Format, Request, Statistic};
@@ -37,7 +37,7 @@ const STATISTICS: [Statistic; 12] = [
 ];
 
 /// Deals so many indices to the ranks. Some may get none.
-fn deal(random: &mut Random, len: usize, ranks: usize) -> Vec<Vec<usize>> {
+pub fn deal(random: &mut Random, len: usize, ranks: usize) -> Vec<Vec<usize>> {
     let (mut hands, players) = (
         vec![Vec::new(); ranks],
         random.pick(&[ranks, ranks, ranks.div_ceil(2)]),
@@ -48,7 +48,7 @@ fn deal(random: &mut Random, len: usize, ranks: usize) -> Vec<Vec<usize>> {
 }
 
 /// The problem with only these indices along an axis.
-fn share(whole: &Problem, axis: usize, indices: &[usize]) -> Problem {
+pub fn share(whole: &Problem, axis: usize, indices: &[usize]) -> Problem {
     let mut part = whole.clone();
     part.shape[axis] = indices.len();
     let inner: usize = whole.shape[axis + 1..].iter().product();
