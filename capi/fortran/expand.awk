@@ -38,6 +38,12 @@ BEGIN {
     add("sum_or_mean", "operation=sum")
     add("sum_or_mean", "operation=mean")
 
+    add("piece unary_piece", "formula=sum")
+    add("piece unary_piece", "formula=asum")
+    add("piece unary_piece", "formula=squares")
+    add("piece binary_piece", "formula=dot")
+    add("piece binary_piece", "formula=scaled_squares")
+
     for (r = 0; r <= MAX_RANK; r++) {
         lists = "rank"
         if (r <= COMMON_RANK) lists = lists " ranks_0_7" (r ? " ranks_1_7" : "")

@@ -162,13 +162,30 @@ void reproblas_exact_sadd_dot(reproblas_exact_accumulator *s, size_t n, const fl
 void reproblas_exact_dadd_product(reproblas_exact_accumulator *s, double x, double y);
 void reproblas_exact_sadd_product(reproblas_exact_accumulator *s, float x, float y);
 
-/* Adds up the terms that wait in the buffer. Only the next function needs it. */
+/* Adds up the terms that wait in the buffer. Only the next functions need it. */
 void reproblas_exact_flush(reproblas_exact_accumulator *s);
+
+/* Stores two factors, if the buffer is one of products and has room. It then counts from 256. */
+static inline int reproblas_exact_store_product_(reproblas_exact_accumulator *s, double x, double y) {
+  const uint64_t pending = s->pending_, half = sizeof s->terms_ / sizeof x / 2;
+  if (pending - 256 >= half) return 0;
+  s->terms_[pending - 256] = x;
+  s->terms_[pending - 256 + half] = y;
+  s->pending_ = pending + 1;
+  return 1;
+}
+
+/* As getc may be, reproblas_exact_dadd_product is a macro too, which seldom calls the function. */
+static inline void reproblas_exact_dadd_product_(reproblas_exact_accumulator *s, double x, double y) {
+  if (!reproblas_exact_store_product_(s, x, y)) reproblas_exact_dadd_product(s, x, y);
+}
+#define reproblas_exact_dadd_product(...) reproblas_exact_dadd_product_(__VA_ARGS__)
 
 /* Adds one term. It is only stored here, so no compiler flag can harm it. */
 static inline void reproblas_exact_dadd(reproblas_exact_accumulator *s, double x) {
   uint64_t pending = s->pending_;
   if (pending >= sizeof s->terms_ / sizeof x) {
+    if (reproblas_exact_store_product_(s, x, 1.0)) return;
     reproblas_exact_flush(s);
     pending = 0;
   }

@@ -12,6 +12,7 @@
 #include <mpi.h>
 
 #include "reproblas_exact.h"
+#include "reproblas_exact_pieces.h"
 
 #ifdef __cplusplus
 extern "C" {
@@ -55,6 +56,15 @@ void reproblas_exact_allreduce(size_t n, reproblas_exact_accumulator *s, MPI_Com
 
 /* Replaces each total by its sum over the ranks. Each rank has the same number of them. */
 void reproblas_exact_sums_allreduce(reproblas_exact_sums *sums, MPI_Comm comm);
+
+/* reproblas_exact_pieces_results, of the pieces of every rank. Each passes the same n and roots. */
+void reproblas_exact_pieces_global_results(reproblas_exact_pieces *pieces, size_t n, const bool *roots,
+                                           double *results, MPI_Comm comm);
+
+/* Starts the same, and never waits for another rank. Up to 20 results then travel, and any more go in
+ * reproblas_exact_pieces_wait, which is collective too. The arrays must stay unchanged until then. MPI
+ * never matches a blocking call with this one, so a rank that makes one in its place hangs the job. */
+void reproblas_exact_pieces_start(reproblas_exact_pieces *pieces, size_t n, const bool *roots, MPI_Comm comm);
 
 #ifdef __cplusplus
 }

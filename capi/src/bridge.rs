@@ -9,7 +9,7 @@
 //! libreproblas   `Bridge::merge` adds one rank's items to another's
 //! ```
 //!
-//! With any change here, raise the number in the symbol `reproblas_bridge_1`. Libraries of
+//! With any change here, raise the number in the symbol `reproblas_bridge_2`. Libraries of
 //! different releases then fail to load together, and don't misread each other.
 
 use std::ffi::{c_int, c_void};
@@ -66,6 +66,7 @@ pub(crate) struct Item {
 }
 
 /// A communicator, during one collective.
+#[derive(Clone, Copy)]
 #[repr(C)]
 pub(crate) struct Ranks {
     pub(crate) caller: Caller,
@@ -76,6 +77,10 @@ pub(crate) struct Ranks {
     /// Merges every rank's `count` items into `receive`, or ends the job.
     pub(crate) all_reduce:
         unsafe extern "C" fn(&Self, Item, count: usize, send: *const u8, receive: *mut u8),
+    /// Starts the same, and gives the bytes of an `MPI_Request`. The buffers must last until `wait`.
+    pub(crate) start_all_reduce:
+        unsafe extern "C" fn(&Self, Item, count: usize, send: *const u8, receive: *mut u8) -> u64,
+    pub(crate) wait: unsafe extern "C" fn(&Self, request: u64),
 }
 
 /// Gives the ranks of the communicator with this Fortran handle, or ends the job.
@@ -111,4 +116,10 @@ pub(crate) struct Bridge {
     pub(crate) all_reduce_accumulators: unsafe extern "C" fn(&Ranks, n: usize, s: *mut c_void),
     /// `reproblas_exact_sums_allreduce`.
     pub(crate) all_reduce_sums: unsafe extern "C" fn(&Ranks, sums: *mut c_void),
+    /// `reproblas_exact_pieces_global_results`.
+    pub(crate) pieces_results:
+        unsafe extern "C" fn(&Ranks, pieces: *mut c_void, n: usize, roots: *const bool, *mut f64),
+    /// `reproblas_exact_pieces_start`.
+    pub(crate) start_pieces:
+        unsafe extern "C" fn(&Ranks, pieces: *mut c_void, n: usize, roots: *const bool),
 }

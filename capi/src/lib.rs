@@ -48,11 +48,13 @@ mod fortran;
 #[global_allocator]
 static ALLOCATOR: reproblas::__binding::Allocator = reproblas::__binding::Allocator;
 
-#[unsafe(export_name = "reproblas_bridge_1")]
+#[unsafe(export_name = "reproblas_bridge_2")]
 static BRIDGE: bridge::Bridge = bridge::Bridge {
     binned_item: ranks::binned_item,
     merge: ranks::merge,
     reduce: exact::global::reduce,
     all_reduce_accumulators: exact::global::all_reduce_accumulators,
     all_reduce_sums: exact::global::all_reduce_sums,
+    pieces_results: exact::pieces::global_results,
+    start_pieces: exact::pieces::start,
 };

@@ -34,6 +34,15 @@ impl Ranks {
         (self.rank_and_size)(self, &mut rank, &mut size);
         (rank, size)
     }
+
+    /// Starts an all-reduce, and gives the request for `wait`. Until then the buffers are MPI's.
+    pub(crate) unsafe fn start(&self, message: &mut Message) -> u64 {
+        let (send, receive) = (message.send, &mut *message.receive);
+        assert_eq!(send.len(), receive.len());
+        let (item, count) = (describe(message.item), send.len() / message.item.size());
+        // SAFETY: each buffer holds so many items, and the caller keeps them.
+        unsafe { (self.start_all_reduce)(self, item, count, send.as_ptr(), receive.as_mut_ptr()) }
+    }
 }
 
 impl Transport for Ranks {

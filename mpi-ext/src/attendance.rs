@@ -84,13 +84,15 @@ impl Drop for Register {
     }
 }
 
-/// How a collective starts. MPI never matches one kind with the other.
+/// How a collective starts. MPI never matches one kind with another.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Manner {
     /// With a blocking call.
     Blocking,
     /// With a non-blocking one.
     Overlapping,
+    /// With the longer non-blocking message of `Pieces`.
+    Pieces,
 }
 
 /// This rank's presence at one collective. Drop it when that is over.
@@ -126,9 +128,10 @@ impl Attendance {
         }))
     }
 
-    /// Waits for the previous rank to start a collective, and gives its world rank if that blocks.
+    /// Waits for the previous rank to start a collective, and gives its world rank if that has
+    /// another [`Manner`].
     #[must_use]
-    pub fn one_that_blocks(&self) -> Option<Rank> {
+    pub fn one_that_differs(&self) -> Option<Rank> {
         let (it, mut status) = (self.0.as_ref()?, MaybeUninit::<MPI_Status>::zeroed());
         // SAFETY: the register outlasts the collectives that it takes, and a status is integers.
         let status = unsafe {
@@ -136,7 +139,7 @@ impl Attendance {
             ffi::MPI_Probe(it.previous, any, it.register, status);
             *status
         };
-        (status.MPI_TAG == Manner::Blocking as c_int).then_some(it.previous)
+        (status.MPI_TAG != it.tag).then_some(it.previous)
     }
 }
 

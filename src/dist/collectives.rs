@@ -64,10 +64,7 @@ pub(super) fn overlap(
     let mut early_work = opening.carries.then_some(&mut *work);
     let meanwhile = &mut || {
         early_work.iter_mut().for_each(|work| work());
-        if let Some(rank) = comm.attendance.one_that_blocks() {
-            let mistake = format!("called overlap, but rank {rank} called another collective");
-            job::abort(&mistake, job::FAILED);
-        }
+        check_manner(comm);
     };
     match comm.ranks() {
         ..=FEW_RANKS => comm.gather_during(opening.message(), meanwhile)?,
@@ -86,6 +83,14 @@ pub(super) fn overlap(
         protocol::send_agreed(batch, usize::MAX, true, deliver)?;
     }
     protocol::reduce_tables(comm, &protocol::to_all(comm), batch)
+}
+
+/// Ends the job if another rank has started a collective that MPI won't match with this rank's.
+pub(super) fn check_manner(comm: &Comm) {
+    if let Some(rank) = comm.attendance.one_that_differs() {
+        let mistake = format!("called overlap, but rank {rank} called another collective");
+        job::abort(&mistake, job::FAILED);
+    }
 }
 
 /// Reduces each rank's own block of one array, in place.

@@ -27,6 +27,7 @@ mod groups;
 mod job;
 mod merge;
 mod over;
+mod pieces;
 mod products;
 pub mod raw;
 mod reducer;

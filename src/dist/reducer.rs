@@ -229,9 +229,7 @@ impl<'c, const K: usize> Reducer<'c, K> {
                 output = Some(work());
             }
         };
-        #[expect(unsafe_code)]
-        // SAFETY: as in `open`.
-        let comm = unsafe { Comm::open_for(self.comm, Manner::Overlapping) };
+        let comm = self.open_for(Manner::Overlapping);
         let outcome = comm.and_then(|comm| collectives::overlap(&comm, &mut batch, &mut work_once));
         work_once();
         outcome.map(|()| output.unwrap_or_else(|| unreachable!("the work has run")))
@@ -285,6 +283,12 @@ impl<'c, const K: usize> Reducer<'c, K> {
     pub(super) fn open(&self) -> Result<Comm, Error> {
         // SAFETY: the communicator is borrowed for `'c`, and each `Comm` lasts for one method.
         unsafe { Comm::open(self.comm) }
+    }
+
+    #[expect(unsafe_code)]
+    pub(super) fn open_for(&self, manner: Manner) -> Result<Comm, Error> {
+        // SAFETY: as in `open`.
+        unsafe { Comm::open_for(self.comm, manner) }
     }
 }
 

@@ -3,7 +3,7 @@
 //! Each gives the true result rounded once, ties to even. Subnormals count, nothing overflows on
 //! the way, and products are exact even outside the type's range. [`Reduce`] has them all, for
 //! arrays of any shape, and the functions here are its shorthands. [`Sums`] and [`Moments`] gather
-//! terms that come in pieces.
+//! terms that come a few at a time, and [`Pieces`] a solver's dot products over its tiles.
 //!
 //! ```
 //! use reproblas::exact;
@@ -32,6 +32,7 @@ pub(crate) mod sink;
 
 pub(crate) mod reduce;
 
+pub(crate) mod pieces;
 pub(crate) mod table;
 
 pub(crate) mod assembly;
@@ -43,11 +44,13 @@ pub(crate) mod products;
 pub(crate) mod api;
 
 pub use api::assembly::Assembly;
+pub use api::buffered::Accumulator;
 pub use api::functions::*;
 pub use api::groups::Groups;
 pub use api::moving::{Moving, Window};
 pub use api::multiply::{DenseOrSparse, Multiply, gemm, gemv};
 pub use api::number::{Fixed, Number, Precision, Rounding};
+pub use api::pieces::Pieces;
 pub use api::reduce::{Along, Local, Outputs, Reduce, Whole};
 pub use api::sums::{Moments, Sums};
 pub use groups::keys::Key;
@@ -65,6 +68,7 @@ pub mod __engine {
     pub use super::covariance::Pairwise;
     pub use super::groups::{engine::GroupError, keys::Keys};
     pub use super::moving::bounds::{Windows, find_windows};
+    pub use super::pieces::{Formula, Piece, PieceList};
     pub use super::products::request::{Factor, ProductRequest};
     pub use super::request::{Numbers, Request, Statistic, Stop};
     pub use super::sink::{NumbersMut, Update};
@@ -74,6 +78,6 @@ pub mod __engine {
 
     /// Operations on an `Exact<f64>`.
     pub mod words {
-        pub use crate::exact::api::words::{add_product, is_valid, round, scaled, split_product};
+        pub use crate::exact::api::words::{round, scaled};
     }
 }

@@ -23,7 +23,7 @@ methods! {
     ReduceScatter "reduce_scatter"  Overlap "overlap"
     Exact "Reduce::over"  Groups "Reduce::over with groups"  Scatter "Reduce::scatter"
     Product "a dense product"  SparseProduct "a sparse product"
-    Agree "a binding's own step"  FirstNonfinite "first_nonfinite"
+    Agree "a binding's own step"  FirstNonfinite "first_nonfinite"  Pieces "the results of pieces"
 }
 
 impl Method {

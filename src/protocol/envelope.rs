@@ -47,8 +47,8 @@ impl Size {
     }
 
     #[inline]
-    pub(super) fn fits_opening(self) -> bool {
-        self.bytes <= OPENING_CAPACITY && self.arrays <= MAX_ARRAYS
+    pub(super) fn fits(self, envelope: usize) -> bool {
+        self.bytes <= envelope - HEADER && self.arrays <= MAX_ARRAYS
     }
 
     /// The size of an envelope for all the arrays, if that saves messages. Few sizes occur, since

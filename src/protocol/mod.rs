@@ -48,6 +48,7 @@ mod groups;
 mod label;
 mod nonfinite;
 mod payload;
+mod pieces;
 mod products;
 mod rounds;
 mod scatter;
@@ -66,6 +67,7 @@ pub use error::Error;
 pub use groups::reduce_groups;
 pub use nonfinite::first_nonfinite;
 pub(crate) use payload::{Payload, Plain};
+pub use pieces::{PiecesCall, StartedPieces, reduce_pieces};
 pub use products::multiply;
 pub use scatter::scatter;
 pub use short::merged_ball;
@@ -165,19 +167,26 @@ pub(crate) fn send_agreed<E>(
 
 /// The envelope that opens a call, before and after the all-reduce.
 #[repr(C, align(64))]
-pub(crate) struct Opening {
-    mine: [u8; OPENING],
-    merged: [u8; OPENING],
+pub(crate) struct Opening<const SIZE: usize = OPENING> {
+    mine: [u8; SIZE],
+    merged: [u8; SIZE],
     /// Whether the batch is inside.
     pub(crate) carries: bool,
 }
 
 impl Opening {
-    pub(crate) const EMPTY: Self = Self {
-        mine: [0; OPENING],
-        merged: [0; OPENING],
-        carries: false,
-    };
+    pub(crate) const EMPTY: Self = Self::new();
+}
+
+impl<const SIZE: usize> Opening<SIZE> {
+    #[inline(always)]
+    const fn new() -> Self {
+        Self {
+            mine: [0; SIZE],
+            merged: [0; SIZE],
+            carries: false,
+        }
+    }
 
     /// Sends the opening message, and gives the merged envelope if the batch is inside.
     #[inline(always)]
@@ -205,7 +214,7 @@ impl Opening {
         envelope::write_header(&mut self.mine, hash, failed);
         // An all-reduce gives totals, which are of no use to a scan.
         let scan = matches!(arguments.method, Method::Scan | Method::ExclusiveScan);
-        self.carries = !scan && Size::of(batch).fits_opening();
+        self.carries = !scan && Size::of(batch).fits(SIZE);
         if self.carries {
             envelope::pack(&mut self.mine, batch);
         }
@@ -213,7 +222,7 @@ impl Opening {
 
     #[inline(always)]
     pub(crate) fn message(&mut self) -> Message<'_> {
-        Message::new(Item(Envelope(OPENING)), &self.mine, &mut self.merged)
+        Message::new(Item(Envelope(SIZE)), &self.mine, &mut self.merged)
     }
 
     #[inline(always)]

@@ -38,6 +38,12 @@ pub trait AsNdView {
     fn as_nd_view(&self) -> NdView<'_, Self::Elem>;
 }
 
+impl<'a, A: AsNdView + ?Sized> From<&'a A> for NdView<'a, A::Elem> {
+    fn from(x: &'a A) -> Self {
+        x.as_nd_view()
+    }
+}
+
 /// A number or a `bool`, or arrays of them nested to any depth. Users can't name it.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a float, a complex number, a `bool`, or an array `[_; N]` of them",
@@ -46,6 +52,9 @@ pub trait AsNdView {
 pub trait Nested {
     /// What is innermost.
     type Leaf;
+
+    /// Whether it is no array.
+    const IS_LEAF: bool = true;
 
     /// Adds the lengths of the arrays, the outermost first.
     fn push_lengths(_shape: &mut impl Extend<usize>) {}
@@ -65,6 +74,7 @@ leaves!(half::f16, half::bf16);
 
 impl<E: Nested, const N: usize> Nested for [E; N] {
     type Leaf = E::Leaf;
+    const IS_LEAF: bool = false;
 
     fn push_lengths(shape: &mut impl Extend<usize>) {
         shape.extend([N]);
@@ -77,6 +87,14 @@ impl<E: Nested> AsNdView for [E] {
 
     #[inline]
     fn as_nd_view(&self) -> NdView<'_, E::Leaf> {
+        // A short sum would feel the general case.
+        if E::IS_LEAF {
+            let stride = size_of::<E>() as isize;
+            // SAFETY: these are the slice's own elements.
+            return unsafe {
+                NdView::from_raw_bytes(self.as_ptr().cast(), &[self.len()], &[stride])
+            };
+        }
         let mut shape = PerAxis::from_slice(&[self.len()]);
         E::push_lengths(&mut shape);
         let len = size_of_val(self) / size_of::<E::Leaf>();

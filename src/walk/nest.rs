@@ -104,6 +104,31 @@ impl Nest {
         offsets
     }
 
+    /// A range of iterations as panels of the two innermost loops: where each starts, and its
+    /// loops. A run that the range cuts is a panel of its own.
+    #[inline(always)]
+    pub(crate) fn panels(
+        &self,
+        mut range: Range<usize>,
+    ) -> impl Iterator<Item = (Offsets, [Axis; 2])> {
+        let (inner, next) = (self.axis(0), self.axis(1));
+        core::iter::from_fn(move || {
+            if range.is_empty() {
+                return None;
+            }
+            let (at, mut down, mut across) = (self.offsets(range.start), inner, next);
+            down.len = range.len().min(inner.len - range.start % inner.len);
+            across.len = match down.len == inner.len {
+                true => {
+                    (range.len() / inner.len).min(next.len - range.start / inner.len % next.len)
+                }
+                false => 1,
+            };
+            range.start += down.len * across.len;
+            Some((at, [down, across]))
+        })
+    }
+
     /// The [`runs`](Self::runs), cut to at most `most` iterations, each as a loop of its own.
     #[inline(always)]
     pub(crate) fn runs_up_to(

@@ -3,7 +3,7 @@
 use core::marker::PhantomData;
 use core::slice;
 
-use super::nest::Axis;
+use super::nest::{Axis, step};
 use crate::float::{Element, Format};
 use crate::view::{NdView, Vector};
 
@@ -128,6 +128,41 @@ pub(crate) struct Operands<'a> {
 }
 
 impl Operands<'_> {
+    /// A hash of the first, the middle and the last element of each array, unless the mask leaves
+    /// them out. The shapes must have been checked.
+    pub(crate) fn sample(&self) -> u64 {
+        let mut places = [[0; _]; 3];
+        for Axis { len, strides } in self.axes() {
+            let Some(last) = len.checked_sub(1) else {
+                return 0;
+            };
+            places[1] = step(places[1], strides, last / 2);
+            places[2] = step(places[2], strides, last);
+        }
+        let mut hash = 0u64;
+        for at in places {
+            // SAFETY: each place is that of an element, in every array.
+            unsafe {
+                let flag = |mask: &NdView<'_, bool>| *mask.first.cast::<u8>().offset(at[MASK]);
+                if self.mask.is_some_and(|mask| flag(mask) == 0) {
+                    continue;
+                }
+                for (operand, offset) in [(&self.x, at[X]), (&self.y, at[Y])] {
+                    let number = operand.first.offset(offset);
+                    let bits = match operand.format.size() {
+                        8 => number.cast::<u64>().read_unaligned(),
+                        4 => number.cast::<u32>().read_unaligned().into(),
+                        _ => number.cast::<u16>().read_unaligned().into(),
+                    };
+                    hash = (hash ^ bits)
+                        .wrapping_mul(0x9e37_79b9_7f4a_7c15)
+                        .rotate_left(29);
+                }
+            }
+        }
+        hash
+    }
+
     /// A loop for each axis of x, to whose shape the others must broadcast.
     #[inline]
     pub(crate) fn axes(&self) -> impl DoubleEndedIterator<Item = Axis> + ExactSizeIterator {

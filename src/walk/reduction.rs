@@ -106,7 +106,7 @@ impl<'a> Reduction<'a> {
     /// the elements where they are, as the columns of matrices. Otherwise returns false.
     pub(crate) fn read_columns<T: Element>(
         &self,
-        mut range: Range<usize>,
+        range: Range<usize>,
         take: &mut dyn FnMut([Matrix<'a, T>; 2]),
     ) -> bool {
         /// The fewest words in a run and in a matrix. With fewer, copying them together is quicker.
@@ -129,19 +129,12 @@ impl<'a> Reduction<'a> {
         if down.strides[..2] != [size; 2] || words < LEAST[0] || words * across.len < LEAST[1] {
             return false;
         }
-        while !range.is_empty() {
-            let rows = range.len().min(down.len - range.start % down.len);
-            let cols = match rows == down.len {
-                true => (range.len() / rows).min(across.len - range.start / rows % across.len),
-                false => 1,
-            };
-            let at = nest.offsets(range.start);
+        for (at, [down, across]) in nest.panels(range) {
             // SAFETY: these are the operands' own elements, and are aligned.
             take([X, Y].map(|i| unsafe {
                 let first = operands[i].first.wrapping_offset(at[i]).cast();
-                Matrix::from_raw_parts(first, rows, cols, 1, across.strides[i] / size)
+                Matrix::from_raw_parts(first, down.len, across.len, 1, across.strides[i] / size)
             }));
-            range.start += rows * cols;
         }
         true
     }

@@ -153,6 +153,22 @@ fn run_ends_the_job_on_overlap_against_another_method() {
     job.inspect(|job| assert!(!job.success && job.stderr.contains(message), "{job}"));
 }
 
+#[test]
+fn run_ends_the_job_on_overlap_of_pieces_against_that_of_a_batch() {
+    let job = as_main(|| {
+        dist::run(|world| {
+            let reducer = Reducer::new(world);
+            match world.rank() {
+                0 => drop(reproblas::exact::Pieces::new(1).overlap(&reducer, || ())?),
+                _ => reducer.overlap(&mut [Binned::<f64>::ZERO], || ())?,
+            }
+            Ok(())
+        });
+    });
+    let message = "called another collective";
+    job.inspect(|job| assert!(!job.success && job.stderr.contains(message), "{job}"));
+}
+
 type Cached = Option<(MPI_Datatype, MPI_Op)>;
 
 fn handles() -> (MPI_Datatype, MPI_Op) {

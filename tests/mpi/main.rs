@@ -17,5 +17,6 @@ mod level1;
 mod lifetime;
 mod messages;
 mod no_apt;
+mod pieces;
 mod samples;
 mod scale;

@@ -75,3 +75,28 @@ unsafe extern "C" fn reproblas_exact_sums_allreduce(sums: *mut c_void, comm: MPI
     // SAFETY: the header asks for a handle and a communicator.
     unsafe { (BRIDGE.all_reduce_sums)(&open(function, comm), sums) };
 }
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn reproblas_exact_pieces_global_results(
+    pieces: *mut c_void,
+    n: usize,
+    roots: *const bool,
+    results: *mut f64,
+    comm: MPI_Comm,
+) {
+    let function = Name::new("reproblas_exact_pieces_global_results");
+    // SAFETY: the header says what each argument must be.
+    unsafe { (BRIDGE.pieces_results)(&open(function, comm), pieces, n, roots, results) };
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn reproblas_exact_pieces_start(
+    pieces: *mut c_void,
+    n: usize,
+    roots: *const bool,
+    comm: MPI_Comm,
+) {
+    let function = Name::new("reproblas_exact_pieces_start");
+    // SAFETY: as above.
+    unsafe { (BRIDGE.start_pieces)(&open(function, comm), pieces, n, roots) };
+}

@@ -27,6 +27,6 @@ mod binned;
 mod exact;
 
 unsafe extern "C" {
-    #[link_name = "reproblas_bridge_1"]
+    #[link_name = "reproblas_bridge_2"]
     safe static BRIDGE: bridge::Bridge;
 }

@@ -2,14 +2,14 @@
 
 use std::ffi::c_int;
 
-use mpi::ffi::{self, MPI_Comm};
+use mpi::ffi::{self, MPI_Comm, MPI_Request};
 use mpi_ext::handles::{self, Running};
 
 use crate::bridge::{Caller, Item, Name, OpenRanks, Ranks};
 use crate::items;
 
-// `Ranks::comm` holds a handle.
-const _: () = assert!(size_of::<MPI_Comm>() <= size_of::<u64>());
+// Handles cross the bridge as integers.
+const _: () = assert!(size_of::<MPI_Comm>() <= 8 && size_of::<MPI_Request>() <= 8);
 
 /// Refuses the call unless `comm` is an intra-communicator. It must be null or valid.
 #[inline]
@@ -37,6 +37,8 @@ pub(crate) unsafe fn open(function: Name, comm: MPI_Comm) -> Ranks {
         comm: handle,
         rank_and_size,
         all_reduce,
+        start_all_reduce,
+        wait,
     }
 }
 
@@ -90,5 +92,36 @@ unsafe extern "C" fn all_reduce(
     };
     if code != SUCCESS {
         (ranks.caller).refuse(format_args!("MPI_Allreduce failed with error code {code}"));
+    }
+}
+
+unsafe extern "C" fn start_all_reduce(
+    ranks: &Ranks,
+    item: Item,
+    count: usize,
+    send: *const u8,
+    receive: *mut u8,
+) -> u64 {
+    let count = c_int::try_from(count).expect("long arrays are sent in pieces");
+    let (send, receive, mut request) = (send.cast(), receive.cast(), 0u64);
+    // SAFETY: as in `all_reduce`. The caller keeps the buffers, and a handle fits in `request`.
+    let code = unsafe {
+        let (running, comm) = (Running::assume(), ranks.handle());
+        let (datatype, operation) = (items::datatype(running, item), items::operation(running));
+        let request = (&raw mut request).cast();
+        ffi::MPI_Iallreduce(send, receive, count, datatype, operation, comm, request)
+    };
+    if code != SUCCESS {
+        (ranks.caller).refuse(format_args!("MPI_Iallreduce failed with error code {code}"));
+    }
+    request
+}
+
+unsafe extern "C" fn wait(ranks: &Ranks, mut request: u64) {
+    ranks.caller.require_mpi();
+    // SAFETY: MPI is running, and `start_all_reduce` stored an active request here.
+    let code = unsafe { ffi::MPI_Wait((&raw mut request).cast(), ffi::RSMPI_STATUS_IGNORE) };
+    if code != SUCCESS {
+        (ranks.caller).refuse(format_args!("MPI_Wait failed with error code {code}"));
     }
 }

@@ -52,7 +52,7 @@ export! {
 
         let (x, s) = (CALL.column("x", n, x, incx), writable(CALL, s));
         match n < FEW {
-            true => (0..n).for_each(|i| s.add(CALL, *x.at(i, 0))),
+            true => s.add(CALL, (0..n).map(|i| *x.at(i, 0))),
             false => s.flush(CALL).add_sum(&vector(x)),
         }
     }
@@ -64,7 +64,7 @@ export! {
 
         let (x, s) = (CALL.column("x", n, x, incx), writable(CALL, s));
         match n < FEW {
-            true => (0..n).for_each(|i| s.add(CALL, (*x.at(i, 0)).into())),
+            true => s.add(CALL, (0..n).map(|i| (*x.at(i, 0)).into())),
             false => s.add_all(CALL, &Request::new(x.numbers(1)), None),
         }
     }
@@ -85,7 +85,7 @@ export! {
     [reproblas_exact_sadd_product]
     fn(s: *mut Accumulator, x: f32, y: f32) {
         // A double holds any product of floats. They mustn't be widened before the mode is set.
-        writable(CALL, s).add(CALL, f64::from(black_box(x)) * f64::from(black_box(y)));
+        writable(CALL, s).add(CALL, [f64::from(black_box(x)) * f64::from(black_box(y))]);
     }
 
     [reproblas_exact_merge]
@@ -93,7 +93,7 @@ export! {
         let is_itself = other == s;
         let s = writable(CALL, s);
         match is_itself {
-            true => s.merge(CALL, &s.total(CALL)),
+            true => s.add_accumulator(CALL, &{ *s }),
             false => s.add_accumulator(CALL, readable(CALL, "other", other)),
         }
     }

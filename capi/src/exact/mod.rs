@@ -10,6 +10,7 @@ mod status;
 mod accumulate;
 pub(crate) mod assembly;
 pub(crate) mod global;
+pub(crate) mod pieces;
 mod products;
 mod sums;
 mod vectors;

@@ -41,7 +41,7 @@ export! {
 
     [reproblas_fortran_exact_flush_and_add]
     fn(sum: &mut Accumulator, x: f64) {
-        sum.add(ADD, x);
+        sum.add(ADD, [x]);
     }
 
     [reproblas_fortran_exact_merge]

@@ -12,3 +12,4 @@ mod request;
 mod assembly;
 mod binned;
 mod exact;
+mod pieces;

@@ -109,7 +109,7 @@ fn mismatch(call: Call, x: &Array, name: &str, other: &Array) -> ! {
 }
 
 #[inline(always)]
-unsafe fn numbers(x: &Array) -> Numbers<'_> {
+pub(super) unsafe fn numbers(x: &Array) -> Numbers<'_> {
     let format = match x.element {
         b's' | b'c' => Format::F32,
         _ => Format::F64,
@@ -125,7 +125,7 @@ unsafe fn numbers(x: &Array) -> Numbers<'_> {
 }
 
 /// Every compiler's `.true.` has a low byte that is not zero, and its `.false.` one that is.
-unsafe fn low_bytes(mask: &Array) -> NdView<'_, bool> {
+pub(super) unsafe fn low_bytes(mask: &Array) -> NdView<'_, bool> {
     let last = usize::from(mask.element - b'1');
     // SAFETY: that byte is part of the element, and the engine reads a mask as bytes.
     unsafe { mask.reversed(if cfg!(target_endian = "big") { last } else { 0 }) }

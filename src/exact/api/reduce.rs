@@ -9,7 +9,7 @@ use core::marker::PhantomData;
 use super::number::{Fixed, Number, Pod, Precision, Rounding, Sealed};
 use crate::exact::request::{Request, Statistic};
 use crate::float::Format;
-use crate::view::AsNdView;
+use crate::view::{AsNdView, NdView};
 
 /// What a [`Reduce`] returns: one value for [`Whole`], a `Vec` for [`Along`], and a `Result` of
 /// one for [`Groups`](crate::exact::Groups). It is sealed.
@@ -136,11 +136,24 @@ impl<'a, T: Number> Reduce<'a, T> {
     /// A reduction of all the elements of `x`, to their own precision, on the calling thread.
     #[inline]
     pub fn of(x: &'a (impl AsNdView<Elem = T> + ?Sized)) -> Self {
+        x.as_nd_view().into()
+    }
+}
+
+impl<'a, T: Number> From<NdView<'a, T>> for Reduce<'a, T> {
+    #[inline(always)]
+    fn from(x: NdView<'a, T>) -> Self {
         Self {
-            request: Request::new(x.as_nd_view().into()),
+            request: Request::new(x.into()),
             outputs: Whole,
             types: PhantomData,
         }
+    }
+}
+
+impl<'a, T: Number, A: AsNdView<Elem = T> + ?Sized> From<&'a A> for Reduce<'a, T> {
+    fn from(x: &'a A) -> Self {
+        Self::of(x)
     }
 }
 

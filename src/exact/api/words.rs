@@ -8,39 +8,6 @@ use crate::exact::total::DIGITS;
 use crate::exact::total::digits::{self, ORDINARY};
 use crate::float::{Float, Format};
 
-/// Whether the words are a valid state. A program in another language may never have set them.
-#[inline]
-#[must_use]
-pub fn is_valid(sum: &Exact<f64>) -> bool {
-    digits::check(sum.as_words()).is_ok()
-}
-
-/// Adds the exact product x·y.
-#[inline]
-pub fn add_product(sum: &mut Exact<f64>, x: f64, y: f64) {
-    if digits::mark(sum.words_mut(), digits::status_of_product(x, y)) {
-        for (count, exponent) in digits::decompose_product(x, y) {
-            digits::add_scaled::<f64>(sum.words_mut(), count, exponent);
-        }
-    }
-}
-
-/// Two numbers that add up to x·y, unless that is not finite or is near the ends of the range.
-/// Each step is exact and meets no subnormal, so the floating-point mode doesn't matter.
-#[inline]
-#[must_use]
-pub fn split_product(x: f64, y: f64) -> Option<[f64; 2]> {
-    let parts = digits::decompose_product(x, y);
-    match parts {
-        _ if x.biased_exponent().max(y.biased_exponent()) == f64::INFINITY.biased_exponent() => {
-            None
-        }
-        [(_, -1000..=900), _] => Some(parts.map(|(count, at)| count as f64 * f64::pow2(at))),
-        [(0, _), (0, _)] => Some([0.0; 2]),
-        _ => None,
-    }
-}
-
 /// The sum times 2^`power`, unless a bit would fall off either end.
 #[must_use]
 pub fn scaled(sum: &Exact<f64>, power: i64) -> Option<Exact<f64>> {

@@ -15,6 +15,9 @@
 //!     ball += (primary - its first value) + rest, give or take 2^(limit - 89) for each term
 //! ```
 //!
+//! The elements are one run, or many short ones that lie evenly apart, as a field without its halo
+//! does. A block then has as many whole runs as it can take.
+//!
 //! Giving up returns [`Ball::UNKNOWN`], which sends the caller to the exact pass. Infs and NaNs
 //! show in `rest`, and the block is then scanned for them.
 //!
@@ -22,10 +25,11 @@
 //! block of `f32` of like sizes, whose plain sum in `f64` is exact.
 
 use super::scan;
-use super::split::{self, HIGHEST_LIMIT, LANE_TERMS, SETS, WIDTH, limit_of};
+use super::split::{self, HIGHEST_LIMIT, LANE_TERMS, MAX_CHUNK, SETS, WIDTH, limit_of};
 use crate::exact::ball::Ball;
 use crate::float::Float;
-use crate::simd::{Kernel, Lanes, Pattern, STREAMED_BYTES, dispatch};
+use crate::simd::{Isa, Kernel, Lanes, Pattern, STREAMED_BYTES, dispatch};
+use crate::view::Matrix;
 
 /// Each term of a block adds less than 2^(limit − `ERROR_BITS`) to its error.
 const ERROR_BITS: i32 = 89;
@@ -66,11 +70,11 @@ pub(crate) fn enclose<R: Float>(x: &[R], y: Option<&[R]>) -> Ball {
 #[inline]
 pub(crate) fn enclose_part<R: Float>(x: &[R], y: Option<&[R]>, is_streamed: bool) -> Ball {
     if R::BITS == 64 || y.is_some() {
-        return by_slices(x, y, is_streamed);
+        return by_slices(Run::new(x, y, is_streamed), y.is_some());
     }
     let sum = |x| {
         dispatch(PlainSum { x, is_streamed })
-            .map_or_else(|| by_slices(x, None, false), Ball::exactly)
+            .map_or_else(|| by_slices(Run::new(x, None, false), false), Ball::exactly)
     };
     x.chunks(SINGLES)
         .map(sum)
@@ -78,37 +82,127 @@ pub(crate) fn enclose_part<R: Float>(x: &[R], y: Option<&[R]>, is_streamed: bool
         .unwrap_or_default()
 }
 
-fn by_slices<R: Float>(x: &[R], y: Option<&[R]>, is_streamed: bool) -> Ball {
-    let (is_dot, mut x, mut y) = (y.is_some(), x, y.unwrap_or(x));
-    let (mut total, mut guess, mut retried) = (None::<Ball>, first_guess(x, y, is_dot), false);
-    while !x.is_empty() {
-        let limit = guess.clamp(LOWEST_LIMIT, HIGHEST_LIMIT);
-        let operands = Operands {
-            x,
-            y,
-            limit,
-            is_streamed,
-        };
-        let block = match is_dot {
-            true => dispatch(Slices::<R, true, true>(operands)),
-            false if R::BITS == 64 && has_long_fractions(x) => {
-                dispatch(Slices::<R, false, false>(operands))
+/// The same for matrices of one shape, whose columns are dense, and not empty or
+/// [too long](longest_column).
+pub(crate) fn enclose_columns<R: Float>(x: Matrix<'_, R>, y: Option<Matrix<'_, R>>) -> Ball {
+    let columns = Columns {
+        x,
+        y: y.unwrap_or(x),
+    };
+    by_slices(columns, y.is_some())
+}
+
+/// The most elements in a column that a block can take whole, at three terms each.
+#[inline]
+pub(crate) fn longest_column() -> usize {
+    LANE_TERMS / 3 * SETS * Isa::current().lanes::<f64>()
+}
+
+/// The elements of x and of y, which without a second operand is x again.
+trait Elements<'a, R: Float>: Copy {
+    /// The runs, none of which is empty.
+    fn runs(self) -> impl Iterator<Item = (&'a [R], &'a [R])>;
+    /// Slices as many of the first elements as the primaries can take.
+    fn slice(self, limit: i32, is_dot: bool) -> Block;
+    /// So many elements as a block has, and the others.
+    fn split_at(self, len: usize) -> (Self, Self);
+}
+
+#[derive(Clone, Copy)]
+struct Run<'a, R> {
+    x: &'a [R],
+    y: &'a [R],
+    is_streamed: bool,
+}
+
+impl<'a, R> Run<'a, R> {
+    #[inline(always)]
+    fn new(x: &'a [R], y: Option<&'a [R]>, is_streamed: bool) -> Self {
+        let y = y.unwrap_or(x);
+        Self { x, y, is_streamed }
+    }
+}
+
+impl<'a, R: Float> Elements<'a, R> for Run<'a, R> {
+    #[inline(always)]
+    fn runs(self) -> impl Iterator<Item = (&'a [R], &'a [R])> {
+        (!self.x.is_empty()).then_some((self.x, self.y)).into_iter()
+    }
+
+    #[inline(always)]
+    fn slice(self, limit: i32, is_dot: bool) -> Block {
+        match is_dot {
+            true => dispatch(Slices::<Self, true, true>(self, limit)),
+            false if R::BITS == 64 && has_long_fractions(self.x) => {
+                dispatch(Slices::<Self, false, false>(self, limit))
             }
-            false => dispatch(Slices::<R, false, true>(operands)),
+            false => dispatch(Slices::<Self, false, true>(self, limit)),
+        }
+    }
+
+    #[inline(always)]
+    fn split_at(self, len: usize) -> (Self, Self) {
+        let (x, y) = (self.x.split_at(len), self.y.split_at(len));
+        let with = |x, y| Self { x, y, ..self };
+        (with(x.0, y.0), with(x.1, y.1))
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Columns<'a, R> {
+    x: Matrix<'a, R>,
+    y: Matrix<'a, R>,
+}
+
+impl<'a, R: Float> Elements<'a, R> for Columns<'a, R> {
+    #[inline(always)]
+    fn runs(self) -> impl Iterator<Item = (&'a [R], &'a [R])> {
+        (0..self.x.cols()).map(move |j| (self.x.dense_column(j), self.y.dense_column(j)))
+    }
+
+    #[inline(always)]
+    fn slice(self, limit: i32, is_dot: bool) -> Block {
+        match is_dot {
+            true => dispatch(Slices::<Self, true, true>(self, limit)),
+            false => dispatch(Slices::<Self, false, true>(self, limit)),
+        }
+    }
+
+    #[inline(always)]
+    fn split_at(self, len: usize) -> (Self, Self) {
+        let [rows, cols] = self.x.shape();
+        let with = |cols: core::ops::Range<usize>| Self {
+            x: self.x.block(0..rows, cols.clone()),
+            y: self.y.block(0..rows, cols),
         };
-        let (done, factors) = (&x[..block.len], is_dot.then_some(&y[..block.len]));
+        (with(0..len / rows), with(len / rows..cols))
+    }
+}
+
+fn by_slices<'a, R: Float>(mut elements: impl Elements<'a, R>, is_dot: bool) -> Ball {
+    let Some((x, y)) = elements.runs().next() else {
+        return Ball::ZERO;
+    };
+    let (mut total, mut guess, mut retried) = (None::<Ball>, first_guess(x, y, is_dot), false);
+    loop {
+        let limit = guess.clamp(LOWEST_LIMIT, HIGHEST_LIMIT);
+        let block = elements.slice(limit, is_dot);
+        let (done, others) = elements.split_at(block.len);
         // The limit falls slowly, so that a few large terms don't cause many retries.
         guess = (block.needed + HEADROOM).max(limit - 1);
         let ball = if block.needed <= limit && block.rest.is_finite() {
             // A product that underflows leaves nothing too. Ruling that out is worth a scan only
             // for a sum of zeros, which no radius could decide.
-            let may_underflow = |y| block.units != 0 || scan::has_tiny(done) || scan::has_tiny(y);
+            let has_tiny = |(x, y)| scan::has_tiny(x) || scan::has_tiny(y);
+            let may_underflow = || block.units != 0 || done.runs().any(has_tiny);
             block.ball(
                 limit,
-                block.left_nothing && (R::BITS == 32 || !factors.is_some_and(may_underflow)),
+                block.left_nothing && (R::BITS == 32 || !is_dot || !may_underflow()),
             )
         } else if !block.rest.is_finite()
-            && let special = scan::special(done, factors)
+            && let special = (done.runs())
+                .map(|(x, y)| scan::special(x, is_dot.then_some(y)))
+                .sum::<f64>()
             && special != 0.0
         {
             Ball::exactly(special)
@@ -118,12 +212,11 @@ fn by_slices<R: Float>(x: &[R], y: Option<&[R]>, is_streamed: bool) -> Ball {
             continue;
         };
         let sum = *total.insert(total.map_or(ball, |total| total.plus(ball)));
-        if sum.high.is_nan() {
-            break;
+        if sum.high.is_nan() || others.runs().next().is_none() {
+            return sum;
         }
-        (x, y, retried) = (&x[block.len..], &y[block.len..], false);
+        (elements, retried) = (others, false);
     }
-    total.unwrap_or_default()
 }
 
 fn first_guess<R: Float>(x: &[R], y: &[R], is_dot: bool) -> i32 {
@@ -219,39 +312,28 @@ impl<R: Float> Kernel<f64> for PlainSum<'_, R> {
     }
 }
 
-struct Operands<'a, R> {
-    x: &'a [R],
-    y: &'a [R],
-    limit: i32,
-    is_streamed: bool,
+/// Slices as many elements as the primaries can take, for a limit. With `WATCH` it notes whether
+/// every rest is 0.
+struct Slices<E, const DOT: bool, const WATCH: bool>(E, i32);
+
+/// How many elements ahead a pass over an array that is not streamed fetches.
+#[inline(always)]
+fn ahead(is_dot: bool) -> usize {
+    match Pattern::current() {
+        Pattern::InOrder if is_dot => NEAR_AHEAD,
+        _ => AHEAD,
+    }
 }
 
-/// Slices as many elements as the primaries can take. With `WATCH` it notes whether every rest is 0.
-struct Slices<'a, R, const DOT: bool, const WATCH: bool>(Operands<'a, R>);
-
-impl<R: Float, const DOT: bool, const WATCH: bool> Kernel<f64> for Slices<'_, R, DOT, WATCH> {
+impl<R: Float, const DOT: bool, const WATCH: bool> Kernel<f64> for Slices<Run<'_, R>, DOT, WATCH> {
     type Output = Block;
 
     #[inline(always)]
     fn run<V: Lanes<Lane = f64>>(self) -> Block {
-        let Operands {
-            x,
-            y,
-            limit,
-            is_streamed,
-        } = self.0;
-        let pattern = Pattern::current();
-        let ahead = match pattern {
-            Pattern::InOrder if DOT => NEAR_AHEAD,
-            _ => AHEAD,
-        };
-        let shift = if !DOT && limit < TINY_LIMIT { SHIFT } else { 0 };
-        let (limit, scale) = (limit + shift, V::splat(f64::pow2(shift)));
-        let in_pieces = DOT && !V::FUSED && R::BITS == 64;
-        let terms_each = if in_pieces { 3 } else { 1 };
-        let len = x.len().min(LANE_TERMS / terms_each * SETS * V::LEN);
-        let mut primaries = [V::splat(split::offset(limit)); SETS];
-        let [mut rest, mut any, mut largest] = [V::splat(0.0); 3];
+        let Self(Run { x, y, is_streamed }, limit) = self;
+        let (pattern, ahead) = (Pattern::current(), ahead(DOT));
+        let mut pass = Pass::<R, V, DOT>::new(limit);
+        let len = x.len().min(Pass::<R, V, DOT>::CHUNKS * SETS * V::LEN);
         split::for_chunks::<R, V>(
             &x[..len],
             y,
@@ -265,32 +347,153 @@ impl<R: Float, const DOT: bool, const WATCH: bool> Kernel<f64> for Slices<'_, R,
                         split::prefetch_chunk::<R, V>(y, ahead);
                     }
                 }
-                let mut left = [V::splat(0.0); SETS];
-                for set in 0..SETS {
-                    let (x, y) = (split::widen::<R, V>(x, set), split::widen(y, set));
-                    let (primary, largest) = (&mut primaries[set], &mut largest);
-                    left[set] = if in_pieces {
-                        let [high, middle, low] = pieces(x, y);
-                        let high = slice_off(high, scale, primary, largest);
-                        let middle = slice_off(middle, scale, primary, largest);
-                        let low = slice_off(low, scale, primary, largest);
-                        any = any.or(high.or(middle));
-                        high.plus(middle).plus(low)
-                    } else {
-                        slice_off(x, if DOT { y } else { scale }, primary, largest)
-                    };
-                    any = any.or(left[set]);
-                }
-                rest = rest.plus(left[0].plus(left[1]).plus(left[2].plus(left[3])));
+                pass.take_chunk(x, y);
             },
         );
+        pass.block(len, WATCH)
+    }
+}
+
+impl<R: Float, const DOT: bool, const WATCH: bool> Kernel<f64>
+    for Slices<Columns<'_, R>, DOT, WATCH>
+{
+    type Output = Block;
+
+    #[inline(always)]
+    fn run<V: Lanes<Lane = f64>>(self) -> Block {
+        let Self(Columns { x, y }, limit) = self;
+        let (rows, chunk, zero) = (x.rows(), SETS * V::LEN, V::splat(0.0));
+        let mut pass = Pass::<R, V, DOT>::new(limit);
+        let cols = (x.cols()).min(Pass::<R, V, DOT>::CHUNKS / rows.div_ceil(chunk));
+        assert!(cols > 0 && x.shape() == y.shape());
+        // It fetches whole columns ahead, since what lies between them may be far longer.
+        let skipped = ahead(DOT).div_ceil(rows) as isize;
+        let [x_ahead, y_ahead] = [x, y].map(|it| it.strides()[1].wrapping_mul(skipped) as usize);
+        // A column's last few elements are read as the end of a whole vector, with the rest masked.
+        let (vectors, odd) = (rows % chunk / V::LEN, rows % V::LEN);
+        let mut mask = [0.0; MAX_CHUNK];
+        mask[V::LEN - odd..].fill(f64::with_bits(u64::MAX));
+        let mask = V::load(&mask);
+        for j in 0..cols {
+            let (x, y) = (x.dense_column(j), &y.dense_column(j)[..rows]);
+            let (x_chunks, y_chunks) = (x.chunks_exact(chunk), y.chunks_exact(chunk));
+            let (x_tail, y_tail) = (x_chunks.remainder(), y_chunks.remainder());
+            for (x, y) in x_chunks.zip(y_chunks) {
+                split::prefetch_chunk::<R, V>(x, x_ahead);
+                if DOT {
+                    split::prefetch_chunk::<R, V>(y, y_ahead);
+                }
+                pass.take_chunk(x, y);
+            }
+            if x_tail.is_empty() {
+                continue;
+            }
+            let mut left = [zero; SETS];
+            for set in 0..SETS - 1 {
+                if set < vectors {
+                    left[set] =
+                        pass.take(set, split::widen(x_tail, set), split::widen(y_tail, set));
+                }
+            }
+            if odd > 0 {
+                let (x, y): (V, V) = match rows.checked_sub(V::LEN) {
+                    Some(at) => (
+                        mask.and(split::widen(&x[at..], 0)),
+                        mask.and(split::widen(&y[at..], 0)),
+                    ),
+                    None => (split::widen_partial(x), split::widen_partial(y)),
+                };
+                left[SETS - 1] = pass.take(SETS - 1, x, y);
+            }
+            pass.add_rests(left);
+        }
+        pass.block(rows * cols, WATCH)
+    }
+}
+
+/// The lanes of a pass over one block.
+struct Pass<R, V, const DOT: bool> {
+    /// The terms are taken times `scale`, which is 2^`shift`, and are then below 2^`limit`.
+    limit: i32,
+    shift: i32,
+    scale: V,
+    primaries: [V; SETS],
+    rest: V,
+    any: V,
+    largest: V,
+    elements: core::marker::PhantomData<R>,
+}
+
+impl<R: Float, V: Lanes<Lane = f64>, const DOT: bool> Pass<R, V, DOT> {
+    /// How many terms are made of each element.
+    const TERMS: usize = if DOT && !V::FUSED && R::BITS == 64 {
+        3
+    } else {
+        1
+    };
+
+    /// How many chunks the primaries can take, be they whole or not.
+    const CHUNKS: usize = LANE_TERMS / Self::TERMS;
+
+    #[inline(always)]
+    fn new(limit: i32) -> Self {
+        let (shift, zero) = (
+            if !DOT && limit < TINY_LIMIT { SHIFT } else { 0 },
+            V::splat(0.0),
+        );
+        Self {
+            limit: limit + shift,
+            shift,
+            scale: V::splat(f64::pow2(shift)),
+            primaries: [V::splat(split::offset(limit + shift)); SETS],
+            rest: zero,
+            any: zero,
+            largest: zero,
+            elements: core::marker::PhantomData,
+        }
+    }
+
+    /// Slices a vector of elements, and returns what they leave.
+    #[inline(always)]
+    fn take(&mut self, set: usize, x: V, y: V) -> V {
+        let (primary, largest, scale) = (&mut self.primaries[set], &mut self.largest, self.scale);
+        let left = if Self::TERMS == 3 {
+            let [high, middle, low] = pieces(x, y);
+            let high = slice_off(high, scale, primary, largest);
+            let middle = slice_off(middle, scale, primary, largest);
+            let low = slice_off(low, scale, primary, largest);
+            self.any = self.any.or(high.or(middle));
+            high.plus(middle).plus(low)
+        } else {
+            slice_off(x, if DOT { y } else { scale }, primary, largest)
+        };
+        self.any = self.any.or(left);
+        left
+    }
+
+    #[inline(always)]
+    fn add_rests(&mut self, [a, b, c, d]: [V; SETS]) {
+        self.rest = self.rest.plus(a.plus(b).plus(c.plus(d)));
+    }
+
+    #[inline(always)]
+    fn take_chunk(&mut self, x: &[R], y: &[R]) {
+        let mut left = [V::splat(0.0); SETS];
+        for (set, left) in left.iter_mut().enumerate() {
+            *left = self.take(set, split::widen(x, set), split::widen(y, set));
+        }
+        self.add_rests(left);
+    }
+
+    #[inline(always)]
+    fn block(self, len: usize, is_watched: bool) -> Block {
         Block {
             len,
-            terms: terms_each * len,
-            needed: split::limit_of_lanes(largest) - shift,
-            units: split::units(primaries, limit),
-            rest: rest.to_array()[..V::LEN].iter().sum::<f64>() * f64::pow2(-shift),
-            left_nothing: WATCH && any.to_array()[..V::LEN].iter().all(|&any| any == 0.0),
+            terms: Self::TERMS * len,
+            needed: split::limit_of_lanes(self.largest) - self.shift,
+            units: split::units(self.primaries, self.limit),
+            rest: self.rest.to_array()[..V::LEN].iter().sum::<f64>() * f64::pow2(-self.shift),
+            left_nothing: is_watched && self.any.to_array()[..V::LEN].iter().all(|&any| any == 0.0),
         }
     }
 }

@@ -105,7 +105,10 @@ fn pad<R: Float>(x: &[R], vector: &mut [R]) {
 #[inline(always)]
 pub(crate) fn prefetch_chunk<R, V: Lanes>(x: &[R], ahead: usize) {
     for line in 0..(SETS * V::LEN * size_of::<R>()).div_ceil(64) {
-        prefetch(x, ahead * size_of::<R>() + 64 * line);
+        prefetch(
+            x,
+            ahead.wrapping_mul(size_of::<R>()).wrapping_add(64 * line),
+        );
     }
 }
 

@@ -1,8 +1,10 @@
 //! One sum of whole real vectors, with no planning: `exact::sum` and `exact::dot`, `Exact`, and
 //! the one gate by which a small request in any language takes the same path.
 
+use core::cell::Cell;
+
 use crate::accumulator::form::Wide;
-use crate::exact::ball::Ball;
+use crate::exact::ball::{Ball, probe};
 use crate::exact::quick::certificate;
 use crate::exact::request::Request;
 use crate::exact::request::statistic::{Statistic, Sum, Totals};
@@ -88,18 +90,42 @@ impl Request<'_> {
 
 impl Small<'_> {
     /// Writes the result. A mean that passes the gate has no weights.
+    #[inline(always)]
     pub(super) fn write(&self, statistic: Statistic, format: Format, out: &mut [u8]) {
-        assert_eq!(out.len(), format.size());
-        // A constant statistic and format leave the usual case no more to do than `exact::sum` has.
+        // A constant statistic and format leave the usual cases no more to do than `exact::sum` has.
         with_default_float_env(
             #[inline(always)]
-            || match (statistic, format) {
-                (Statistic::Sum | Statistic::Dot, Format::F64) => {
-                    self.run(&Output::of_bytes(out, Statistic::Sum, Format::F64, (1, 0)))
+            || match (statistic, format, self.is_single) {
+                _ if probe::is_on() => self.write_any(statistic, format, out),
+                (Statistic::Sum | Statistic::Dot, Format::F64, false) => {
+                    out.copy_from_slice(
+                        &(entries::<f64>().round)(&self.reduction, false).to_ne_bytes(),
+                    );
                 }
-                _ => self.run(&Output::of_bytes(out, statistic, format, (1, 0))),
+                (Statistic::Sum | Statistic::Dot, Format::F32, true) => {
+                    out.copy_from_slice(
+                        &(entries::<f32>().round)(&self.reduction, false).to_ne_bytes(),
+                    );
+                }
+                _ => self.write_any(statistic, format, out),
             },
         );
+    }
+
+    fn write_any(&self, statistic: Statistic, format: Format, out: &mut [u8]) {
+        assert_eq!(out.len(), format.size());
+        self.run(&Output::of_bytes(out, statistic, format, (1, 0)));
+    }
+
+    /// The tightest ball that a quick pass gives.
+    pub(crate) fn tight_ball(&self) -> Ball {
+        let found = Cell::new(Ball::UNKNOWN);
+        let keep = |ball| {
+            found.set(ball);
+            true
+        };
+        passes(&self.reduction, self.is_single, (false, true), || (), keep);
+        found.get()
     }
 
     /// Gives `sink` the output, whose index is 0.
@@ -141,7 +167,7 @@ impl Small<'_> {
 }
 
 fn round<R: Wide>(reduction: &Reduction<'_>, parallel: bool) -> R {
-    let result = core::cell::Cell::new(R::ZERO);
+    let result = Cell::new(R::ZERO);
     let quick = |ball| {
         let rounded = Sum::round(ball, Format::of::<R>());
         rounded

@@ -324,7 +324,10 @@ impl<R> Kernel<f64> for Extract<'_, R> {
         ];
         let (one, len, mut kept) = (V::splat(black_box(1.0)), SETS * V::LEN, 0);
         for at in (0..self.terms.len() / len).map(|i| i * len) {
-            split::prefetch_chunk::<R, V>(self.source, BLOCK + at);
+            // After a short block the array ends, and each fetch from an untouched page is slow.
+            if self.source.len() == BLOCK {
+                split::prefetch_chunk::<R, V>(self.source, BLOCK + at);
+            }
             let (chunk, mut left) = (&self.terms[at..at + len], [V::splat(0.0); SETS]);
             for set in 0..SETS {
                 let mut x = V::load(&chunk[set * V::LEN..]);

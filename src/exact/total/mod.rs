@@ -7,6 +7,7 @@ pub(crate) mod digits;
 
 mod singly;
 
+pub(crate) mod buffer;
 pub(crate) mod extract;
 
 pub(crate) mod big;

@@ -2,7 +2,7 @@
 
 use reproblas::exact::__engine::{Offers, offers};
 use reproblas::exact::{self, Multiply, Precision, Reduce};
-use reproblas::{Matrix, MatrixMut, Sparse, Vector};
+use reproblas::{Matrix, MatrixMut, NdView, Sparse, Vector};
 
 use super::rows::{Rows, Scale};
 use super::{distance, is_known};
@@ -15,6 +15,8 @@ use crate::support::{Random, Word, each_level};
 enum Call {
     RowSums,
     RowDots,
+    SectionSums,
+    SectionDots,
     ColumnSums,
     ColumnDots,
     Prefixes,
@@ -35,7 +37,12 @@ impl Call {
     fn has_products(self) -> bool {
         !matches!(
             self,
-            Self::RowSums | Self::ColumnSums | Self::Prefixes | Self::NodeSums | Self::GroupSums
+            Self::RowSums
+                | Self::ColumnSums
+                | Self::Prefixes
+                | Self::NodeSums
+                | Self::GroupSums
+                | Self::SectionSums
         )
     }
 
@@ -63,6 +70,22 @@ impl Call {
                 Self::NodeSums => {
                     let assembly = exact::Assembly::new(count, &indices(count)).unwrap();
                     assembly.sum(1, &transposed, &mut out);
+                }
+                Self::SectionSums | Self::SectionDots => {
+                    // Each row is cut into 32 runs, with a gap after each.
+                    let run = len / 32;
+                    let spaced = |x: &[R]| {
+                        let runs = x.chunks(run).flat_map(|run| [run, &run[..1]]);
+                        Vec::from_iter(runs.flatten().copied())
+                    };
+                    let (a, y) = (spaced(&rows.a), spaced(&rows.y));
+                    let a = NdView::row_major(&a, &[count, 32, run + 1]).slice(2, 0..run);
+                    let y = NdView::row_major(&y, &[32, run + 1]).slice(1, 0..run);
+                    let terms = Reduce::of(&a).axes(&[1, 2]).to::<R>();
+                    return match self.has_products() {
+                        true => cast(terms.weights(&y).sum()),
+                        false => cast(terms.sum()),
+                    };
                 }
                 Self::GroupSums | Self::GroupDots => {
                     let keys = indices(count);
@@ -194,6 +217,15 @@ fn long_sums() {
     contains::<f32>(Call::RowSums, &shapes, &[0.1]);
     contains::<f64>(Call::RowDots, &shapes, &[0.1]);
     contains::<f32>(Call::RowDots, &shapes, &[0.1]);
+}
+
+#[test]
+fn sums_of_sections() {
+    let shapes = [3, 5, 21, 64, 64, 128, 128, 250].map(|run| [8, 32 * run]);
+    contains::<f64>(Call::SectionSums, &shapes, &[0.05]);
+    contains::<f32>(Call::SectionSums, &shapes, &[0.02]);
+    contains::<f64>(Call::SectionDots, &shapes, &[0.05]);
+    contains::<f32>(Call::SectionDots, &shapes, &[0.02]);
 }
 
 #[test]

@@ -5,6 +5,7 @@ mod assembly;
 mod faults;
 mod groups;
 mod nonfinite;
+mod pieces;
 mod products;
 mod tables;
 #[path = "../../support/transport.rs"]

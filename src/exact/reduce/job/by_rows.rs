@@ -13,10 +13,13 @@ use crate::exact::total::Total;
 use crate::float::Float;
 use crate::simd::STREAMED_BYTES;
 use crate::threads::pieces;
-use crate::walk::{Block, OUT, Offsets, Operation, Reader, X, Y, step};
+use crate::walk::{Block, LONG_RUN, OUT, Offsets, Operation, Reader, X, Y, step};
 
 /// A block that several sums read should stay in the cache between them.
 const BLOCK: usize = 4096;
+
+/// Fewer elements than this are quicker to copy together with others than to read where they are.
+const LEAST_PANEL: usize = 64;
 
 /// The totals of each of a few outputs.
 pub(crate) type Tile<N> = SmallVec<[Totals<N>; 1]>;
@@ -57,6 +60,11 @@ impl Job<'_> {
         }
     }
 
+    /// The ball of a job that has one output, with one total.
+    pub(crate) fn only_ball(&self) -> Ball {
+        self.balls_by_rows(&[self.outputs.offsets(0)], self.request.parallel)[0].sums[0]
+    }
+
     /// The balls of a few outputs.
     pub(super) fn balls_by_rows(&self, outputs: &[Offsets], parallel: bool) -> Tile<Ball> {
         let add = |tile: &mut Tile<Ball>, terms| match self.is_single {
@@ -92,12 +100,60 @@ impl Job<'_> {
             && Reader::<R, MAX_STREAMS>::new(&self.operands, &self.streams).is_in_place(run.strides)
     }
 
+    /// [`add_rows`](Self::add_rows) for terms that lie in short dense runs, as a field without its
+    /// halo does. It reads many runs at a time, in place. For any others it returns false.
+    #[expect(unsafe_code)]
+    fn add_sections<R: Float>(
+        &self,
+        tile: &mut [Totals<Ball>],
+        outputs: &[Offsets],
+        terms: Range<usize>,
+    ) -> bool {
+        let (run, next) = (self.terms.axis(0), self.terms.axis(1));
+        let mut reader = Reader::<R, MAX_STREAMS>::new(&self.operands, &self.streams);
+        // A long run of `f32` has a quicker sum of its own.
+        let longest = match R::BITS == 32 && self.recipe.iter().all(|it| it.factors.1.is_none()) {
+            true => LONG_RUN - 1,
+            false => certificate::longest_column(),
+        };
+        if run.len > longest
+            || terms.len() < 2 * run.len
+            || run.len * next.len < LEAST_PANEL
+            || !reader.is_in_place(run.strides)
+        {
+            return false;
+        }
+        let most = match self.recipe.len() {
+            1 => usize::MAX,
+            _ => BLOCK.div_ceil(run.len),
+        };
+        for (totals, &origin) in zip(tile, outputs) {
+            totals.count += terms.len() as u64;
+            for (at, [down, across]) in self.terms.panels(terms.clone()) {
+                // SAFETY: as in `read`.
+                let panel = unsafe { reader.panel(step(origin, at, 1), down, across) };
+                for columns in pieces(0..across.len, most) {
+                    for summand in &self.recipe {
+                        let (x, y) = summand.pick(&panel.streams);
+                        let x = x.block(0..down.len, columns.clone());
+                        let y = y.map(|y| y.block(0..down.len, columns.clone()));
+                        totals.add(summand, certificate::enclose_columns(x, y));
+                    }
+                }
+            }
+        }
+        true
+    }
+
     fn add_rows<R: Float>(
         &self,
         tile: &mut [Totals<Ball>],
         outputs: &[Offsets],
         terms: Range<usize>,
     ) {
+        if terms.len() >= LEAST_PANEL && self.add_sections::<R>(tile, outputs, terms.clone()) {
+            return;
+        }
         let recipe = &self.recipe[..];
         let size = if recipe.len() == 1 { usize::MAX } else { BLOCK };
         let (is_streamed, is_shared) = (self.is_streamed::<R>(), self.shares_y());
