@@ -25,7 +25,7 @@ lint-capi: need-openmpi
 	mkdir -p target/fortran
 	capi/fortran/build "$$PWD/target/fortran"
 	gfortran -std=f2018 -Wall -Wextra -Werror -fopenmp -fsyntax-only -J target/fortran \
-		$(patsubst %,target/fortran/reproblas%.f90,_binding _exact_binding _accumulator _exact _exact_mpi _mpi) \
+		$(patsubst %,target/fortran/reproblas%.f90,_binding _exact_binding _accumulator _exact _exact_mpi _mpi _pieces _pieces_mpi) \
 		target/fortran/reproblas.f90 $(patsubst %,capi/benches/%.f90,timing sections exact short)
 	gfortran -std=f2018 -Wall -Wextra -Werror -fopenmp -fsyntax-only -J target/fortran \
 		$(addprefix target/fortran/reproblas_assembly,_binding.f90 .f90 _openmp.f90 _mpi.f90)
@@ -44,6 +44,12 @@ bench-capi: need-openmpi
 	done
 	mpifort.openmpi $(BENCH_FORTRAN) capi/benches/fields.f90 -lreproblas_fortran -lbinnedmpi -lreproblas -o $(BENCH_PREFIX)/fields
 	scripts/mpirun-local mpirun.openmpi -n 2 $(BENCH_PREFIX)/fields
+	mpifort.openmpi $(BENCH_FORTRAN) -O3 -ffp-contract=off -fopenmp capi/examples/heat.f90 -lreproblas_fortran -lbinnedmpi -lreproblas \
+		-o $(BENCH_PREFIX)/heat
+	for run in '1 1' '1 2' '2 2'; do for sums in '' plain; do \
+		set -- $$run; echo "heat: $$1 threads, $$2×$$2 tiles $$sums"; \
+		OMP_NUM_THREADS=$$1 $(BENCH_PREFIX)/heat 250 $$2 $$sums >/dev/null || exit; \
+	done; done
 	g++ -std=c++17 -O2 capi/benches/terms.cpp -I$(BENCH_PREFIX)/include -L$(BENCH_PREFIX)/lib \
 		-Wl,-rpath,'$$ORIGIN/lib' -lreproblas -o $(BENCH_PREFIX)/terms
 	$(BENCH_PREFIX)/terms

@@ -15,6 +15,7 @@ mod harness;
 mod level1;
 mod matrix;
 mod peers;
+mod pieces;
 mod plain;
 mod products;
 
@@ -36,6 +37,7 @@ fn main() {
     exact::run(&mut bench);
     arrays::run(&mut bench);
     assembly::run(&mut bench);
+    pieces::run(&mut bench);
     groups::run(&mut bench);
     products::run(&mut bench, &peers);
     level1::instruction_sets(&mut bench, &peers);

@@ -18,7 +18,7 @@ contains
 
   subroutine single_terms()
     integer, parameter :: repeats = 200
-    real(dp) :: x(4000), s
+    real(dp) :: x(4000), s, unbound(rounds)
     type(exact_accumulator) :: accumulator
     integer :: i, j
 
@@ -43,7 +43,16 @@ contains
       end do
       total = accumulator%value()
       ours(round) = (now() - start) / repeats / size(x)
+      start = now()
+      do j = 1, repeats
+        do i = 1, size(x)
+          call exact_add(accumulator, x(i))
+        end do
+      end do
+      total = accumulator%value()
+      unbound(round) = (now() - start) / repeats / size(x)
     end do
+    call report('`call exact_add(s, x)`, beside `s = s + x`', unbound, plain)
     call report('`call s%add(x)`, beside `s = s + x`', ours, plain)
   end subroutine
 
