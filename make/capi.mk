@@ -21,7 +21,7 @@ test-capi: need-$(CAPI_MPI)
 lint-capi: need-openmpi
 	@scripts/need-packages gfortran shellcheck
 	$(call mpi_env,openmpi) cargo check --no-default-features --features mpi
-	shellcheck capi/install capi/tests/run capi/tests/*/steps.sh capi/fortran/build capi/tests/fortran/exact.sh
+	shellcheck capi/install capi/tests/run capi/tests/*/steps.sh capi/fortran/build capi/tests/fortran/exact.sh capi/tests/exact/statistics.sh
 	mkdir -p target/fortran
 	capi/fortran/build "$$PWD/target/fortran"
 	gfortran -std=f2018 -Wall -Wextra -Werror -fopenmp -fsyntax-only -J target/fortran \

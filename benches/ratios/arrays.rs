@@ -107,6 +107,12 @@ fn vectors(bench: &mut Bench, deviates: &[f64]) {
         timed(|| of(x).mask(&mask).sum()),
         theirs,
     );
+    let theirs = timed(|| vectorised_sum(black_box(deviates)));
+    let ours = timed(|| of(deviates).first_nonfinite());
+    row("first_nonfinite", deviates.len(), ours, theirs);
+    let theirs = timed(|| plain(black_box(x), &mask, |x, kept| if kept { x } else { 0.0 }));
+    let ours = timed(|| of(&gaps).mask(&mask).first_nonfinite());
+    row("first_nonfinite with a mask", LONG, ours, theirs);
     let theirs = timed(|| plain(black_box(x), &weights, |x, w| x * w) / vectorised_sum(&weights));
     row(
         "mean with weights",

@@ -21,6 +21,12 @@ BEGIN {
     add("type complex described", "letter=z|type=complex(c_double_complex)|other=complex(c_float_complex)" double)
     add("optional described", "letter=4|type=logical(mask_4)")
     add("optional described", "letter=8|type=logical(mask_8)")
+    add("optional described", "letter=i|type=integer(c_int32_t)")
+    add("optional described", "letter=l|type=integer(c_int64_t)")
+    add("key", "key_letter=i|key=integer(c_int32_t)")
+    add("key", "key_letter=l|key=integer(c_int64_t)")
+    add("pointer", "pointer_letter=i|pointer=integer(c_int32_t)")
+    add("pointer", "pointer_letter=l|pointer=integer(c_int64_t)")
 
     # A second operand has x's precision, or the other. Only one specific can make it optional.
     add("second", "second=same|y=@type@|weight=@real@, optional|weight_letter=@real_letter@|result=@type@")
@@ -37,6 +43,10 @@ BEGIN {
 
     add("sum_or_mean", "operation=sum")
     add("sum_or_mean", "operation=mean")
+    add("spread", "operation=var")
+    add("spread", "operation=std")
+    add("columns", "columns=1|b=(:)")
+    add("columns", "columns=2|b=(:,:)")
 
     add("piece unary_piece", "formula=sum")
     add("piece unary_piece", "formula=asum")

@@ -23,7 +23,7 @@
 extern "C" {
 #endif
 
-/* Matrix products and arrays of sums need memory that grows with their sizes. If there is none, they
+/* Matrix products, groups and arrays of sums need memory that grows with their sizes. If there is none, they
  * change nothing, and say so. To ignore that would lose terms, so compilers warn of it. */
 typedef enum { REPROBLAS_EXACT_OK = 0, REPROBLAS_EXACT_NO_MEMORY = 1 } reproblas_exact_status;
 
@@ -66,6 +66,56 @@ uint64_t reproblas_exact_ddigest(size_t n, const double *x, ptrdiff_t incx);
 uint64_t reproblas_exact_sdigest(size_t n, const float *x, ptrdiff_t incx);
 uint64_t reproblas_exact_zdigest(size_t n, const void *x, ptrdiff_t incx);
 uint64_t reproblas_exact_cdigest(size_t n, const void *x, ptrdiff_t incx);
+
+/* ---- Any statistic, with a mask, weights or groups ----
+ *
+ *     double mean;
+ *     reproblas_exact_options ocean = {.mask = is_wet, .dweights = area};
+ *     if (reproblas_exact_dreduce(REPROBLAS_EXACT_MEAN, n, t, 1, &ocean, &mean)) out_of_memory();
+ */
+
+typedef enum {
+  REPROBLAS_EXACT_SUM = 1, /* The sum of x, or of w x. */
+  REPROBLAS_EXACT_MEAN,    /* That over n, or over the sum of w. */
+  REPROBLAS_EXACT_ASUM,    /* The sum of |x|, or as in BLAS of |re| + |im|. It takes no weights. */
+  REPROBLAS_EXACT_NRM2,    /* The Euclidean norm. It takes no weights. */
+  REPROBLAS_EXACT_VAR,     /* The sum of w |x - mean|^2, over the sum of w less ddof. NaN unless that is above 0. */
+  REPROBLAS_EXACT_STD      /* The true square root of that. */
+} reproblas_exact_statistic;
+
+/* Leave the fields that you don't use zero. Each array has n adjacent elements, whatever incx is. */
+typedef struct {
+  /* Bytes or bools. Where one is 0, the element, its weight and its key have no effect. */
+  const void *mask;
+  /* Weights of either precision. */
+  const double *dweights;
+  const float *sweights;
+  double ddof;
+  /* With keys of either width, from 0 to groups - 1, there is a result for each group. */
+  size_t groups;
+  const int32_t *keys;
+  const int64_t *keys_64;
+  /* If not 0, there is a result for each element. That is of use over ranks. */
+  int each;
+} reproblas_exact_options;
+
+/* Writes the results, which may take the place of x. options may be NULL. For complex elements, a
+ * sum or a mean is complex, and the others are real. */
+REPROBLAS_EXACT_STATUS reproblas_exact_dreduce(reproblas_exact_statistic statistic, size_t n, const double *x, ptrdiff_t incx,
+                                               const reproblas_exact_options *options, double *results);
+REPROBLAS_EXACT_STATUS reproblas_exact_sreduce(reproblas_exact_statistic statistic, size_t n, const float *x, ptrdiff_t incx,
+                                               const reproblas_exact_options *options, float *results);
+REPROBLAS_EXACT_STATUS reproblas_exact_zreduce(reproblas_exact_statistic statistic, size_t n, const void *x, ptrdiff_t incx,
+                                               const reproblas_exact_options *options, void *results);
+REPROBLAS_EXACT_STATUS reproblas_exact_creduce(reproblas_exact_statistic statistic, size_t n, const void *x, ptrdiff_t incx,
+                                               const reproblas_exact_options *options, void *results);
+
+/* The least i for which x[i * incx] is Inf or NaN, or -1. mask is NULL, or as above. Unlike a loop
+ * over isfinite, it works under -ffast-math. */
+ptrdiff_t reproblas_exact_dfirst_nonfinite(size_t n, const double *x, ptrdiff_t incx, const void *mask);
+ptrdiff_t reproblas_exact_sfirst_nonfinite(size_t n, const float *x, ptrdiff_t incx, const void *mask);
+ptrdiff_t reproblas_exact_zfirst_nonfinite(size_t n, const void *x, ptrdiff_t incx, const void *mask);
+ptrdiff_t reproblas_exact_cfirst_nonfinite(size_t n, const void *x, ptrdiff_t incx, const void *mask);
 
 /* ---- Matrix products ----
  *

@@ -177,6 +177,138 @@ T dotc(const X &x, const Y &y) {
                            detail::data(x), 1, other, 1);
 }
 
+// ---- Any statistic, with a mask, weights, groups or ranks ----
+//
+//     double mean = exact::reduce(t).mask(is_wet).weights(area).over(comm).mean();
+//     std::vector<double> sums = exact::reduce(t).groups(basin, 5).sum();
+
+// An element: the rank that has it, which is 0 without a communicator, and its index there. Both
+// are -1 if there is none.
+struct place {
+  int rank;
+  ptrdiff_t index;
+  explicit operator bool() const { return index >= 0; }
+};
+
+namespace detail {
+
+// Where the terms are: here, or on the ranks of a communicator.
+struct here {
+  template <class T, class V>
+  reproblas_exact_status reduce(reproblas_exact_statistic statistic, span<const T> x, const reproblas_exact_options &options, V *results) const {
+    return REPROBLAS_EXACT_OF_(T, , dreduce, sreduce, zreduce, creduce)(statistic, x.size(), x.data(), 1, &options, results);
+  }
+  template <class T>
+  place find(span<const T> x, const void *mask) const {
+    const ptrdiff_t index = REPROBLAS_EXACT_OF_(T, , dfirst_nonfinite, sfirst_nonfinite, zfirst_nonfinite, cfirst_nonfinite)(
+        x.size(), x.data(), 1, mask);
+    return {index < 0 ? -1 : 0, index};
+  }
+};
+template <class Comm>
+struct ranks;
+
+}  // namespace detail
+
+// It borrows its ranges, which all have the size of x. With Many, each result is a vector.
+template <class T, bool Many = false, class Where = detail::here>
+class reduction {
+  using real = decltype(std::abs(T()));
+  template <class V>
+  using result = typename std::conditional<Many, std::vector<V>, V>::type;
+
+ public:
+  reduction(detail::span<const T> x, const reproblas_exact_options &options, Where where) : x_(x), options_(options), where_(where) {}
+
+  // Where a bool or a byte of flags is 0, the element, its weight and its key have no effect.
+  template <class Flags>
+  reduction mask(const Flags &flags) const {
+    static_assert(sizeof(detail::element<Flags>) == 1, "a mask holds bools or bytes");
+    reduction next = *this;
+    set("mask", flags, options_.mask != nullptr, next.options_.mask);
+    return next;
+  }
+
+  // Doubles or floats.
+  template <class W>
+  reduction weights(const W &w) const {
+    reduction next = *this;
+    const auto field = detail::letter<detail::element<W>>::of(&next.options_.dweights, &next.options_.sweights);
+    set("weights", w, options_.dweights || options_.sweights, *field);
+    return next;
+  }
+
+  // A result for each key from 0 to count - 1. The keys are integers of 32 or 64 bits.
+  template <class Keys, class Index = detail::index<detail::element<Keys>>>
+  reduction<T, true, Where> groups(const Keys &keys, size_t count) const {
+    reproblas_exact_options options = options_;
+    set("groups", keys, Many, *detail::by_width(Index(), &options.keys, &options.keys_64));
+    options.groups = count;
+    return {x_, options, where_};
+  }
+
+  // A result for each element, of every rank's.
+  reduction<T, true, Where> each() const {
+    reproblas_exact_options options = options_;
+    options.each = 1;
+    return {x_, options, where_};
+  }
+
+  // All ranks get the results for the terms of them all.
+  template <class Comm>
+  reduction<T, Many, detail::ranks<Comm>> over(Comm comm) const { return {x_, options_, {comm}}; }
+
+  // reproblas_exact.h defines these. With no memory for them, they throw std::bad_alloc.
+  result<T> sum() const { return run<T>(REPROBLAS_EXACT_SUM, 0); }
+  result<T> mean() const { return run<T>(REPROBLAS_EXACT_MEAN, 0); }
+  result<real> asum() const { return run<real>(REPROBLAS_EXACT_ASUM, 0); }
+  result<real> nrm2() const { return run<real>(REPROBLAS_EXACT_NRM2, 0); }
+  result<real> var(double ddof = 0) const { return run<real>(REPROBLAS_EXACT_VAR, ddof); }
+  result<real> stddev(double ddof = 0) const { return run<real>(REPROBLAS_EXACT_STD, ddof); }
+
+  // The first element of x that is Inf or NaN, on the lowest rank that has one.
+  place first_nonfinite() const {
+    static_assert(!Many, "there is one first element");
+    if (options_.dweights || options_.sweights) refuse("first_nonfinite", "it takes no weights: search them as an x of their own");
+    return where_.find(x_, options_.mask);
+  }
+
+ private:
+  static void refuse(const char *option, const char *reason) {
+    std::fprintf(stderr, "reproblas::exact::reduction::%s: %s\n", option, reason);
+    std::abort();
+  }
+
+  // An empty range may have a null pointer, which C would take for no option.
+  template <class Range, class Field>
+  void set(const char *option, const Range &range, bool is_set, const Field *&field) const {
+    if (is_set) refuse(option, "it was given twice");
+    const void *first = detail::data(range);
+    field = static_cast<const Field *>(detail::size(option, x_, range) ? first : "");
+  }
+
+  template <class V>
+  static V *room(V &one, size_t) { return &one; }
+  template <class V>
+  static V *room(std::vector<V> &many, size_t count) { return many.resize(count), many.data(); }
+
+  template <class V>
+  result<V> run(reproblas_exact_statistic statistic, double ddof) const {
+    reproblas_exact_options options = options_;
+    options.ddof = ddof;
+    result<V> results;
+    detail::check(where_.reduce(statistic, x_, options, room(results, options.each ? x_.size() : options.groups)));
+    return results;
+  }
+
+  detail::span<const T> x_;
+  reproblas_exact_options options_;
+  Where where_;
+};
+
+template <class X, class T = detail::element<X>>
+reduction<T> reduce(const X &x) { return {{detail::data(x), detail::size(x)}, reproblas_exact_options(), {}}; }
+
 // ---- A real sum that is not rounded until it is read ----
 
 class accumulator {
@@ -356,6 +488,22 @@ class sums {
 namespace reproblas {
 namespace exact {
 
+template <class Comm>
+struct detail::ranks {
+  MPI_Comm comm;
+  template <class T, class V>
+  reproblas_exact_status reduce(reproblas_exact_statistic statistic, span<const T> x, const reproblas_exact_options &options, V *results) const {
+    return REPROBLAS_EXACT_OF_(T, global_, dreduce, sreduce, zreduce, creduce)(statistic, x.size(), x.data(), 1, &options, comm, results);
+  }
+  template <class T>
+  place find(span<const T> x, const void *mask) const {
+    place found;
+    found.index = REPROBLAS_EXACT_OF_(T, global_, dfirst_nonfinite, sfirst_nonfinite, zfirst_nonfinite, cfirst_nonfinite)(
+        x.size(), x.data(), 1, mask, comm, &found.rank);
+    return found;
+  }
+};
+
 template <class X, class T = detail::element<X>>
 T global_sum(const X &x, MPI_Comm comm) {
   return detail::result<T>(REPROBLAS_EXACT_OF_(T, global_, dsum, ssum, zsum, csum), detail::size(x), detail::data(x), 1, comm);
@@ -392,7 +540,7 @@ T global_dotc(const X &x, const Y &y, MPI_Comm comm) {
 
 // Replaces an accumulator, each of a range of them, or each total by its sum over the ranks.
 inline void allreduce(accumulator &s, MPI_Comm comm) { reproblas_exact_allreduce(1, s.get(), comm); }
-inline void allreduce(sums &totals, MPI_Comm comm) { reproblas_exact_sums_allreduce(totals.get(), comm); }
+inline void allreduce(sums &totals, MPI_Comm comm) { detail::check(reproblas_exact_sums_allreduce(totals.get(), comm)); }
 
 template <class Range, class = detail::element<Range>>
 void allreduce(Range &&all, MPI_Comm comm) {

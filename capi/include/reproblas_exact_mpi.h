@@ -51,11 +51,30 @@ uint64_t reproblas_exact_global_sdigest(size_t n, const float *x, ptrdiff_t incx
 uint64_t reproblas_exact_global_zdigest(size_t n, const void *x, ptrdiff_t incx, MPI_Comm comm);
 uint64_t reproblas_exact_global_cdigest(size_t n, const void *x, ptrdiff_t incx, MPI_Comm comm);
 
+/* The ranks must agree on ddof, groups, each, and whether there are weights: a rank with no elements
+ * passes any pointer but NULL for them. With each, they pass the same n, and result i is of every
+ * rank's element i. All get the same status. */
+REPROBLAS_EXACT_STATUS reproblas_exact_global_dreduce(reproblas_exact_statistic statistic, size_t n, const double *x, ptrdiff_t incx,
+                                                      const reproblas_exact_options *options, MPI_Comm comm, double *results);
+REPROBLAS_EXACT_STATUS reproblas_exact_global_sreduce(reproblas_exact_statistic statistic, size_t n, const float *x, ptrdiff_t incx,
+                                                      const reproblas_exact_options *options, MPI_Comm comm, float *results);
+REPROBLAS_EXACT_STATUS reproblas_exact_global_zreduce(reproblas_exact_statistic statistic, size_t n, const void *x, ptrdiff_t incx,
+                                                      const reproblas_exact_options *options, MPI_Comm comm, void *results);
+REPROBLAS_EXACT_STATUS reproblas_exact_global_creduce(reproblas_exact_statistic statistic, size_t n, const void *x, ptrdiff_t incx,
+                                                      const reproblas_exact_options *options, MPI_Comm comm, void *results);
+
+/* Sets *rank to the lowest that has such an element, and returns the index there. Without one, both are -1. */
+ptrdiff_t reproblas_exact_global_dfirst_nonfinite(size_t n, const double *x, ptrdiff_t incx, const void *mask, MPI_Comm comm, int *rank);
+ptrdiff_t reproblas_exact_global_sfirst_nonfinite(size_t n, const float *x, ptrdiff_t incx, const void *mask, MPI_Comm comm, int *rank);
+ptrdiff_t reproblas_exact_global_zfirst_nonfinite(size_t n, const void *x, ptrdiff_t incx, const void *mask, MPI_Comm comm, int *rank);
+ptrdiff_t reproblas_exact_global_cfirst_nonfinite(size_t n, const void *x, ptrdiff_t incx, const void *mask, MPI_Comm comm, int *rank);
+
 /* Replaces each of n accumulators by its sum over the ranks. Each rank passes the same n. */
 void reproblas_exact_allreduce(size_t n, reproblas_exact_accumulator *s, MPI_Comm comm);
 
-/* Replaces each total by its sum over the ranks. Each rank has the same number of them. */
-void reproblas_exact_sums_allreduce(reproblas_exact_sums *sums, MPI_Comm comm);
+/* Replaces each total by its sum over the ranks. Each rank has the same number of them. If any
+ * has no memory, all get that status, and keep their totals. */
+REPROBLAS_EXACT_STATUS reproblas_exact_sums_allreduce(reproblas_exact_sums *sums, MPI_Comm comm);
 
 /* reproblas_exact_pieces_results, of the pieces of every rank. Each passes the same n and roots. */
 void reproblas_exact_pieces_global_results(reproblas_exact_pieces *pieces, size_t n, const bool *roots,

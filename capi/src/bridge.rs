@@ -115,11 +115,30 @@ pub(crate) struct Bridge {
     /// `reproblas_exact_allreduce`.
     pub(crate) all_reduce_accumulators: unsafe extern "C" fn(&Ranks, n: usize, s: *mut c_void),
     /// `reproblas_exact_sums_allreduce`.
-    pub(crate) all_reduce_sums: unsafe extern "C" fn(&Ranks, sums: *mut c_void),
+    pub(crate) all_reduce_sums: unsafe extern "C" fn(&Ranks, sums: *mut c_void) -> c_int,
     /// `reproblas_exact_pieces_global_results`.
     pub(crate) pieces_results:
         unsafe extern "C" fn(&Ranks, pieces: *mut c_void, n: usize, roots: *const bool, *mut f64),
     /// `reproblas_exact_pieces_start`.
     pub(crate) start_pieces:
         unsafe extern "C" fn(&Ranks, pieces: *mut c_void, n: usize, roots: *const bool),
+    /// `reproblas_exact_global_dreduce` and its kin.
+    pub(crate) reduce_with_options: unsafe extern "C" fn(
+        &Ranks,
+        element: u8,
+        statistic: c_int,
+        n: usize,
+        &Operand,
+        options: *const c_void,
+        results: *mut c_void,
+    ) -> c_int,
+    /// `reproblas_exact_global_dfirst_nonfinite` and its kin.
+    pub(crate) first_nonfinite: unsafe extern "C" fn(
+        &Ranks,
+        element: u8,
+        n: usize,
+        &Operand,
+        mask: *const c_void,
+        rank: *mut c_int,
+    ) -> isize,
 }

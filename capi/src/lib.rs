@@ -57,4 +57,6 @@ static BRIDGE: bridge::Bridge = bridge::Bridge {
     all_reduce_sums: exact::global::all_reduce_sums,
     pieces_results: exact::pieces::global_results,
     start_pieces: exact::pieces::start,
+    reduce_with_options: exact::options::reduce_with_options,
+    first_nonfinite: exact::options::first_nonfinite,
 };

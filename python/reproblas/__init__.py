@@ -18,6 +18,7 @@ from ._covariance import corrcoef, cov
 from ._groups import bincount, group_cumsum, group_mean, group_std, group_sum, group_var
 from ._moving import move_mean, move_std, move_sum, move_var
 from ._native import __version__, simd_level
+from ._nonfinite import first_nonfinite
 from ._products import dot, matmul, vdot
 from ._reductions import (
     allreduce,
@@ -51,6 +52,7 @@ __all__ = [
     "cumsum",
     "digest",
     "dot",
+    "first_nonfinite",
     "get_num_threads",
     "group_cumsum",
     "group_mean",

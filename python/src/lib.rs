@@ -46,7 +46,7 @@ mod _native {
         moving::{moving, window_bounds},
         products::multiply,
         ranks::{Item, RanksError, agree, refuse},
-        reduce::{cumsum, cumsum_groups, reduce, reduce_groups},
+        reduce::{cumsum, cumsum_groups, first_nonfinite, reduce, reduce_groups},
         signals::set_handler,
         simd_level,
         table::Table,

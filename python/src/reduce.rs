@@ -105,6 +105,23 @@ pub fn reduce_groups(
     })
 }
 
+/// The rank and the index of the first term that is not finite.
+#[pyfunction]
+pub fn first_nonfinite(
+    py: Python<'_>,
+    terms: Terms,
+    ranks: Option<Ranks>,
+) -> PyResult<Option<(i32, Vec<usize>)>> {
+    run(py, terms.work(), |stop| {
+        let mut request = terms.request(stop)?;
+        request.stop = stop.filter(|_| ranks.is_none());
+        Ok(match &ranks {
+            Some(ranks) => protocol::first_nonfinite(ranks, &request)?,
+            None => (request.first_nonfinite().map_err(value_error)?).map(|index| (0, index)),
+        })
+    })
+}
+
 #[pyfunction]
 pub fn cumsum(py: Python<'_>, terms: Terms, axis: usize, mut out: Output) -> PyResult<()> {
     let format = out.format()?.0;

@@ -1,6 +1,6 @@
 //! `reproblas_exact_mpi.h`: correctly rounded reductions over the ranks of a communicator.
 
-use std::ffi::c_void;
+use std::ffi::{c_int, c_void};
 
 use mpi::ffi::MPI_Comm;
 
@@ -62,6 +62,51 @@ reductions! {
     reproblas_exact_global_cdigest: Digest of b'c' => u64;
 }
 
+/// Defines the two functions that take a mask, for each type.
+macro_rules! with_masks {
+    ($($reduce:ident, $find:ident: $element:literal;)+) => {$(
+        #[unsafe(no_mangle)]
+        unsafe extern "C" fn $reduce(
+            statistic: c_int,
+            n: usize,
+            first: *const c_void,
+            inc: isize,
+            options: *const c_void,
+            comm: MPI_Comm,
+            results: *mut c_void,
+        ) -> c_int {
+            // SAFETY: the header says what each argument must be.
+            unsafe {
+                let (ranks, x) = (&open(Name::new(stringify!($reduce)), comm), &Operand { first, inc });
+                (BRIDGE.reduce_with_options)(ranks, $element, statistic, n, x, options, results)
+            }
+        }
+
+        #[unsafe(no_mangle)]
+        unsafe extern "C" fn $find(
+            n: usize,
+            first: *const c_void,
+            inc: isize,
+            mask: *const c_void,
+            comm: MPI_Comm,
+            rank: *mut c_int,
+        ) -> isize {
+            // SAFETY: the header says what each argument must be.
+            unsafe {
+                let (ranks, x) = (&open(Name::new(stringify!($find)), comm), &Operand { first, inc });
+                (BRIDGE.first_nonfinite)(ranks, $element, n, x, mask, rank)
+            }
+        }
+    )+};
+}
+
+with_masks! {
+    reproblas_exact_global_dreduce, reproblas_exact_global_dfirst_nonfinite: b'd';
+    reproblas_exact_global_sreduce, reproblas_exact_global_sfirst_nonfinite: b's';
+    reproblas_exact_global_zreduce, reproblas_exact_global_zfirst_nonfinite: b'z';
+    reproblas_exact_global_creduce, reproblas_exact_global_cfirst_nonfinite: b'c';
+}
+
 #[unsafe(no_mangle)]
 unsafe extern "C" fn reproblas_exact_allreduce(n: usize, s: *mut c_void, comm: MPI_Comm) {
     let function = Name::new("reproblas_exact_allreduce");
@@ -70,10 +115,10 @@ unsafe extern "C" fn reproblas_exact_allreduce(n: usize, s: *mut c_void, comm: M
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn reproblas_exact_sums_allreduce(sums: *mut c_void, comm: MPI_Comm) {
+unsafe extern "C" fn reproblas_exact_sums_allreduce(sums: *mut c_void, comm: MPI_Comm) -> c_int {
     let function = Name::new("reproblas_exact_sums_allreduce");
     // SAFETY: the header asks for a handle and a communicator.
-    unsafe { (BRIDGE.all_reduce_sums)(&open(function, comm), sums) };
+    unsafe { (BRIDGE.all_reduce_sums)(&open(function, comm), sums) }
 }
 
 #[unsafe(no_mangle)]

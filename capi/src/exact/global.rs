@@ -3,11 +3,13 @@
 use std::ffi::c_void;
 use std::ptr;
 
+use reproblas::__binding::require_room;
 use reproblas::exact::__engine::{Request, Table};
 use reproblas::protocol::{self, Arguments, Method, Shaped};
 
 use super::accumulator::Accumulator;
 use super::arguments::format;
+use super::status::{Status, settle};
 use crate::bridge::{Operand, Operation, Ranks};
 use crate::call::Call;
 use crate::element::{C64, Element, for_element};
@@ -76,14 +78,21 @@ pub(crate) unsafe extern "C" fn all_reduce_accumulators(ranks: &Ranks, n: usize,
     });
 }
 
-pub(crate) unsafe extern "C" fn all_reduce_sums(ranks: &Ranks, sums: *mut c_void) {
+pub(crate) unsafe extern "C" fn all_reduce_sums(ranks: &Ranks, sums: *mut c_void) -> Status {
     enter(&ranks.caller, |call| {
         // SAFETY: the header asks for a handle, which points to a table.
         let table = unsafe { &mut *call.aligned("sums", sums.cast::<Table>()) };
-        call.all_reduce(ranks, &Arguments::new(Method::AllReduce), table);
-        // A rank in another language may have had such totals.
-        if table.is_complex() {
-            call.refuse(format_args!("the totals are complex"));
-        }
-    });
+        settle(call, Some(ranks), || {
+            // Memory may run out between two messages, and the totals must then be as they were.
+            let mut merged = table.copy(None).expect("nothing stops it");
+            require_room(protocol::MESSAGE_ROOM);
+            protocol::all_reduce(ranks, &Arguments::new(Method::AllReduce), &mut merged)?;
+            // A rank in another language may have had such totals.
+            if merged.is_complex() {
+                call.refuse(format_args!("the totals are complex"));
+            }
+            *table = merged;
+            Ok(())
+        })
+    })
 }

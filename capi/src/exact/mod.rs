@@ -5,12 +5,15 @@ pub(crate) mod accumulator;
 mod arguments;
 mod checkpoint;
 pub(crate) mod operation;
-mod status;
+pub(crate) mod status;
+
+pub(crate) mod query;
 
 mod accumulate;
 pub(crate) mod assembly;
 pub(crate) mod global;
+pub(crate) mod options;
 pub(crate) mod pieces;
-mod products;
+pub(crate) mod products;
 mod sums;
 mod vectors;

@@ -6,24 +6,107 @@ use std::ops::Range;
 
 use reproblas::__binding::{require_room, reserve};
 use reproblas::SparseIndex;
-use reproblas::exact::__engine::{Factor, NumbersMut, Pattern, ProductRequest, Update};
+use reproblas::exact::__engine::{Factor, Numbers, NumbersMut, Pattern, ProductRequest, Update};
 
 use super::arguments::Strided;
 use super::status::{Status, status};
 use crate::call::{Call, export};
-use crate::element::{C32, C64, Element};
+use crate::element::{C32, C64, Element, for_element};
 
-/// Updates `c` with A·B. The numbers of A lie in `a_span`. All must be readable, and `c` writable.
-unsafe fn multiply<T: Element>(
+/// A matrix or a vector of any element type, and where it lies.
+pub(crate) struct Block<'a> {
+    pub(crate) numbers: Numbers<'a>,
+    pub(crate) first: *mut u8,
+    /// A vector is one column.
+    pub(crate) shape: [usize; 2],
+    /// In bytes.
+    pub(crate) strides: [isize; 2],
+    /// BLAS's letter for its type.
+    pub(crate) element: u8,
+}
+
+impl Block<'_> {
+    /// As for [`Strided::view`].
+    unsafe fn of<T: Element>(x: Strided<T>, axes: usize) -> Self {
+        Self {
+            // SAFETY: the caller's promise.
+            numbers: unsafe { x.numbers(axes) },
+            first: x.first.cast(),
+            shape: x.shape,
+            strides: x
+                .strides
+                .map(|stride| stride.wrapping_mul(size_of::<T>() as isize)),
+            element: [b"sd", b"cz"][T::WORDS - 1][size_of::<T::Real>() / 8],
+        }
+    }
+
+    fn size(&self) -> usize {
+        for_element!(self.element, T => size_of::<T>())
+    }
+
+    /// The addresses from its lowest byte to its highest.
+    fn span(&self) -> Range<usize> {
+        if self.shape.contains(&0) {
+            return 0..0;
+        }
+        let reach = [0, 1].map(|axis| (self.shape[axis] - 1) as isize * self.strides[axis]);
+        let end = |pick: fn(isize, isize) -> isize| {
+            (self.first.addr()).wrapping_add_signed(pick(reach[0], 0) + pick(reach[1], 0))
+        };
+        end(isize::min)..end(isize::max) + self.size()
+    }
+}
+
+/// Updates `c` with A·B. The numbers of A lie in `values`. All must be readable, and `c` writable.
+pub(crate) unsafe fn multiply(
     call: Call,
-    (a, a_span): (Factor<'_>, Range<usize>),
+    (a, values): (Factor<'_>, &Block<'_>),
+    b: Block<'_>,
+    update: Update,
+    c: Block<'_>,
+) -> Status {
+    let written = c.span();
+    let overlaps = |read: Range<usize>| read.start < written.end && written.start < read.end;
+    let is_apart = !overlaps(values.span()) && !overlaps(b.span());
+    let mut request = ProductRequest::new(a, b.numbers);
+    request.update = update;
+    let run = |out: Numbers<'_>| {
+        require_room(0);
+        // SAFETY: the output is writable, and is apart from the inputs.
+        call.or_refuse(request.run(unsafe { NumbersMut::new(out) }));
+    };
+    if is_apart && !request.may_run_out_midway() {
+        return status(|| run(c.numbers));
+    }
+    let ([m, n], [down, across]) = (c.shape, c.strides);
+    let at = |i: usize, j: usize| {
+        c.first
+            .wrapping_offset(i as isize * down + j as isize * across)
+    };
+    let places = || (0..m).flat_map(|i| (0..n).map(move |j| at(i, j)));
+    // SAFETY: these are the elements of `c`, which may be fresh memory. They are written once the
+    // copy has been, and the inputs are no longer read.
+    status(|| unsafe {
+        for_element!(c.element, T => {
+            let mut copy = Vec::new();
+            reserve(&mut copy, m * n);
+            places().for_each(|at| copy.push(at.cast::<MaybeUninit<T>>().read_unaligned()));
+            let first = copy.as_mut_ptr().cast::<T>();
+            run(Strided { first, shape: c.shape, strides: [n as isize, 1], conjugated: false }.numbers(2));
+            (places().zip(copy)).for_each(|(at, x)| at.cast::<T>().write_unaligned(x.assume_init()));
+        });
+    })
+}
+
+/// [`multiply`], with C's arguments. With a pattern, `a` holds its values.
+unsafe fn multiply_strided<T: Element>(
+    call: Call,
+    (pattern, a): (Option<Pattern<'_>>, Strided<T>),
     b: Strided<T>,
     update: c_int,
     c: Strided<T>,
 ) -> Status {
-    // SAFETY: the caller's promise.
-    let mut request = ProductRequest::new(a, unsafe { b.numbers(2) });
-    request.update = match update {
+    let update = match update {
         0 => Update::Overwrite,
         1 => Update::Add,
         -1 => Update::Subtract,
@@ -31,33 +114,15 @@ unsafe fn multiply<T: Element>(
             "update is {update}, but must be REPROBLAS_EXACT_OVERWRITE, _ADD or _SUBTRACT"
         )),
     };
-    let run = |out: Strided<T>| {
-        // SAFETY: the output is writable, and is apart from the inputs.
-        let out = unsafe { NumbersMut::new(out.numbers(2)) };
-        require_room(0);
-        call.or_refuse(request.run(out));
-    };
-    let ([m, n], written) = (c.shape, c.span());
-    let overlaps = |read: Range<usize>| read.start < written.end && written.start < read.end;
-    if !request.may_run_out_midway() && !overlaps(a_span) && !overlaps(b.span()) {
-        return status(|| run(c));
+    // SAFETY: the caller's promise.
+    unsafe {
+        let a = Block::of(a, if pattern.is_some() { 1 } else { 2 });
+        let factor = match pattern {
+            Some(pattern) => Factor::Sparse(pattern, a.numbers.clone()),
+            None => Factor::Dense(a.numbers.clone()),
+        };
+        multiply(call, (factor, &a), Block::of(b, 2), update, Block::of(c, 2))
     }
-    let places = || (0..m).flat_map(|i| (0..n).map(move |j| c.at(i, j)));
-    status(|| {
-        let mut copy = Vec::new();
-        reserve(&mut copy, m * n);
-        // SAFETY: these are the elements of `c`, which may be fresh memory.
-        places().for_each(|at| copy.push(unsafe { at.cast::<MaybeUninit<T>>().read() }));
-        run(Strided {
-            first: copy.as_mut_ptr().cast(),
-            strides: [n as isize, 1],
-            ..c
-        });
-        // SAFETY: as above. The copy has been written, and the inputs are no longer read.
-        places()
-            .zip(copy)
-            .for_each(|(at, x)| unsafe { *at = x.assume_init() });
-    })
 }
 
 /// The shape of op(A), for an A of m by n.
@@ -99,9 +164,8 @@ unsafe fn sparse<T: Element, I: SparseIndex + Into<i64>>(
             conjugated: transpose == b'C',
             ..call.column("values", len, values, 1)
         };
-        let a = (Factor::Sparse(pattern, values.numbers(1)), values.span());
         let (x, y) = (call.column("x", cols, x, 1), call.column("y", rows, y, 1));
-        multiply(call, a, x, update, y)
+        multiply_strided(call, (Some(pattern), values), x, update, y)
     }
 }
 
@@ -121,7 +185,7 @@ export! {
             CALL.refuse(format_args!("incy is 0, but y has {rows} elements"));
         }
         let (x, y) = (CALL.column("x", cols, x, incx), CALL.column("y", rows, y, incy));
-        multiply(CALL, (Factor::Dense(a.numbers(2)), a.span()), x, update, y)
+        multiply_strided(CALL, (None, a), x, update, y)
     }
 
     [
@@ -136,7 +200,7 @@ export! {
         let a = CALL.dense((order, CALL.transpose("transa", transa)), [m, k], ("a", a), ("lda", lda));
         let b = CALL.dense((order, CALL.transpose("transb", transb)), [k, n], ("b", b), ("ldb", ldb));
         let c = CALL.dense((order, b'N'), [m, n], ("c", c), ("ldc", ldc));
-        multiply(CALL, (Factor::Dense(a.numbers(2)), a.span()), b, update, c)
+        multiply_strided(CALL, (None, a), b, update, c)
     }
 
     [

@@ -9,8 +9,8 @@ pub(super) const MAX_AXES: usize = 15;
 /// `array` in `fortran/reproblas_binding.f90.in`. Entries past the last axis are not set.
 #[repr(C)]
 pub(super) struct Array {
-    /// BLAS's letter for a number, the digit for a logical's size in bytes, or a blank for an
-    /// argument that is absent.
+    /// BLAS's letter for a number, the digit for a logical's size in bytes, `i` or `l` for an
+    /// integer of 4 or 8, or a blank for an argument that is absent.
     pub(super) element: u8,
     axes: c_int,
     shape: [usize; MAX_AXES],
@@ -30,6 +30,42 @@ impl Array {
 
     pub(super) fn len(&self) -> usize {
         self.shape().iter().product()
+    }
+
+    pub(super) fn first(&self) -> *const u8 {
+        self.first
+    }
+
+    /// Where its element is for each of an array of `shape`, in Fortran's order. It repeats along
+    /// the trailing axes that it lacks.
+    pub(super) fn addresses(&self, shape: &[usize]) -> impl ExactSizeIterator<Item = *const u8> {
+        let (own, mut index, mut next) = (self.shape(), [0; MAX_AXES], self.first);
+        (0..shape.iter().product()).map(move |_: usize| {
+            let at = next;
+            for (axis, &extent) in own.iter().enumerate() {
+                (index[axis], next) = (index[axis] + 1, next.wrapping_offset(self.stride(axis)));
+                if index[axis] < extent {
+                    break;
+                }
+                (index[axis], next) = (
+                    0,
+                    next.wrapping_offset(-self.stride(axis) * extent as isize),
+                );
+            }
+            at
+        })
+    }
+
+    /// The integer or the logical at one of its [`addresses`](Self::addresses).
+    #[inline]
+    pub(super) unsafe fn integer(&self, at: *const u8) -> i64 {
+        // SAFETY: the caller's promise, and the letter gives the size.
+        unsafe {
+            match self.element {
+                b'i' | b'4' => at.cast::<i32>().read_unaligned().into(),
+                _ => at.cast::<i64>().read_unaligned(),
+            }
+        }
     }
 
     fn stride(&self, axis: usize) -> isize {

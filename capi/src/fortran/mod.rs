@@ -13,3 +13,5 @@ mod assembly;
 mod binned;
 mod exact;
 mod pieces;
+mod products;
+mod query;

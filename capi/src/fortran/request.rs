@@ -101,7 +101,7 @@ pub(super) unsafe fn bytes_at<'a>(first: *mut u8, len: usize) -> &'a mut [u8] {
 }
 
 #[cold]
-fn mismatch(call: Call, x: &Array, name: &str, other: &Array) -> ! {
+pub(super) fn mismatch(call: Call, x: &Array, name: &str, other: &Array) -> ! {
     let (shape, other) = (x.shape(), other.shape());
     call.refuse(format_args!(
         "x has the shape {shape:?}, but {name} has the shape {other:?}"
@@ -110,18 +110,19 @@ fn mismatch(call: Call, x: &Array, name: &str, other: &Array) -> ! {
 
 #[inline(always)]
 pub(super) unsafe fn numbers(x: &Array) -> Numbers<'_> {
+    // SAFETY: the view is of the array's own elements.
+    unsafe { numbers_at(x, x.reversed(0)) }
+}
+
+/// `view` must be of elements of `x`.
+#[inline(always)]
+pub(super) unsafe fn numbers_at<'a>(x: &Array, view: NdView<'a, u8>) -> Numbers<'a> {
     let format = match x.element {
         b's' | b'c' => Format::F32,
         _ => Format::F64,
     };
     // SAFETY: the letter names the type of the elements.
-    unsafe {
-        Numbers::new(
-            x.reversed::<u8>(0),
-            format,
-            matches!(x.element, b'c' | b'z'),
-        )
-    }
+    unsafe { Numbers::new(view, format, matches!(x.element, b'c' | b'z')) }
 }
 
 /// Every compiler's `.true.` has a low byte that is not zero, and its `.false.` one that is.

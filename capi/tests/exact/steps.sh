@@ -45,5 +45,8 @@ refused "ranks disagree" launch -n 2 ./exact_ranks call
 refused "reproblas_exact_global_dsum: n is -1" launch -n 2 ./exact_ranks length
 refused "comm is MPI_COMM_NULL" launch -n 1 ./exact_ranks comm
 
+# shellcheck source=capi/tests/exact/statistics.sh
+. "$tests/exact/statistics.sh"
+
 diff <(declared_exact reproblas_exact.h | sort - <(declared_exact reproblas_exact_mpi.h) <(declared_exact reproblas_exact_pieces.h)) \
-    <(nm -uj exact_{cases,totals,products,ranks} cpp_pieces.o | grep ^reproblas_exact | sort -u) || fail "no test calls those functions"
+    <(nm -uj exact_{cases,totals,products,ranks,statistics} cpp_pieces.o | grep ^reproblas_exact | sort -u) || fail "no test calls those functions"

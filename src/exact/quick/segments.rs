@@ -69,11 +69,22 @@ impl Segments<'_> {
             (&self.ends[..len], &self.firsts[..len], self.balls);
         let mut balls = [&mut highs[..len], &mut lows[..len], &mut radii[..len]];
         let sign = V::splat(if self.negates { -0.0 } else { 0.0 });
-        let (mut last, mut falls) = (0, 0);
+        let first_len = zip(starts, ends)
+            .next()
+            .map_or(0, |(start, end)| end.wrapping_sub(*start));
+        let (mut last, mut falls, mut differs) = (0, 0, 0);
         for (&start, &end) in zip(starts, ends) {
             (last, falls) = (last.max(end), falls | start.saturating_sub(end));
+            differs |= end.wrapping_sub(start) ^ first_len;
         }
         assert!(last as usize <= a.len() && falls == 0 && len.is_multiple_of(WIDTH));
+        let mut cursor = Cursor {
+            a: a.as_ptr(),
+            keys: keys.as_ptr(),
+            entries: [0; WIDTH],
+            // The entries that follow these are the next call's.
+            ahead: a.as_ptr_range().end,
+        };
         for at in (0..len).step_by(V::LEN) {
             // SAFETY: all the slices have a whole number of vectors.
             let (starts, ends, firsts) = unsafe {
@@ -83,18 +94,18 @@ impl Segments<'_> {
                     firsts.get_unchecked(at..at + V::LEN),
                 )
             };
-            let mut cursor = Cursor {
-                a: a.as_ptr(),
-                keys: keys.as_ptr(),
-                entries: [0; WIDTH],
-                // The entries that follow these are the next call's.
-                ahead: a.as_ptr().wrapping_add(a.len() + starts[0] as usize),
-            };
-            let (mut sums, mut shortest, mut longest) = (R::start(V::load(firsts)), usize::MAX, 0);
-            for lane in 0..V::LEN {
-                cursor.entries[lane] = starts[lane] as usize;
-                let len = ends[lane] as usize - starts[lane] as usize;
-                (shortest, longest) = (shortest.min(len), longest.max(len));
+            (cursor.a, cursor.keys) = (a.as_ptr(), keys.as_ptr());
+            for (entry, &start) in zip(&mut cursor.entries, starts) {
+                *entry = start as usize;
+            }
+            let mut sums = R::start(V::load(firsts));
+            let (mut shortest, mut longest) = (first_len as usize, first_len as usize);
+            if differs != 0 {
+                (shortest, longest) = (usize::MAX, 0);
+                for (&start, &end) in zip(starts, ends) {
+                    let len = end as usize - start as usize;
+                    (shortest, longest) = (shortest.min(len), longest.max(len));
+                }
             }
             if shortest > 0 {
                 // Each product is gathered in one step, split in the next and absorbed in a third.

@@ -23,8 +23,9 @@ use crate::exact::quick::segments::{Products, Segments, WIDTH};
 use crate::exact::request::Totals;
 use crate::exact::sink::{Pass, Pending, Update, climb};
 use crate::exact::total::Total;
+use crate::simd::{Kernel, Lanes, dispatch_narrow, prefetch_far};
 use crate::threads::pieces;
-use crate::view::{Pattern, with_indices, with_scratch};
+use crate::view::{Indices, Pattern, with_indices, with_scratch};
 use crate::walk::Plane;
 
 /// The most rows in a strip.
@@ -140,18 +141,30 @@ impl Worker<'_> {
             len = (len * 3 / 4 / WIDTH * WIDTH).max(len / 2);
         }
         let starts = &mut self.starts[..=len];
-        with_indices!(pattern.pointers, |pointers| {
-            let (pointers, shift) = (&pointers[rows.start..][..=len], pairs as u32 - 1);
-            for (start, pointer) in zip(&mut *starts, pointers) {
-                *start = (pointer.wrapping_sub(pointers[0]) as u32) << shift;
-            }
-        });
-        let lens = || zip(&*starts, &starts[1..]).map(|(start, end)| end.wrapping_sub(*start));
-        let (longest, short) = (lens().fold(0, u32::max), (SHORT * pairs) as u32);
+        let pointers = pattern.pointers.slice(rows.start..rows.start + len + 1);
+        let (longest, short) = (
+            dispatch_narrow(Starts {
+                pointers,
+                pairs,
+                starts,
+            }),
+            (SHORT * pairs) as u32,
+        );
         if longest > short {
-            len = lens().take_while(|&len| len <= short).count().max(1);
+            let is_short = |ends: &&[u32]| ends[1].wrapping_sub(ends[0]) <= short;
+            len = starts.windows(2).take_while(is_short).count().max(1);
         }
         self.is_uneven = len > 2 * WIDTH && longest as usize * len > 2 * starts[len] as usize;
+        if self.is_uneven {
+            // The CPU can't foresee the indices of rows that are taken out of order.
+            let next = pattern.entries(rows.start..rows.start + len).end;
+            with_indices!(pattern.indices, |all| {
+                let bytes = size_of_val(&all[next..all.len().min(next + starts[len] as usize)]);
+                (0..bytes)
+                    .step_by(64)
+                    .for_each(|at| prefetch_far(&all[next..], at));
+            });
+        }
         let end = starts[len];
         self.starts[len..=len.next_multiple_of(WIDTH)].fill(end);
         len
@@ -309,6 +322,34 @@ impl Worker<'_> {
             total.merge(&sum, true);
         }
         product.finish([i, j], total);
+    }
+}
+
+/// Writes where the products of rows start, and gives the most that one has.
+struct Starts<'a> {
+    pointers: Indices<'a>,
+    /// The products of an entry: 1 or 2.
+    pairs: usize,
+    starts: &'a mut [u32],
+}
+
+impl Kernel<f64> for Starts<'_> {
+    type Output = u32;
+
+    /// Plain loops, which the compiler widens to the instruction set's vectors.
+    #[inline(always)]
+    fn run<V: Lanes<Lane = f64>>(self) -> u32 {
+        let (starts, shift, mut longest) = (self.starts, self.pairs as u32 - 1, 0);
+        with_indices!(self.pointers, |pointers| {
+            let first = pointers[0];
+            for (start, pointer) in zip(&mut *starts, pointers) {
+                *start = (pointer.wrapping_sub(first) as u32) << shift;
+            }
+        });
+        for (start, end) in zip(&*starts, &starts[1..]) {
+            longest = end.wrapping_sub(*start).max(longest);
+        }
+        longest
     }
 }
 
