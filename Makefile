@@ -11,15 +11,16 @@ help:
 	@echo "make test                  all tests: serial, both MPIs, C, Fortran and Python"
 	@echo "make bench                 our time against other libraries'"
 	@echo "make install PREFIX=...    the C and Fortran libraries"
+	@echo "make install-run PREFIX=...   the launcher; also wheel-run, demo-run, test-run, bench-run"
 	@echo "make install-blas PREFIX=...  the drop-in BLAS; also test-blas, bench-blas"
 	@echo "make wheel                 the Python package; also demo-python, test-python, bench-python"
 
-test: test-installable test-python test-blas
+test: test-installable test-python test-blas test-run
 
 test-scale: test-scale-mpi
 	$(call cargo_test,openmpi) --test core -- --ignored $(SCALE_TESTS)
 
-lint: lint-python lint-openmpi lint-capi lint-blas
+lint: lint-python lint-openmpi lint-capi lint-blas lint-run
 	cargo fmt --all --check
 	$(call mpi_env,openmpi) cargo clippy --all-targets -- -D warnings
 	$(call mpi_env,openmpi) cargo clippy --no-default-features -- -D warnings

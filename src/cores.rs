@@ -18,7 +18,9 @@ const LOCAL_RANKS: [&str; 5] = [
 pub fn allowed_threads() -> usize {
     count("REPROBLAS_NUM_THREADS").unwrap_or_else(|| {
         let cores = std::thread::available_parallelism().map_or(1, NonZero::get);
-        match count("OMP_NUM_THREADS") {
+        // `reproblas-run` holds OpenMP to one thread, and keeps the user's value, or an empty one, here.
+        let kept = "REPROBLAS_RUN_OMP_NUM_THREADS";
+        match count(std::env::var_os(kept).map_or("OMP_NUM_THREADS", |_| kept)) {
             Some(threads) => threads.min(cores),
             None => (cores / LOCAL_RANKS.into_iter().find_map(count).unwrap_or(1)).max(1),
         }
