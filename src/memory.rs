@@ -100,6 +100,18 @@ pub fn has_room(bytes: usize) -> bool {
     !spares::are_used() || spares::hold(2) && (bytes <= SMALL || can_allocate(bytes))
 }
 
+/// Whether this is a binding's call, on a system that may refuse even a little memory. Others
+/// promise more than they have, and end the process when it is gone.
+pub(crate) fn can_be_refused() -> bool {
+    spares::are_used() && system::is_limited()
+}
+
+/// Does a little work that must not be left half done. What it takes counts as working memory.
+#[inline]
+pub(crate) fn without_unwinding(work: impl FnOnce()) {
+    spares::unused(work);
+}
+
 /// Gives up unless it [`has_room`].
 #[inline]
 pub fn require_room(bytes: usize) {
@@ -142,8 +154,41 @@ pub(crate) fn filled<T: Clone>(value: T, len: usize) -> Vec<T> {
     items
 }
 
+#[cfg(all(feature = "std", target_os = "linux", target_pointer_width = "64"))]
+#[expect(unsafe_code)]
+mod system {
+    use std::sync::LazyLock;
+
+    pub(super) fn is_limited() -> bool {
+        static OVERCOMMITS: LazyLock<bool> = LazyLock::new(|| {
+            std::fs::read("/proc/sys/vm/overcommit_memory").is_ok_and(|mode| mode != b"2\n")
+        });
+        let has_limit = |resource| {
+            let mut limit = libc::rlimit {
+                rlim_cur: 0,
+                rlim_max: 0,
+            };
+            // SAFETY: it writes only to `limit`.
+            unsafe { libc::getrlimit(resource, &raw mut limit) };
+            limit.rlim_cur != libc::RLIM_INFINITY
+        };
+        has_limit(libc::RLIMIT_AS) || has_limit(libc::RLIMIT_DATA) || !*OVERCOMMITS
+    }
+}
+
+#[cfg(not(all(feature = "std", target_os = "linux", target_pointer_width = "64")))]
+mod system {
+    pub(super) fn is_limited() -> bool {
+        !cfg!(target_os = "macos")
+    }
+}
+
 #[cfg(not(feature = "std"))]
 mod spares {
+    pub(super) fn unused(work: impl FnOnce()) {
+        work();
+    }
+
     pub(super) fn are_used() -> bool {
         false
     }
@@ -178,6 +223,13 @@ mod spares {
     #[inline]
     pub(super) fn are_used() -> bool {
         ARE_USED.get()
+    }
+
+    #[inline]
+    pub(super) fn unused(work: impl FnOnce()) {
+        let were_used = ARE_USED.replace(false);
+        work();
+        ARE_USED.set(were_used);
     }
 
     /// Runs one thread's part of a binding's call, which may then unwind to

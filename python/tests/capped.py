@@ -2,8 +2,11 @@
 
 import copy
 import ctypes
+import queue
 import resource
 import sys
+import threading
+import time
 import zlib
 from contextlib import contextmanager, suppress
 
@@ -95,6 +98,7 @@ def widening():
     sweep(lambda s: s.add(huge), lambda: tiny(rb.Sums, WIDE))
     sweep(lambda s: s.add(np.broadcast_to(huge, (5, WIDE))), lambda: tiny(rb.Sums, WIDE))
     sweep(lambda s: s.add_at(index, huge), lambda: tiny(rb.Moments, WIDE))
+    sweep(lambda s: s.add_at(index, huge), lambda: tiny(rb.Sums, 2 * WIDE))
     sweep(lambda s: s.__iadd__(other), lambda: tiny(rb.Sums, WIDE))
 
 
@@ -113,12 +117,29 @@ def little_by_little():
     raise AssertionError("the cap never held it back")
 
 
-def in_place():
-    """Totals that stay narrow need neither a copy nor room to widen."""
-    sums, ones = rb.Moments(MANY), np.ones(MANY)
-    with cap(20 * MIB):
-        sums.add(ones).add(ones)
-    assert (sums.count() == 2).all() and (sums.mean() == 1).all()
+def beside_a_thief():
+    """Another thread takes all the memory that it can get, in the middle of an addition."""
+    libc, huge = ctypes.CDLL(None), np.full(WIDE, 1e100)
+    libc.malloc.restype, libc.free.argtypes = ctypes.c_void_p, [ctypes.c_void_p]
+    go, blocks, failures = threading.Semaphore(0), queue.SimpleQueue(), 0
+
+    def steal():
+        while go.acquire():
+            time.sleep(delay)
+            blocks.put(next(filter(None, map(libc.malloc, range(300 * MIB, MIB, -MIB))), None))
+
+    threading.Thread(target=steal, daemon=True).start()
+    for delay in np.geomspace(1e-3, 0.1, 8):  # noqa: B007
+        sums, expected = tiny(rb.Sums, WIDE), 1e100
+        with full_heap(), cap(300 * MIB):
+            go.release()
+            try:
+                sums.add(huge)
+            except MemoryError:
+                expected, failures = 1e-100, failures + 1
+            libc.free(blocks.get())
+        assert (sums.value() == expected).all()
+    assert failures > 0, "the thief never came in time"
 
 
 def groups():

@@ -78,34 +78,25 @@ def sparse(rows, format):
 """
 
 
-def longest_wait(setting):
-    """The most processor time that `call` takes, on two threads, without running a signal handler.
-
-    Unlike the clock's time, that hardly depends on what else the machine is doing.
-    """
+@pytest.mark.parametrize("name", LONG_CALLS)
+def test_a_long_call_keeps_running_signal_handlers(name):
+    """A call that never looked for signals would run the handler once, at its end."""
     program = f"""
-{setting}
-times = [time.process_time()]
-def note(*_):
-    times.append(time.process_time())
-    if times[-1] > times[0] + 0.8:
+{LONG_CALLS[name]}
+runs = 0
+def count(*_):
+    global runs
+    if (runs := runs + 1) == 4:
         raise KeyboardInterrupt
-    interrupt_after(0.01)
-signal.signal(signal.SIGALRM, note)
+    interrupt_after(0.05)
+signal.signal(signal.SIGALRM, count)
 try:
-    interrupt_after(0.01)
+    interrupt_after(0.05)
     call()
 except KeyboardInterrupt:
-    pass
-interrupt_after(0)
-print(np.diff([*times, time.process_time()]).max())
+    print("stopped")
 """
-    return float(run_python(ALARM + SETTING + program))
-
-
-@pytest.mark.parametrize("name", LONG_CALLS)
-def test_ctrl_c_takes_effect_within_a_second(name):
-    assert longest_wait(LONG_CALLS[name]) < 1.5
+    assert run_python(ALARM + SETTING + program) == "stopped"
 
 
 @pytest.mark.parametrize("kind", ["Sums", "Moments"])

@@ -13,7 +13,7 @@ from dask.sizeof import sizeof
 from test_mpi import run
 
 SERIAL = ["copies", "stored", "little_by_little", "results"]
-SHARED = ["widening", "in_place", "groups", "products", "working_memory"]
+SHARED = ["widening", "beside_a_thief", "groups", "products", "working_memory"]
 
 # Otherwise glibc keeps what was freed, and room for each thread, where the cap doesn't count it.
 TIGHT = {"MALLOC_MMAP_THRESHOLD_": "131072", "MALLOC_ARENA_MAX": "1"}

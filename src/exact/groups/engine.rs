@@ -180,16 +180,18 @@ impl Table {
         let (keys, Found::Valid) = keys.load(0, &mut buffer[..x.len()]) else {
             return None;
         };
-        for (index, &x) in keys.iter().map(|&key| key as usize).zip(x) {
-            match &mut self.sums {
-                [squares, sums, ..] if self.is_moments => {
-                    sums[index].add(x);
-                    squares[index].add_product(x, x);
-                    add_count(&mut self.counts[index], 1, &mut squares[index]);
+        memory::without_unwinding(|| {
+            for (index, &x) in keys.iter().map(|&key| key as usize).zip(x) {
+                match &mut self.sums {
+                    [squares, sums, ..] if self.is_moments => {
+                        sums[index].add(x);
+                        squares[index].add_product(x, x);
+                        add_count(&mut self.counts[index], 1, &mut squares[index]);
+                    }
+                    [sums, ..] => sums[index].add(x),
                 }
-                [sums, ..] => sums[index].add(x),
             }
-        }
+        });
         Some(())
     }
 
@@ -206,17 +208,14 @@ impl Table {
         self.check_shape("the data's rows would make totals of", &shape)?;
         let complex = matches!(request.parts(), (2, _) | (_, 2));
         let is_direct = keys.len() / FEW_ROWS_A_GROUP < keys.groups || rows.terms() < FEW_TERMS;
-        // There is no rehearsal for terms that go straight to their totals, so there must be room.
-        if is_direct && complex <= self.is_complex && self.can_widen(rows.terms(), request.parallel)
-        {
+        if is_direct {
             keys.check().map_err(GroupError::Key)?;
-            self.or_spoil(|table| table.add_directly(&rows));
+            let touched = |visit: &mut dyn FnMut(Range<usize>)| rows.for_touched(visit);
+            let touched = (keys.len() < keys.groups).then_some(&touched as _);
+            self.transact(complex, touched, &|table| table.add_directly(&rows));
         } else {
             let parts = rows.parts(self.is_moments, &shape)?;
-            let size = (rows.terms(), complex, request.parallel);
-            self.transact(size, &|table, is_rehearsal| {
-                table.add_parts(&rows, &parts, is_rehearsal);
-            });
+            self.transact(complex, None, &|table| table.add_parts(&rows, &parts));
         }
         Ok(())
     }
@@ -248,8 +247,8 @@ impl Table {
     }
 
     #[expect(unsafe_code)]
-    fn add_parts(&mut self, rows: &Rows<'_>, parts: &[Part], is_rehearsal: bool) {
-        let is_counted = self.is_moments && !is_rehearsal;
+    fn add_parts(&mut self, rows: &Rows<'_>, parts: &[Part]) {
+        let is_counted = self.is_moments;
         let sums = self.sums.each_mut().map(|totals| Disjoint::new(totals));
         let counts = Disjoint::new(&mut self.counts);
         rows.for_entries(parts, &|part, entries| {
@@ -258,7 +257,7 @@ impl Table {
             let totals = |i: usize| unsafe { sums[i].get(own.clone()) };
             for (k, added) in (part.sums.iter().enumerate()).filter(|(_, added)| added.len() > 0) {
                 for (i, total) in entries.clone().zip(totals(k % MAX_TOTALS)) {
-                    total.change(is_rehearsal, |total| added.add_into(i, total));
+                    added.add_into(i, total);
                 }
             }
             if is_counted {

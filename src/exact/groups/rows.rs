@@ -114,6 +114,18 @@ impl<'a> Rows<'a> {
         })
     }
 
+    /// Visits the entries of each row's group. The keys must have been checked.
+    pub(crate) fn for_touched(&self, visit: &mut dyn FnMut(Range<usize>)) {
+        let mut buffer = [0; 64];
+        for rows in pieces(0..self.keys.len(), buffer.len()) {
+            let keys = self.keys.load(rows.start, &mut buffer[..rows.len()]).0;
+            for &key in keys.iter().filter(|&&key| key < self.keys.groups as u64) {
+                let start = key as usize * self.width;
+                visit(start..start + self.width);
+            }
+        }
+    }
+
     /// The number of entries in all groups.
     pub(crate) fn entries(&self) -> usize {
         self.keys.groups * self.width

@@ -2,6 +2,7 @@
 
 mod partial;
 pub(crate) mod stored;
+mod undo;
 
 use alloc::format;
 use alloc::string::String;
@@ -16,7 +17,7 @@ use super::sink::{Output, Sink, Wants};
 use super::total::{Total, WIDE_BYTES};
 use crate::float::{Format, with_default_float_env};
 use crate::memory;
-use crate::threads::{self, pieces};
+use crate::threads::pieces;
 use crate::view::{Disjoint, element_count};
 use crate::walk::OUT;
 
@@ -28,9 +29,6 @@ const FEW: usize = 3;
 
 /// The entries between two chances to stop.
 const BETWEEN_STOPS: usize = 1 << 12;
-
-/// What the system's allocator may set aside when a thread first asks it for memory.
-const THREAD_BYTES: usize = 128 << 20;
 
 /// `0..len` in pieces, which end early if `stop` says so.
 fn until(len: usize, stop: Option<Stop<'_>>) -> impl Iterator<Item = Range<usize>> {
@@ -149,54 +147,6 @@ impl Table {
         self.is_complex = complex;
     }
 
-    /// Whether there is memory to widen all the totals of this many entries, maybe on threads.
-    pub(crate) fn can_widen(&self, entries: usize, parallel: bool) -> bool {
-        let kept = self.sums.iter().filter(|totals| !totals.is_empty()).count();
-        // An allocator has a header for each block.
-        let bytes = (entries.min(self.len()) * kept).saturating_mul(WIDE_BYTES + 32);
-        let is_shared = parallel && !threads::is_short(entries, WIDE_BYTES / 2);
-        let threads = if is_shared { threads::available() } else { 1 };
-        memory::has_room(bytes.saturating_add((threads - 1).saturating_mul(THREAD_BYTES)))
-    }
-
-    /// Lets `change` add to this many entries, which it may make `complex`. If a binding runs out of
-    /// memory, the table stays as it was.
-    ///
-    /// Any total may need to widen, and an addition can't be taken back. So unless there is room
-    /// for all to do so, `change` is first called with `true`, for a [rehearsal](Total::change).
-    pub(crate) fn transact(
-        &mut self,
-        (entries, complex, parallel): (usize, bool, bool),
-        change: &dyn Fn(&mut Self, bool),
-    ) {
-        let was_complex = self.is_complex;
-        let is_ready = memory::attempt(|| {
-            if complex {
-                self.set_complex(true);
-            }
-            self.can_widen(entries, parallel) || {
-                change(self, true);
-                memory::has_room(0)
-            }
-        });
-        if !matches!(is_ready, Ok(true)) {
-            self.set_complex(was_complex);
-            self.sums.iter_mut().flatten().for_each(Total::narrow);
-            memory::give_up::<Total>(entries);
-        }
-        self.or_spoil(|table| change(table, false));
-    }
-
-    /// Makes a change for which there was room. If another thread takes that room meanwhile, every
-    /// total becomes NaN, since some would have the new terms and some not.
-    pub(crate) fn or_spoil(&mut self, change: impl FnOnce(&mut Self)) {
-        if memory::attempt(|| change(self)).is_err() {
-            (self.sums.iter_mut().flatten()).for_each(|total| total.add(f64::NAN));
-            self.counts.fill(u64::MAX);
-            memory::give_up::<Total>(1);
-        }
-    }
-
     /// Refuses another shape, with a message in which `other` comes before it.
     pub(crate) fn check_shape(&self, other: &str, shape: &[usize]) -> Result<(), String> {
         match self.shape == shape {
@@ -240,18 +190,14 @@ impl Table {
         let shape = Vec::from_iter(request.output_shape());
         self.check_shape("the axes that are not reduced have", &shape)?;
         let complex = matches!(request.parts(), (2, _) | (_, 2));
-        let size = (self.len(), complex, request.parallel);
-        self.transact(size, &|table, is_rehearsal| {
+        self.transact(complex, None, &|table| {
             let entries = Entries {
                 kept: table.sums.each_ref().map(|totals| !totals.is_empty()),
                 sums: table.sums.each_mut().map(|totals| Disjoint::new(totals)),
                 counts: Disjoint::new(&mut table.counts),
                 is_moments: table.is_moments,
-                is_rehearsal,
             };
-            // A rehearsal needs all of an entry's terms at once.
-            let are_few = job.terms.len() <= FEW && job.outputs.axis(0).len > 1;
-            if are_few && !is_rehearsal && !job.has_triples {
+            if job.terms.len() <= FEW && job.outputs.axis(0).len > 1 && !job.has_triples {
                 job.for_tiles(0..job.outputs.len(), &|outputs, _| {
                     entries.add_singly(&job, outputs)
                 });
@@ -269,18 +215,13 @@ impl Table {
     /// If the shapes differ. Nothing is then added.
     pub fn merge(&mut self, other: &Self) -> Result<(), String> {
         self.check_shape("the others have", &other.shape)?;
-        let size = (self.len(), other.is_complex, false);
-        self.transact(size, &|table, is_rehearsal| {
+        self.transact(other.is_complex, None, &|table| {
             for (ours, theirs) in zip(&mut table.sums, &other.sums) {
-                for (ours, theirs) in zip(ours, theirs) {
-                    ours.change(is_rehearsal, |ours| ours.merge(theirs, false));
-                }
+                zip(ours, theirs).for_each(|(ours, theirs)| ours.merge(theirs, false));
             }
-            if !is_rehearsal {
-                let counts = zip(&mut table.counts, &other.counts);
-                for ((ours, &theirs), squares) in counts.zip(&mut table.sums[SQUARES]) {
-                    add_count(ours, theirs, squares);
-                }
+            let counts = zip(&mut table.counts, &other.counts);
+            for ((ours, &theirs), squares) in counts.zip(&mut table.sums[SQUARES]) {
+                add_count(ours, theirs, squares);
             }
         });
         Ok(())
@@ -381,7 +322,6 @@ struct Entries<'a> {
     /// Which of the arrays of totals are not empty.
     kept: [bool; MAX_TOTALS],
     is_moments: bool,
-    is_rehearsal: bool,
 }
 
 impl Entries<'_> {
@@ -424,12 +364,8 @@ impl Entries<'_> {
             }
             // SAFETY: the engine gives each output to one thread.
             let total = unsafe { &mut self.sums[i].get(index..index + 1)[0] };
-            total.change(
-                self.is_rehearsal,
-                #[inline(always)]
-                |total| add(total, &totals.sums[i]),
-            );
-            if i == SQUARES && self.is_moments && !self.is_rehearsal {
+            add(total, &totals.sums[i]);
+            if i == SQUARES && self.is_moments {
                 // SAFETY: as above.
                 let count = unsafe { &mut self.counts.get(index..index + 1)[0] };
                 add_count(count, totals.count, total);

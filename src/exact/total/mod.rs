@@ -200,33 +200,6 @@ impl Total {
         matches!(self, Self::Long(_))
     }
 
-    /// Makes a change, or in a rehearsal only takes the memory that it will need.
-    #[inline(always)]
-    pub(crate) fn change(&mut self, is_rehearsal: bool, change: impl FnOnce(&mut Self)) {
-        #[cold]
-        #[inline(never)]
-        fn rehearse(total: &mut Total, change: impl FnOnce(&mut Total)) {
-            let mut copy = total.clone();
-            change(&mut copy);
-            if copy.is_wide() {
-                total.words();
-            }
-        }
-
-        match is_rehearsal {
-            true => rehearse(self, change),
-            false => change(self),
-        }
-    }
-
-    /// Gives back its memory on the heap, if a window can hold it.
-    pub(crate) fn narrow(&mut self) {
-        if self.is_wide() && self.digits().1.len() <= WINDOW {
-            let wide = core::mem::take(self);
-            self.merge(&wide, false);
-        }
-    }
-
     fn status(&self) -> i64 {
         match self {
             Self::Short { status, .. } => (*status).into(),
