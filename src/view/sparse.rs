@@ -125,6 +125,7 @@ impl<R: Float> Kernel<R> for AreValid<'_> {
                     falls |= all[i - 1].saturating_sub(all[i]);
                 }
             } else {
+                #[allow(clippy::useless_conversion, reason = "the indices have several types")]
                 for &integer in all {
                     largest = integer.wrapping_sub(self.origin.into()).max(largest);
                 }

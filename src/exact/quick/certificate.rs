@@ -389,10 +389,9 @@ impl<R: Float, const DOT: bool, const WATCH: bool> Kernel<f64>
                 continue;
             }
             let mut left = [zero; SETS];
-            for set in 0..SETS - 1 {
+            for (set, left) in left[..SETS - 1].iter_mut().enumerate() {
                 if set < vectors {
-                    left[set] =
-                        pass.take(set, split::widen(x_tail, set), split::widen(y_tail, set));
+                    *left = pass.take(set, split::widen(x_tail, set), split::widen(y_tail, set));
                 }
             }
             if odd > 0 {

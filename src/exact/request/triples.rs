@@ -18,6 +18,9 @@ use crate::float::Float;
 use crate::simd::{Kernel, Lanes, dispatch};
 use crate::view::Matrix;
 
+/// Takes a summand's place in its recipe, and its one or two factors.
+type TakePanels<'a> = dyn FnMut(usize, Matrix<'_, f64>, Option<Matrix<'_, f64>>) + 'a;
+
 /// The product of two numbers between 2^−`SAFE` and 2^`SAFE`, and its error, are floats.
 const SAFE: i32 = 480;
 
@@ -80,7 +83,7 @@ impl Factors {
         &mut self,
         recipe: &[Summand],
         streams: &[Matrix<'_, f64>; MAX_STREAMS],
-        take: &mut dyn FnMut(usize, Matrix<'_, f64>, Option<Matrix<'_, f64>>),
+        take: &mut TakePanels<'_>,
     ) {
         let ([rows, cols], mut is_safe) = (streams[0].shape(), true);
         for (i, summand) in recipe.iter().enumerate().filter(|_| rows > 0) {
