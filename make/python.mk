@@ -29,6 +29,8 @@ lint-python: $(PYTHON_TOOLS)/ready
 bench-python: wheel
 	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE OPENBLAS_NUM_THREADS=1 OMP_NUM_THREADS=1 \
 		scripts/with-wheel "$$PWD/python/benches/ratios.py" --tsv "$$PWD/target/python/bench.tsv"
+	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE OPENBLAS_NUM_THREADS=1 OMP_NUM_THREADS=1 \
+		scripts/with-wheel "$$PWD/python/benches/cliffs.py"
 	OPENBLAS_NUM_THREADS=1 scripts/with-wheel "$$PWD/python/benches/accessors.py"
 
 demo-python: wheel
