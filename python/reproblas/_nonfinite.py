@@ -55,11 +55,11 @@ def _lazily(a: Any, where: Any) -> Any:
     import dask.array as da
     from dask.delayed import delayed
 
-    a, labels = _dask._lazy(a)
+    a, labels = _dask.lazy(a)
     float_type(a.dtype)
     if any(map(math.isnan, a.shape)):
         raise ValueError("an index needs the chunks' sizes: call the array's compute_chunk_sizes()")
-    flags, axes = _dask._where(where, a, labels), tuple(range(a.ndim))
+    flags, axes = _dask.lazy_where(where, a, labels), tuple(range(a.ndim))
     operands = [a.shape, None, a, axes]
     operands += [True, None] if flags is None else [flags, axes[a.ndim - flags.ndim :]]
     # Dask may cut the chunks further, to match the mask's. So each learns its place from these.

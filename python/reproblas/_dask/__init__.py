@@ -8,7 +8,7 @@ from .cumulative import cumsum, cumsum_groups
 from .groups import bincount, reduce_groups
 from .partial import Formula
 from .products import dot, matmul, vdot
-from .reductions import average, norm, over, reduce
+from .reductions import average, lazy_where, norm, over, reduce
 
 __all__ = [
     "Formula",
@@ -18,6 +18,7 @@ __all__ = [
     "cumsum_groups",
     "dot",
     "lazy",
+    "lazy_where",
     "matmul",
     "norm",
     "over",

@@ -89,7 +89,7 @@ def formula_of(
     return Formula(statistic, skip_nan, final, ddof)
 
 
-def _where(where: Any, a: Any, labels: Labels) -> Any:
+def lazy_where(where: Any, a: Any, labels: Labels) -> Any:
     if where is True:
         return None
     if is_lazy(where):
@@ -133,7 +133,7 @@ def reduce(
         weights = placed_weights(weights, a, labels, None if axis is None else axes)
         terms = common_type(terms, weights.dtype)
     formula = replace(formula_of(statistic, skip_nan, terms, dtype, ddof), initial=initial)
-    return over(formula, a, axes, keepdims, weights, _where(where, a, labels))
+    return over(formula, a, axes, keepdims, weights, lazy_where(where, a, labels))
 
 
 def placed_weights(weights: Any, a: Any, labels: Labels, axes: tuple[int, ...] | None) -> Any:
@@ -153,7 +153,7 @@ def average(
 ) -> Any:
     keepdims = keepdims or _keeps_axes(a, axis)
     a, labels = lazy(a)
-    axes, dtype, where = _axes(axis, a.ndim), float_type(a.dtype), _where(where, a, labels)
+    axes, dtype, where = _axes(axis, a.ndim), float_type(a.dtype), lazy_where(where, a, labels)
     if weights is not None:
         weights = placed_weights(weights, a, labels, None if axis is None else axes)
         dtype = common_type(dtype, weights.dtype)
