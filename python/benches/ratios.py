@@ -108,7 +108,9 @@ def covariances() -> Iterator[Row]:
     yield both("cov, 5000×50", 4, "cov", x, rowvar=False)
     yield both("cov, 5000×50, of 1e9 + x", 4, "cov", 1e9 + x, rowvar=False)
     yield both("cov, 5000×50, half constant", 4, "cov", flat, rowvar=False)
-    yield both("corrcoef, 5000×50, all 1", 4, "corrcoef", x[:, :1] * 2.0 ** np.arange(50), None, False)
+    yield both(
+        "corrcoef, 5000×50, all 1", 4, "corrcoef", x[:, :1] * 2.0 ** np.arange(50), None, False
+    )
     gaps = np.where(rng.random(x.shape) < 0.1, np.nan, x)
     frame = pd.DataFrame(gaps)
     for ours, theirs in (rb.cov, frame.cov), (rb.corrcoef, frame.corr):

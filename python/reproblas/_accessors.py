@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from . import _dask, _groups, _reductions
-from ._arrays import I64, Array, common_type, real_type
+from ._arrays import I64, Array, common_type, float_type, is_integer, real_type
 from ._floats import floats
 from ._integers import exactly, integer_type
 from ._operands import Operand, is_lazy
@@ -54,7 +54,7 @@ class Result(NamedTuple):
 class Statistic:
     """A "sum", "mean", "var" or "std", of an array in memory or a dask array.
 
-    Integers in memory may come with `nulls`, which count as NaN.
+    Data in memory may come with `nulls`. Then `skipna` leaves out those, and no NaN.
     """
 
     name: str
@@ -65,7 +65,7 @@ class Statistic:
 
     def along(self, data: Any, axis: Any, nulls: Array | None = None, dtype: Any = None) -> Result:
         def reduce(name: str, terms: Any, **options: Any) -> Any:
-            function = getattr(_reductions, f"nan{name}" if self.skipna else name)
+            function = getattr(_reductions, f"nan{name}" if self.skipna and nulls is None else name)
             return function(terms, axis, dtype if terms is data else None, **options)
 
         return self._of(reduce, data, nulls)
@@ -75,13 +75,18 @@ class Statistic:
 
         def reduce(name: str, terms: Any, **options: Any) -> Any:
             function = getattr(_groups, f"group_{name}")
-            return function(terms, keys, size, skipna=self.skipna, **options)
+            return function(terms, keys, size, skipna=self.skipna and nulls is None, **options)
 
         return self._of(reduce, data, nulls)
 
     def weighted(self, data: Any, weights: Any, axes: tuple[int, ...]) -> Any:
         """Unlike `average`, this takes any weights that broadcast, and NaN is its only failure."""
-        dtype = common_type(data.dtype, weights.dtype)
+        # Narrow integers take the type of the floats beside them.
+        dtype = float_type(
+            np.result_type(data.dtype, weights.dtype)
+            if is_integer(data.dtype)
+            else common_type(data.dtype, weights.dtype)
+        )
         dtype = real_type(dtype) if self.name in ("var", "std") else dtype
         if is_lazy(data) or is_lazy(weights):
             integer = integer_type(data.dtype, weights.dtype) if self.name == "sum" else None

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from . import _dask, _native
-from ._arrays import HALVES, Array, DType, common_type, float_type, result_types
+from ._arrays import HALVES, Array, DType, both, common_type, float_type, result_types
 from ._floats import halves
 from ._labels import Labels, check_labels, share_labels
 from ._operands import is_lazy, operand
@@ -158,6 +159,33 @@ def _matrix(
     result = result.astype(final, copy=False).squeeze()
     # As in NumPy, one variable's covariance stays an array, and its correlation doesn't.
     return deliver(result) if ddof is None else result
+
+
+def of_cells(ddof: float | None, count: int, dtype: DType, x: Any, y: Any) -> Any:
+    """The covariance of each cell's two series, or without a `ddof` the correlation, skipping NaNs.
+
+    The arrays have one shape, and the series lie along its last `count` axes.
+    """
+    cells = x.shape[: x.ndim - count]
+    if not (is_lazy(x) or is_lazy(y)):
+        a, b, result = operand(x), operand(y), np.empty(cells, dtype)
+        axes = tuple(range(len(cells), x.ndim))
+        _native.partners(ddof, (a.floats(), b.floats(), both(a.kept, b.kept), True, axes), result)
+        return result
+    if not cells:
+        return _lazy(ddof, [x.ravel(), y.ravel()], True, dtype, True)[0, 1]
+    import dask.array as da
+
+    # Totals for each cell would be larger than most chunks, so a task gets whole series.
+    chunks = ("auto",) * len(cells) + (-1,) * count
+    x, y = (da.asarray(each) for each in (x, y))
+    chunks = da.core.normalize_chunks(chunks, x.shape, dtype=dtype, previous_chunks=x.chunks)
+    return da.map_blocks(
+        partial(of_cells, ddof, count, dtype),
+        *(x.rechunk(chunks), y.rechunk(chunks)),
+        drop_axis=range(len(cells), x.ndim),
+        meta=np.zeros((0,) * len(cells), dtype),
+    )
 
 
 @collective

@@ -37,6 +37,15 @@ pub fn covariance(
     })
 }
 
+/// For each output, the result of the data with the second operand.
+#[pyfunction]
+pub fn partners(py: Python<'_>, ddof: Option<f64>, terms: Terms, mut out: Output) -> PyResult<()> {
+    let format = out.format()?.0;
+    run(py, terms.work().saturating_mul(4), |stop| {
+        (terms.request(stop)?.run_partners(statistic(ddof), format, out.bytes())).map_err(value_error)
+    })
+}
+
 /// Exact totals that merge with those of other observations.
 #[pyfunction]
 pub fn pair_totals(py: Python<'_>, ddof: Option<f64>, terms: Terms) -> PyResult<Table> {

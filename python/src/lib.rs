@@ -40,7 +40,7 @@ mod _native {
     #[pymodule_export]
     use crate::{
         binned::Form,
-        covariance::{covariance, pair_totals, write_pairs},
+        covariance::{covariance, pair_totals, partners, write_pairs},
         integers::{accumulate_integers, add_integers, convert_integers},
         layers::add_to_layers,
         moving::{moving, window_bounds},

@@ -11,6 +11,7 @@ import pandas as pd
 from .._accessors import Accessor, Result
 from .._arrays import F16, F64, Array, is_integer
 from .._operands import operand
+from .._results import filled
 
 # Longer columns are read one by one, in place. Shorter ones of a type are copied into one array.
 LONG = 1 << 14
@@ -19,7 +20,7 @@ NULLABLE = (pd.arrays.IntegerArray, pd.arrays.FloatingArray, pd.arrays.BooleanAr
 
 
 class Columns(NamedTuple):
-    """One column or several. Floats have NaN for a null, and integers 0."""
+    """One column or several. A null is a NaN, or else a 0 that `nulls` marks."""
 
     values: Array
     nulls: Array | None
@@ -44,9 +45,13 @@ class Selector(Accessor):
         return type(self)(self._source[columns])
 
     def __getattr__(self, name: str) -> Any:
-        is_free = not name.startswith("_") and not hasattr(type(self._source), name)
-        is_column = is_free and name in getattr(self._source.obj, "columns", ())
-        return self[name] if is_column else super().__getattr__(name)
+        is_selected = not name.startswith("_") and is_column(self._source, name)
+        return self[name] if is_selected else super().__getattr__(name)
+
+
+def is_column(source: Any, name: str) -> bool:
+    """Whether pandas' groups or windows take this attribute for a column."""
+    return not hasattr(type(source), name) and name in getattr(source.obj, "columns", ())
 
 
 def _is_nullable(dtype: Any) -> bool:
@@ -67,10 +72,14 @@ def _unfit(name: Any, dtype: Any) -> TypeError:
     )
 
 
+def check_flag(name: str, value: Any) -> None:
+    if not pd.api.types.is_bool(value):
+        raise ValueError(f"`{name}` must be True or False, not {value!r}")
+
+
 def numeric(data: Any, numeric_only: bool) -> Any:
     """With `numeric_only`, a frame without its other columns."""
-    if not pd.api.types.is_bool(numeric_only):
-        raise ValueError(f"`numeric_only` must be True or False, not {numeric_only!r}")
+    check_flag("numeric_only", numeric_only)
     if not numeric_only:
         return data
     if data.ndim == 1:
@@ -91,18 +100,26 @@ def _read(data: Any, name: Any, dtype: Any) -> Columns:
     if not _is_nullable(dtype):
         raise _unfit(name, dtype)
     x = operand(data.array)
+    if dtype.kind == "f" and np.count_nonzero(np.isnan(x.data)) > np.count_nonzero(
+        nulls := data.array.isna()
+    ):
+        # A NaN that is no null is a term.
+        return Columns(filled(x.data, ~nulls), nulls, dtype)
     return Columns(x.data, x.nulls, dtype)
 
 
 def together(frame: Any) -> Columns:
     """All of a frame's numbers as one array, with none rounded, for statistics across columns."""
-    types = frame.dtypes
-    for name, dtype in types[~types.duplicated()].items():
+    all_types = frame.dtypes.tolist()
+    types = list(dict.fromkeys(all_types))
+    for dtype in types:
         if not is_number(dtype):
-            raise _unfit(name, dtype)
-    x = operand(frame) if len(types) else operand(np.zeros(frame.shape))
-    nullable = next((each for each in set(types) if _is_nullable(each)), x.data.dtype)
-    arrow = next((each for each in set(types) if isinstance(each, pd.ArrowDtype)), nullable)
+            raise _unfit(frame.columns[all_types.index(dtype)], dtype)
+    if len(types) == 1 and isinstance(types[0], np.dtype):
+        return Columns(frame.to_numpy(), None, types[0])
+    x = operand(frame) if types else operand(np.zeros(frame.shape))
+    nullable = next(filter(_is_nullable, types), x.data.dtype)
+    arrow = next((each for each in types if isinstance(each, pd.ArrowDtype)), nullable)
     return Columns(x.data, x.nulls, arrow)
 
 
@@ -178,7 +195,7 @@ def accumulated(scan: Callable[[Array, bool], Array], columns: Columns, skipna: 
     values, nulls, dtype = columns
     if values.dtype.kind in "mM":
         raise TypeError(f"reproblas has no cumsum of {dtype}")
-    sums = scan(values, skipna)
+    sums = scan(values, skipna and nulls is None)
     if nulls is not None:
         return Result(sums, nulls.copy() if skipna else scan(nulls, False) > 0)
     if skipna and not is_integer(values.dtype):

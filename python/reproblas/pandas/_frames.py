@@ -16,6 +16,7 @@ from ._columns import (
     Columns,
     accumulated,
     array_of,
+    check_flag,
     columnwise,
     frame_of,
     narrowed,
@@ -69,23 +70,23 @@ class _Shared(Accessor):
         self._data = data
 
     def sum(
-        self, *, axis: Any = 0, skipna: bool = True, numeric_only: bool = False, min_count: int = 0
+        self, axis: Any = 0, *, skipna: bool = True, numeric_only: bool = False, min_count: int = 0
     ) -> Any:
         """pandas' `sum`, correctly rounded. That of integers is exact, or an OverflowError."""
         return self._reduce(Statistic("sum", skipna, min_count=min_count), axis, numeric_only)
 
-    def mean(self, *, axis: Any = 0, skipna: bool = True, numeric_only: bool = False) -> Any:
+    def mean(self, axis: Any = 0, *, skipna: bool = True, numeric_only: bool = False) -> Any:
         """pandas' `mean`, correctly rounded."""
         return self._reduce(Statistic("mean", skipna), axis, numeric_only)
 
     def var(
-        self, *, axis: Any = 0, skipna: bool = True, ddof: float = 1, numeric_only: bool = False
+        self, axis: Any = 0, *, skipna: bool = True, ddof: float = 1, numeric_only: bool = False
     ) -> Any:
         """pandas' `var`, correctly rounded."""
         return self._reduce(Statistic("var", skipna, ddof), axis, numeric_only)
 
     def std(
-        self, *, axis: Any = 0, skipna: bool = True, ddof: float = 1, numeric_only: bool = False
+        self, axis: Any = 0, *, skipna: bool = True, ddof: float = 1, numeric_only: bool = False
     ) -> Any:
         """pandas' `std`, correctly rounded."""
         return self._reduce(Statistic("std", skipna, ddof), axis, numeric_only)
@@ -132,6 +133,7 @@ class _Shared(Accessor):
         return numbers[axis]
 
     def _reduce(self, statistic: Statistic, axis: Any, numeric_only: bool) -> Any:
+        check_flag("skipna", statistic.skipna)
         data, along = numeric(self._data, numeric_only), self._axis(axis)
         if data.ndim == 1 or along == 0:
             row = columnwise(data, lambda columns: _row(statistic, columns, 0), 1).iloc[0]

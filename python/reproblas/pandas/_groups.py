@@ -15,7 +15,7 @@ from .._accessors import Accessor, Result, Statistic
 from .._arrays import Array
 from .._groups import group_cumsum
 from .._results import filled
-from ._columns import Columns, Selector, accumulated, columnwise, narrowed, numeric
+from ._columns import Columns, Selector, accumulated, columnwise, is_column, narrowed, numeric
 from ._windows import Window
 
 OURS = ("sum", "mean", "var", "std")
@@ -43,6 +43,8 @@ class _Groups(Selector):
     def agg(self, func: Any = None, **named: Any) -> Any:
         """pandas' `agg`, for the names of our statistics and of those that need no arithmetic."""
         data = self._data
+        if named and isinstance(func, str) and func in OURS:
+            return getattr(self, func)(**named)
         if (func is None) == (not named):
             raise TypeError(
                 "reproblas' `agg` takes names of statistics, or else named aggregations"
@@ -60,11 +62,14 @@ class _Groups(Selector):
         elif named:
             wanted = [(label, self._column(x[0]), x[1]) for label, x in map(_pair, named.items())]
         else:
-            asked = func if isinstance(func, dict) else dict.fromkeys(data.columns, func)
-            is_nested = any(map(pd.api.types.is_list_like, asked.values()))
+            if isinstance(func, dict):
+                asked = [(column, self._column(column), names) for column, names in func.items()]
+            else:
+                asked = [(column, values, func) for column, values in data.items()]
+            is_nested = any(pd.api.types.is_list_like(names) for _, _, names in asked)
             wanted = [
-                ((*_levels(column), name) if is_nested else column, self._column(column), name)
-                for column, names in asked.items()
+                ((*_levels(column), name) if is_nested else column, values, name)
+                for column, values, names in asked
                 for name in (names if pd.api.types.is_list_like(names) else [names])
             ]
         result = pd.concat([self._named(column, name) for _, column, name in wanted], axis=1)
@@ -189,6 +194,10 @@ class GroupedResampler(Accessor):
 
     def __getitem__(self, columns: Any) -> GroupedResampler:
         return GroupedResampler(self._groups, self._args, self._kwargs, columns)
+
+    def __getattr__(self, name: str) -> Any:
+        is_selected = not name.startswith("_") and is_column(self._groups, name)
+        return self[name] if is_selected else super().__getattr__(name)
 
     def sum(self, *args: Any, **kwargs: Any) -> Any:
         """pandas' `sum`, correctly rounded."""

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from pandas.api.typing import Rolling
 
@@ -57,7 +58,10 @@ class Window(Selector):
         is_plain = is_fixed and window.window > 0 and window.closed is window.step is None
 
         def kernel(values: Array, starts: Array, ends: Array, min_periods: int) -> Any:
-            windows: Windows = Listed(starts, ends)
+            # An empty window of pandas' may end before it starts.
+            windows: Windows = Listed(
+                starts, ends if window.closed != "neither" else np.maximum(starts, ends)
+            )
             if is_plain:
                 windows = by_count(int(window.window), window.center)
             return over_windows(name, values, windows, min_periods, 0, ddof, F64)

@@ -5,13 +5,11 @@ from __future__ import annotations
 from functools import partial
 from typing import Any
 
-import numpy as np
 import xarray as xr
 
 from .._accessors import refuse_options
-from .._arrays import F64, Array, DType, common_type
-from .._covariance import corrcoef, cov
-from .._operands import is_lazy
+from .._arrays import F64, DType, common_type
+from .._covariance import of_cells
 from .._reductions import cumsum, nancumsum
 from ._groups import GroupBy
 from ._variables import Reductions, Request, dims_of, for_variables, is_numeric, plain
@@ -82,44 +80,22 @@ class DataArrayAccessor(_Shared):
 
     def cov(self, other: Any, dim: Any = None, ddof: int = 1) -> Any:
         """`xarray.cov` of this array and another, correctly rounded."""
-        return self._pairwise(partial(cov, ddof=ddof), other, dim, F64)
+        return self._pairwise(ddof, other, dim, F64)
 
     def corr(self, other: Any, dim: Any = None) -> Any:
         """`xarray.corr` of this array and another, correctly rounded."""
-        return self._pairwise(corrcoef, other, dim, self._data.dtype)
+        return self._pairwise(None, other, dim, self._data.dtype)
 
-    def _pairwise(self, function: Any, other: Any, dim: Any, least: DType) -> Any:
+    def _pairwise(self, ddof: int | None, other: Any, dim: Any, least: DType) -> Any:
         if not isinstance(other, xr.DataArray):
             raise TypeError(f"the other variable must be a DataArray, not {type(other).__name__}")
         pair = xr.broadcast(*xr.align(self._data, other, join="inner", copy=False))
         dims = dims_of(dim, pair[0].dims, pair[0].dims)
         dtype = common_type(common_type(self._data.dtype, other.dtype), least)
         return xr.apply_ufunc(
-            partial(_for_cells, partial(function, dtype=dtype, skipna=True), len(dims), dtype),
+            # xarray conjugates the first variable, and NumPy the second.
+            lambda x, y: of_cells(ddof, len(dims), dtype, plain(y), plain(x)),
             *pair,
             input_core_dims=[dims, dims],
             dask="allowed",
         ).rename(other.name if other.name == self._data.name else None)
-
-
-def _for_cells(function: Any, count: int, dtype: DType, x: Any, y: Any) -> Any:
-    """The function of each cell's two series, which lie along the last `count` axes."""
-    x, y, cells = plain(x), plain(y), x.shape[: x.ndim - count]
-    # xarray conjugates the first variable, and NumPy the second.
-    if not cells:
-        return function(y.ravel(), x.ravel())[0, 1]
-    if is_lazy(x) or is_lazy(y):
-        import dask.array as da
-
-        chunks = ("auto",) * len(cells) + (-1,) * count
-        x = da.asarray(x).rechunk(chunks)
-        return da.map_blocks(
-            partial(_for_cells, function, count, dtype),
-            *(x, da.asarray(y).rechunk(x.chunks)),
-            drop_axis=range(len(cells), x.ndim),
-            meta=np.zeros((0,) * len(cells), dtype),
-        )
-    result: Array = np.empty(cells, dtype)
-    for at in np.ndindex(cells):
-        result[at] = function(y[at].ravel(), x[at].ravel())[0, 1]
-    return result

@@ -67,6 +67,8 @@ class Weighted(Accessor):
                 tuple(axis for axis, each in enumerate(sizes) if each in dims),
             )
             coords = coords_without(array, dims).merge(coords_without(weights, dims)).coords
+            # One of the two may have a scalar coordinate for the other's dimension.
+            coords = coords.to_dataset().drop_vars(dims, errors="ignore").coords
             return xr.DataArray(values, coords, [each for each in sizes if each not in dims])
 
         if isinstance(data, xr.Dataset):

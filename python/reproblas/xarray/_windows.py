@@ -22,23 +22,31 @@ class Rolling(Accessor):
     def __init__(self, rolling: Any) -> None:
         self._rolling = rolling
 
-    def sum(self, keep_attrs: bool | None = None) -> Any:
+    def sum(self, keep_attrs: bool | None = None, *, skipna: bool | None = None) -> Any:
         """xarray's `sum`, correctly rounded."""
-        return self._reduce("sum", 0, keep_attrs)
+        return self._reduce("sum", 0, keep_attrs, skipna)
 
-    def mean(self, keep_attrs: bool | None = None) -> Any:
+    def mean(self, keep_attrs: bool | None = None, *, skipna: bool | None = None) -> Any:
         """xarray's `mean`, correctly rounded."""
-        return self._reduce("mean", 0, keep_attrs)
+        return self._reduce("mean", 0, keep_attrs, skipna)
 
-    def var(self, keep_attrs: bool | None = None, *, ddof: float = 0) -> Any:
+    def var(
+        self, keep_attrs: bool | None = None, *, ddof: float = 0, skipna: bool | None = None
+    ) -> Any:
         """xarray's `var`, correctly rounded."""
-        return self._reduce("var", ddof, keep_attrs)
+        return self._reduce("var", ddof, keep_attrs, skipna)
 
-    def std(self, keep_attrs: bool | None = None, *, ddof: float = 0) -> Any:
+    def std(
+        self, keep_attrs: bool | None = None, *, ddof: float = 0, skipna: bool | None = None
+    ) -> Any:
         """xarray's `std`, correctly rounded."""
-        return self._reduce("std", ddof, keep_attrs)
+        return self._reduce("std", ddof, keep_attrs, skipna)
 
-    def _reduce(self, statistic: str, ddof: float, keep_attrs: bool | None) -> Any:
+    def _reduce(
+        self, statistic: str, ddof: float, keep_attrs: bool | None, skipna: bool | None
+    ) -> Any:
+        if skipna not in (None, True):
+            raise NotImplementedError("reproblas' windows always skip NaNs: use `min_periods`")
         data = self._rolling.obj
 
         def compute(name: Hashable, variable: Any) -> Any:

@@ -7,6 +7,8 @@
 //! The quick pass takes a number near its mean off each variable, where that is exact (`centres`),
 //! and then gets all the totals from matrix products (`products`). The exact pass (`totals`) takes the
 //! pairs that those leave, and all that must be merged with other observations.
+//!
+//! `partners` gives each output just one result, with its own terms of a second operand.
 
 // Each module imports only from those before it.
 mod pair;
@@ -20,6 +22,7 @@ mod products;
 mod totals;
 
 mod matrix;
+mod partners;
 
 pub use pair::Pairwise;
 pub(crate) use {matrix::Results, variables::Variables};

@@ -30,6 +30,13 @@ pub(crate) struct Pair<N>(pub(crate) [N; 9]);
 pub(super) type Outcome = [f64; 3];
 
 impl Pairwise {
+    pub(super) fn check(self) -> Result<(), &'static str> {
+        match self {
+            Self::Covariance(ddof) if !ddof.is_finite() => Err("ddof must be finite"),
+            _ => Ok(()),
+        }
+    }
+
     /// How many of a pair's totals it uses, for variables with so many parts.
     pub(crate) fn totals(self, parts: usize) -> usize {
         match (self, parts) {

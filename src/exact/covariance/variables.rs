@@ -34,10 +34,9 @@ impl<'a> Variables<'a> {
     pub(crate) fn new(request: &'a Request<'a>, statistic: Pairwise) -> Result<Self, String> {
         let job = Job::new(request, Statistic::Sum, true)?;
         let len = job.outputs.len();
+        statistic.check()?;
         if request.y.is_some() {
             return Err("a covariance or a correlation takes no weights".into());
-        } else if matches!(statistic, Pairwise::Covariance(ddof) if !ddof.is_finite()) {
-            return Err("ddof must be finite".into());
         } else if len
             .checked_mul(len)
             .is_none_or(|pairs| pairs > isize::MAX as usize / 16)

@@ -5,6 +5,7 @@
 
 use alloc::string::String;
 use alloc::vec::Vec;
+use core::iter::zip;
 use core::ops::Range;
 
 use super::engine::GroupError;
@@ -14,7 +15,7 @@ use crate::exact::reduce::job::Job;
 use crate::exact::request::{Request, Statistic};
 use crate::exact::sink::{Output, Run};
 use crate::exact::total::Total;
-use crate::float::{Format, with_default_float_env};
+use crate::float::{Float, Format, with_default_float_env};
 use crate::memory;
 use crate::threads::{self, Claims, Plan, pieces};
 use crate::view::PerAxis;
@@ -37,6 +38,17 @@ struct Running {
 }
 
 impl Running {
+    /// Adds terms to their groups, and writes each one's sum so far, or NaN if it has no group.
+    #[inline(never)]
+    fn add_all(&mut self, groups: &[u64], terms: &[f64], format: Format, sums: &mut [f64]) {
+        for (sum, (&group, &x)) in zip(sums, zip(groups, terms)) {
+            *sum = match group < self.pairs.len() as u64 {
+                true => self.add(group as usize, x, format),
+                false => f64::nan(),
+            };
+        }
+    }
+
     /// Adds a term to a group, and gives its sum.
     #[inline(always)]
     fn add(&mut self, group: usize, x: f64, format: Format) -> f64 {
@@ -65,7 +77,7 @@ impl Running {
                 },
                 -1.0,
             );
-            return *high;
+            return high.canonical();
         }
         if !high.is_nan() {
             let mut total = Total::ZERO;
@@ -166,17 +178,15 @@ fn write(job: &Job<'_>, keys: &Keys<'_>, columns: Range<usize>, format: Format, 
             assert_eq!(block.len, rows.len());
             for (part, x) in block.streams[..parts].iter().enumerate() {
                 let (sums, prefixes) = (&mut sums[column * parts + part], &mut prefixes[..x.len()]);
-                let halves = (job.recipe.len() > parts).then_some(block.streams[1]);
-                for (i, (prefix, &group)) in prefixes.iter_mut().zip(groups).enumerate() {
-                    *prefix = match halves {
-                        _ if group >= keys.groups as u64 => f64::NAN,
-                        None => sums.add(group as usize, x[i], format),
-                        Some(halves) => {
-                            sums.add(group as usize, halves[i], format);
-                            sums.add(group as usize, x[i], format)
+                if job.recipe.len() == parts {
+                    sums.add_all(groups, x, format, prefixes);
+                } else {
+                    // A row's sum is that after its second half.
+                    for (i, prefix) in prefixes.chunks_mut(1).enumerate() {
+                        for half in [x, block.streams[1]] {
+                            sums.add_all(&groups[i..], &half[i..], format, prefix);
                         }
-                    };
-                    *prefix = crate::float::Float::canonical(*prefix);
+                    }
                 }
                 let first = columns[column][OUT] as usize + rows.start * width;
                 out.part(part)

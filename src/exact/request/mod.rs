@@ -303,7 +303,7 @@ impl<'a> Request<'a> {
     }
 
     /// Whether x is in halves, and whether y is.
-    fn halved(&self) -> [bool; 2] {
+    pub(crate) fn halved(&self) -> [bool; 2] {
         let is_y_halved = self.y.as_ref().is_some_and(|y| y.is_halved);
         [self.x.is_halved, is_y_halved]
     }
