@@ -42,7 +42,10 @@ pub fn covariance(
 pub fn partners(py: Python<'_>, ddof: Option<f64>, terms: Terms, mut out: Output) -> PyResult<()> {
     let format = out.format()?.0;
     run(py, terms.work().saturating_mul(4), |stop| {
-        (terms.request(stop)?.run_partners(statistic(ddof), format, out.bytes())).map_err(value_error)
+        (terms
+            .request(stop)?
+            .run_partners(statistic(ddof), format, out.bytes()))
+        .map_err(value_error)
     })
 }
 

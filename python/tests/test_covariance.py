@@ -7,6 +7,8 @@ import numpy as np
 import pandas as pd
 import pytest
 import reproblas as rb
+import reproblas.xarray
+import xarray as xr
 from support import assert_same, integers, rounded, rounded_root, wide
 
 
@@ -143,14 +145,29 @@ def test_shapes_and_types_are_numpy_s(name, rowvar, shapes):
     assert_same(lazy.compute(), found)
 
 
+@pytest.mark.parametrize("n", [0, 1, 2, 5, 300, 2100])
+def test_each_cell_of_xarray_s_is_the_matrix_s(n):
+    m = with_gaps(awkward(max(n, 2))[:, :n], 0.05)
+    m[3, n // 2 : n // 2 + 1] = np.inf
+    large = 2**62 + np.random.default_rng(n).integers(9, size=(3, n))
+    others = m[[0, 3, 10]]
+    spun = others + 1j * m[[1, 5, 12]]
+    for x, y in (m, m), (m, spun), (spun, others), (spun, spun), (large, others), (large, -large):
+        a, b = xr.DataArray(x.T.copy(), dims=["t", "x"]), xr.DataArray(y, dims=["y", "t"])
+        for ddof, found in (1, a.rb.cov(b, "t")), (None, a.rb.corr(b, "t")):
+            assert_same(found, ours(y, ddof, y=x, skipna=True)[: len(y), len(y) :].T)
+
+
 def test_threads_change_nothing():
     m = with_gaps(300 + np.random.default_rng(3).standard_normal((8, 40_000)), 0.01)
     wide_one = np.random.default_rng(4).standard_normal((400, 20))
+    series = [xr.DataArray(each, dims=["x", "t"]) for each in (m, m.T)]
     before, results = rb.get_num_threads(), []
     try:
         for threads in 1, 3:
             rb.set_num_threads(threads)
-            results.append((rb.corrcoef(m, skipna=True), rb.cov(wide_one)))
+            cells = [each.rb.corr(each[::-1], "t") for each in series]
+            results.append((rb.corrcoef(m, skipna=True), rb.cov(wide_one), *cells))
     finally:
         rb.set_num_threads(before)
     for one, several in zip(*results, strict=True):

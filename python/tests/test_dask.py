@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import reproblas as rb
+import reproblas.xarray
 import xarray as xr
 from distributed import Client, LocalCluster
 from reproblas._dask import groups, products
@@ -123,6 +124,13 @@ def test_a_cluster_of_processes():
             lambda x: rb.move_std(x, 4, axis=0),
         ]:
             check(call(a), call(FIELD))
+        field = xr.DataArray(FIELD, {"t": np.arange(12) // 5}, ["t", "y", "x"])
+        for call in [
+            lambda x: x.rb.groupby("t").mean(),
+            lambda x: x.rb.weighted(x.t).std("t"),
+            lambda x: x.rb.corr(x[:, 0, 0], "t"),
+        ]:
+            assert_same(call(field.copy(data=a)), call(field))
 
 
 def test_xarray():

@@ -176,7 +176,7 @@ def test_empty_arrays_and_endless_windows():
     assert_same(rb.move_sum([1.0, 2.0], 10**30), [nan, nan])
 
 
-@pytest.mark.parametrize("chunks", [1, 7, -1, ((0, 3, 0, 0, 36, 1, 0), (2, 1))])
+@pytest.mark.parametrize("chunks", [(1, 3), 7, -1, ((0, 3, 0, 0, 36, 1, 0), (2, 1))])
 def test_dask_gives_the_same_for_any_chunks(chunks):
     a, by = gappy((40, 3)), np.arange(40) ** 2 // 50
     lazy = da.from_array(a, chunks)

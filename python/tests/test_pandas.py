@@ -5,6 +5,7 @@ from operator import methodcaller
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 import reproblas as rb
 import reproblas.pandas
@@ -109,6 +110,14 @@ def test_frames(seed):
     x, y = (frame[name].reset_index(drop=True) for name in "xy")
     like_pandas(methodcaller("cov", y[:5:-1], ddof=0), x)
     like_pandas(methodcaller("corr", y[3:], min_periods=pick(rng, None, 25)), x)
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_rows_with_a_rare_nan(name):
+    values = wide((100, 3))
+    values[1, 0] = values[2] = np.nan
+    found = getattr(pd.DataFrame(values).rb, name)(axis=1)
+    assert_same(found, [exact(name, row, 1) for row in values])
 
 
 def test_long_wide_and_empty_frames():
@@ -243,6 +252,23 @@ def test_an_infinity_is_a_term():
     assert pd.Series([1, np.inf, 2, 4]).rb.rolling(2).mean().tolist()[1:] == [np.inf, np.inf, 3]
 
 
+def test_a_nan_that_is_no_null_is_a_term():
+    column = pd.Series(pd.arrays.ArrowExtensionArray(pa.array([1.0, None, 2.0, np.nan, 4.0])))
+    assert pd.isna(column.sum()) and pd.isna(column.rb.sum()) and pd.isna(column.rb.std())
+    assert column.rb.groupby([0, 0, 0, 1, 1]).mean().tolist() == [1.5, pd.NA]
+    assert column.rb.cumsum().tolist() == [1, pd.NA, 3, pd.NA, pd.NA]
+
+
+def test_rarer_arguments():
+    frame = trades(np.random.default_rng(2))
+    twins = frame[["x", "y", "x"]]
+    like_pandas(lambda x: x.groupby(frame.side).agg(["sum", "max"]), twins)
+    like_pandas(lambda x: x.groupby("symbol").x.agg("std", ddof=0), frame)
+    like_pandas(lambda x: x.groupby("side").resample("D").x.sum(), frame)
+    for empty in 0, "0h":
+        like_pandas(lambda x, w=empty: x.rolling(w, 0, closed="neither").sum(), frame.x)
+
+
 def test_times():
     stamps = pd.Series(pd.to_datetime([17 * 10**17 + 1, None, 17 * 10**17 + 4, 17 * 10**17 + 5]))
     frame = pd.DataFrame({"at": stamps.dt.tz_localize("Asia/Tokyo"), "took": stamps - stamps[0]})
@@ -275,6 +301,7 @@ def test_what_we_lack_is_an_error():
         (NotImplementedError, "win_type", lambda: frame.x.rb.rolling(3, win_type="triang")),
         (NotImplementedError, "median", lambda: groups.x.agg(["sum", "median"])),
         (NotImplementedError, "transform", lambda: groups.x.transform(np.sum)),
+        (ValueError, "skipna", lambda: frame.x.rb.sum(skipna=None)),
         (ValueError, "no axis", lambda: frame.x.rb.sum(axis=1)),
     ]:
         with pytest.raises(error, match=message):

@@ -16,7 +16,9 @@ from xarray.groupers import BinGrouper, SeasonGrouper, SeasonResampler, UniqueGr
 
 NAMES = ["sum", "mean", "var", "std"]
 
-pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning", "ignore:Increasing number")
+pytestmark = pytest.mark.filterwarnings(
+    "ignore::RuntimeWarning", "ignore:Increasing number", "ignore:No index created"
+)
 
 
 def pick(rng, *choices):
@@ -167,6 +169,13 @@ def test_weighted(dim):
         like_xarray(lambda x, call=call, w=weights: call(x.weighted(w)), each, rng)
 
 
+def test_weighted_types_and_scalar_coordinates():
+    data = climate(np.random.default_rng(1))
+    area = np.cos(np.deg2rad(data.lat)).astype("f4")
+    for each in data.storms.astype("i2"), data.heat[0]:
+        like_xarray(lambda x: x.weighted(area).mean("lat"), each)
+
+
 @pytest.mark.parametrize("name", NAMES)
 def test_rolling(name):
     rng = np.random.default_rng(NAMES.index(name))
@@ -177,7 +186,7 @@ def test_rolling(name):
         call = methodcaller(name, keep_attrs=pick(rng, None, False))
         windows = methodcaller("rolling", sizes, **options)
         like_xarray(lambda x, call=call, w=windows: call(w(x)), pick(rng, data, data.heat), rng)
-    assert not data.heat.rb.rolling(time=2).mean().encoding
+    assert not data.heat.rb.rolling(time=2).mean(skipna=True).encoding
 
 
 @pytest.mark.parametrize("dim", [None, "time", ["time", "lat"]])
@@ -246,6 +255,7 @@ def test_what_we_lack_is_an_error():
         (TypeError, "NumPy's and dask's", xr.DataArray(pd.array([1, None])).rb.sum),
         (NotImplementedError, "several dimensions", heat.cumsum),
         (NotImplementedError, "all of the groups'", lambda: heat.groupby("basin").sum("x")),
+        (NotImplementedError, "skip NaNs", lambda: heat.rolling(time=2).sum(skipna=False)),
         (ValueError, "depth", lambda: heat.groupby("phase").sum("depth")),
         (ValueError, "negative", lambda: heat.weighted(data.lat).var("lat")),
     ]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -26,6 +27,9 @@ from ._columns import (
 from ._groups import GroupBy, Resampler
 from ._windows import Window
 
+# The rows that tell whether NaNs are common.
+SAMPLE = 16
+
 
 def _row(statistic: Statistic, columns: Columns, axis: int | None) -> Result:
     """The results along an axis, as the one row of an array."""
@@ -38,6 +42,19 @@ def _row(statistic: Statistic, columns: Columns, axis: int | None) -> Result:
         values, nulls = values[None], None if nulls is None else nulls[None]
         return statistic.along(values, (1, 2), nulls)
     return statistic.along(values[None], axis + 1, None if nulls is None else nulls[None])
+
+
+def _across(statistic: Statistic, columns: Columns) -> Result:
+    """The result of each row."""
+    values, nulls, _ = columns
+    may_skip = statistic.skipna and statistic.min_count <= 0 and values.dtype.kind == "f"
+    if not may_skip or nulls is not None or np.isnan(values[:: len(values) // SAMPLE + 1]).any():
+        return statistic.along(values, 1, nulls)
+    # Looking for NaNs doubles the time, so if they seem rare, it is left to the rows that need it.
+    results = replace(statistic, skipna=False).along(values, 1).values
+    if len(again := np.flatnonzero(np.isnan(results))):
+        results[again] = statistic.along(values[again], 1).values
+    return Result(results)
 
 
 def _scalar(array: Any) -> Any:
@@ -141,7 +158,7 @@ class _Shared(Accessor):
         columns = together(data)
         if along is None:
             return _scalar(array_of(_row(statistic, columns, None), columns.dtype))
-        array = array_of(statistic.along(columns.values, 1, columns.nulls), columns.dtype)
+        array = array_of(_across(statistic, columns), columns.dtype)
         return pd.Series(array, data.index, copy=False).__finalize__(data, statistic.name)
 
 
