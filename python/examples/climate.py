@@ -64,6 +64,7 @@ def compare(path: Path, variable: str, plot: Path) -> None:
             axes.set(
                 title=f"{library}: change from chunks of {CHUNKS[0][0]} × {CHUNKS[0][1]}",
                 xlabel="time step",
+                ylabel=units,
             )
             axes.ticklabel_format(axis="y", scilimits=(-2, 2))
             moved = np.count_nonzero(np.ptp(values, axis=0) > 0)

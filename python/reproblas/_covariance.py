@@ -177,12 +177,10 @@ def of_cells(ddof: float | None, count: int, dtype: DType, x: Any, y: Any) -> An
     import dask.array as da
 
     # Totals for each cell would be larger than most chunks, so a task gets whole series.
-    chunks = ("auto",) * len(cells) + (-1,) * count
-    x, y = (da.asarray(each) for each in (x, y))
-    chunks = da.core.normalize_chunks(chunks, x.shape, dtype=dtype, previous_chunks=x.chunks)
+    x = _dask.lazy(x)[0].rechunk(("auto",) * len(cells) + (-1,) * count)
     return da.map_blocks(
         partial(of_cells, ddof, count, dtype),
-        *(x.rechunk(chunks), y.rechunk(chunks)),
+        *(x, _dask.lazy(y)[0].rechunk(x.chunks)),
         drop_axis=range(len(cells), x.ndim),
         meta=np.zeros((0,) * len(cells), dtype),
     )

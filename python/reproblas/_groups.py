@@ -238,10 +238,15 @@ def group_cumsum(a: ArrayLike, by: ArrayLike, *, skipna: bool = False) -> Any:
         groups, numbers = np.unique(keys[is_known], return_inverse=True)
         keys, size = np.full(len(keys), -1), len(groups)
         keys[is_known] = numbers
+    return cumsum_by(x, keys, size, bool(skipna))
+
+
+def cumsum_by(x: Operand, keys: Array, size: int, skip_nan: bool) -> Any:
+    """`group_cumsum` in memory, for keys that are known to be below `size`."""
 
     def compute(data: Array) -> Array:
         result = np.empty(data.shape, float_type(data.dtype))
-        _native.cumsum_groups((data, None, x.kept, bool(skipna), None), keys, size, result)
+        _native.cumsum_groups((data, None, x.kept, skip_nan, None), keys, size, result)
         return result
 
     result = exactly(compute, None, x)

@@ -99,13 +99,12 @@ class _Statistic:
         else:
             places = da.from_array(bounds - np.repeat(firsts - halos, sizes)[:, None], (sizes, 2))
         indices = tuple(range(a.ndim))
-        zeros = np.ma.zeros if np.ma.isMaskedArray(a._meta) else np.zeros
         result = da.blockwise(
             *(self.of_chunk, indices, wide, indices, places, (axis, a.ndim)),
             adjust_chunks={axis: sizes},
             align_arrays=False,
             concatenate=True,
-            meta=zeros((0,) * a.ndim, self.dtype),
+            meta=_dask.meta(a.ndim, self.dtype, a),
             token=f"reproblas-move-{self.name}",
         )
         return result if result.chunks == a.chunks else result.rechunk(a.chunks)

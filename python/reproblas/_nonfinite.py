@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -57,8 +56,7 @@ def _lazily(a: Any, where: Any) -> Any:
 
     a, labels = _dask.lazy(a)
     float_type(a.dtype)
-    if any(map(math.isnan, a.shape)):
-        raise ValueError("an index needs the chunks' sizes: call the array's compute_chunk_sizes()")
+    _dask.require_lengths(a)
     flags, axes = _dask.lazy_where(where, a, labels), tuple(range(a.ndim))
     operands = [a.shape, None, a, axes]
     operands += [True, None] if flags is None else [flags, axes[a.ndim - flags.ndim :]]

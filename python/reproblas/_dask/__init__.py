@@ -3,7 +3,7 @@
 Nothing here imports dask until it is given one of its arrays.
 """
 
-from .arrays import lazy, refuse
+from .arrays import lazy, meta, refuse, require_lengths
 from .cumulative import cumsum, cumsum_groups
 from .groups import bincount, reduce_groups
 from .partial import Formula
@@ -20,10 +20,12 @@ __all__ = [
     "lazy",
     "lazy_where",
     "matmul",
+    "meta",
     "norm",
     "over",
     "reduce",
     "reduce_groups",
     "refuse",
+    "require_lengths",
     "vdot",
 ]

@@ -195,9 +195,10 @@ def accumulated(scan: Callable[[Array, bool], Array], columns: Columns, skipna: 
     values, nulls, dtype = columns
     if values.dtype.kind in "mM":
         raise TypeError(f"reproblas has no cumsum of {dtype}")
-    sums = scan(values, skipna and nulls is None)
     if nulls is not None:
-        return Result(sums, nulls.copy() if skipna else scan(nulls, False) > 0)
-    if skipna and not is_integer(values.dtype):
-        np.copyto(sums, np.nan, where=np.isnan(values))
+        return Result(scan(values, False), nulls.copy() if skipna else scan(nulls, False) > 0)
+    if not skipna or is_integer(values.dtype) or not (is_nan := np.isnan(values)).any():
+        return Result(scan(values, False))
+    sums = scan(values, True)
+    np.put(sums, np.flatnonzero(is_nan), np.nan)
     return Result(sums)

@@ -13,7 +13,8 @@ import pandas as pd
 
 from .._accessors import Accessor, Result, Statistic
 from .._arrays import Array
-from .._groups import group_cumsum
+from .._groups import cumsum_by, group_cumsum
+from .._operands import Operand
 from .._results import filled
 from ._columns import Columns, Selector, accumulated, columnwise, is_column, narrowed, numeric
 from ._windows import Window
@@ -140,17 +141,17 @@ class GroupBy(_Groups):
 
     def cumsum(self, numeric_only: bool = False, skipna: bool = True) -> Any:
         """pandas' `cumsum`, with each prefix correctly rounded."""
-        data, keys = numeric(self._data, numeric_only), self._source._grouper.ids
-        is_dropped = keys < 0
-        has_dropped = is_dropped.any()
+        data, grouper = numeric(self._data, numeric_only), self._source._grouper
+        keys, size = grouper.ids, grouper.ngroups
+        has_dropped = keys.min(initial=0) < 0
 
         def compute(columns: Columns) -> Result:
             if not has_dropped:
                 sums = accumulated(
-                    lambda x, skip: group_cumsum(x, keys, skipna=skip), columns, skipna
+                    lambda x, skip: cumsum_by(Operand(x), keys, size, skip), columns, skipna
                 )
                 return narrowed(sums, columns)
-            dropped = is_dropped.reshape(-1, *[1] * (columns.values.ndim - 1))
+            dropped = (keys < 0).reshape(-1, *[1] * (columns.values.ndim - 1))
 
             # The rows with no key are zeros of the first group, so that integers stay integers.
             def scan(x: Array, skip: bool) -> Any:
