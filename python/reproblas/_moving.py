@@ -170,7 +170,7 @@ def over_windows(
 
 
 def _unsigned(bounds: Array) -> Array:
-    return np.require(bounds, U64 if bounds.dtype == U64 else I64, "CA").view(U64)
+    return np.require(bounds, U64 if bounds.dtype == U64 else I64, ["C", "A"]).view(U64)
 
 
 def _whole(name: str, value: Any) -> int:

@@ -60,10 +60,10 @@ def by_distance(by: Any, window: Any, center: bool, length: int) -> Listed:
         if width >= 2**1024 - 2**970 or float(width) != width:
             raise ValueError(f"with floats as `by`, `window` must be a float64, not {window}")
         # All floats are whole numbers of the least one.
-        at, step = np.require(at, F64, "CA"), Fraction(1, 2**1074)
+        at, step = np.require(at, F64, ["C", "A"]), Fraction(1, 2**1074)
     else:
         signed = at.dtype.kind == "i"
-        at, step = np.require(at, I64 if signed else U64, "CA").view(U64), Fraction(1)
+        at, step = np.require(at, I64 if signed else U64, ["C", "A"]).view(U64), Fraction(1)
         at = at ^ np.uint64(1 << 63) if signed else at
     steps = width / step / (2 if center else 1)
     back, ahead = math.ceil(steps) * step, math.floor(steps) * step
