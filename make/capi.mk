@@ -14,7 +14,7 @@ install:
 CAPI_MPI ?= openmpi
 
 test-capi: need-$(CAPI_MPI)
-	@scripts/need-packages g++ gfortran cmake valgrind libjansson-dev
+	@scripts/need-packages g++ gfortran cmake valgrind libjansson-dev libsundials-dev
 	-@command -v flang >/dev/null || scripts/need-packages flang-19
 	MAKE="$(MAKE)" capi/tests/run $(CAPI_MPI)
 

@@ -36,14 +36,19 @@
 #error "reproblas_sundials.h needs SUNDIALS 6 or later, in double precision"
 #endif
 
+/* SUNDIALS 7 includes <mpi.h> itself, also where this library was installed without MPI. */
+#if SUNDIALS_MPI_ENABLED && defined MPI_VERSION && __has_include("reproblas_exact_mpi.h")
+#define REPROBLAS_NV_PARALLEL_
+#endif
+
 #ifdef __cplusplus
 extern "C" {
 #endif
 
 /* Each refuses a vector of another type: it prints the reason, and aborts. The second is there if
- * SUNDIALS has MPI, and <mpi.h> or <nvector/nvector_parallel.h> was included first. */
+ * both libraries have MPI, and <mpi.h> or <nvector/nvector_parallel.h> was included first. */
 static inline void reproblas_exact_nvector_serial(N_Vector v);
-#if SUNDIALS_MPI_ENABLED && defined MPI_VERSION
+#ifdef REPROBLAS_NV_PARALLEL_
 static inline void reproblas_exact_nvector_parallel(N_Vector v);
 #endif
 
@@ -207,7 +212,7 @@ static inline double reproblas_nv_local_least_(N_Vector v, double least) { retur
 
 REPROBLAS_NV_DEFINE_(serial, Serial, SUNDIALS_NVEC_SERIAL, NV_LENGTH_S, reproblas_nv_local_results_, reproblas_nv_local_least_)
 
-#if SUNDIALS_MPI_ENABLED && defined MPI_VERSION
+#ifdef REPROBLAS_NV_PARALLEL_
 #include <nvector/nvector_parallel.h>
 
 #include "reproblas_exact_mpi.h"

@@ -45,6 +45,8 @@ mod exact;
 
 mod fortran;
 
+mod sundials;
+
 #[global_allocator]
 static ALLOCATOR: reproblas::__binding::Allocator = reproblas::__binding::Allocator;
 

@@ -8,7 +8,13 @@ use crate::call::export;
 /// `z[i] = combine(x[i], y[i])`. Each array has `n` elements, and `z` is apart from or the same as
 /// each of the others.
 #[inline(always)]
-unsafe fn each(n: usize, x: *const f64, y: *const f64, z: *mut f64, combine: impl Fn(f64, f64) -> f64) {
+unsafe fn each(
+    n: usize,
+    x: *const f64,
+    y: *const f64,
+    z: *mut f64,
+    combine: impl Fn(f64, f64) -> f64,
+) {
     // Reading a block before writing it lets the compiler use vectors, though the arrays may be one.
     type Block = [f64; 8];
     let whole = n - n % 8;

@@ -125,6 +125,15 @@ impl Call {
         }
     }
 
+    /// The same for writing. Nothing else may use them during `'a`.
+    pub(crate) unsafe fn slice_mut<'a, T>(self, name: &str, n: usize, x: *mut T) -> &'a mut [T] {
+        match self.column(name, n, x, 1).first {
+            _ if n == 0 => &mut [],
+            // SAFETY: the caller's promise.
+            first => unsafe { slice::from_raw_parts_mut(first, n) },
+        }
+    }
+
     /// The matrix that has this shape once it has been transposed as asked.
     pub(super) fn dense<T>(
         self,

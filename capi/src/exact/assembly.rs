@@ -2,7 +2,7 @@
 
 use std::cell::RefCell;
 use std::ffi::c_void;
-use std::{ptr, slice};
+use std::ptr;
 
 use reproblas::exact::__engine::{Components, LocalPlan, Shape, Targets, Threads};
 use reproblas::protocol::assembly::{Assembly, Part};
@@ -126,15 +126,6 @@ unsafe extern "C" fn global(ranks: &Ranks, link: Link, mesh: &Mesh) -> *mut c_vo
     })
 }
 
-/// The `len` elements at `first`, which nothing else may use during `'a`.
-pub(crate) unsafe fn sums<'a, T>(call: Call, len: usize, first: *mut T) -> &'a mut [T] {
-    match call.column("sums", len, first, 1).first {
-        _ if len == 0 => &mut [],
-        // SAFETY: the caller's promise.
-        first => unsafe { slice::from_raw_parts_mut(first, len) },
-    }
-}
-
 /// Refuses arrays of sums that overlap each other, or one of terms. Each has its length beside it.
 fn check_apart<T>(call: Call, (n, terms): (usize, &[*const T]), (m, sums): (usize, &[*mut T])) {
     let overlap = |a: *const T, len: usize, b: *const T| {
@@ -172,7 +163,10 @@ unsafe fn sum<T: Word>(
             };
             let (n, m) = (len("nterms", terms.0), len("nodes", out.0));
             check_apart(call, (n, &[terms.1]), (m, &[out.1]));
-            let (terms, sums) = (call.slice("terms", n, terms.1), sums(call, m, out.1));
+            let (terms, sums) = (
+                call.slice("terms", n, terms.1),
+                call.slice_mut("sums", m, out.1),
+            );
             run(Components::interleaved(shape, count, terms, sums));
         });
     }
@@ -197,7 +191,7 @@ unsafe fn sum_arrays<T: Word>(
             );
             check_apart(call, (n, terms), (m, out));
             let terms = Vec::from_iter(terms.iter().map(|&first| call.slice("terms", n, first)));
-            let mut out = Vec::from_iter(out.iter().map(|&first| sums(call, m, first)));
+            let mut out = Vec::from_iter(out.iter().map(|&first| call.slice_mut("sums", m, first)));
             run(Components::arrays(shape, &terms, &mut out));
         });
     }

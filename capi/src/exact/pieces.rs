@@ -2,7 +2,6 @@
 
 use std::ffi::c_void;
 use std::ptr;
-use std::slice;
 use std::sync::atomic::AtomicPtr;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
 use std::sync::{Mutex, PoisonError};
@@ -263,15 +262,6 @@ unsafe fn roots_of<'a>(call: Call, n: usize, roots: *const bool) -> &'a [bool] {
     unsafe { call.slice("roots", if roots.is_null() { 0 } else { n }, roots) }
 }
 
-/// So many results, which must be writable unless the pointer is null.
-pub(crate) unsafe fn results_at<'a>(call: Call, n: usize, results: *mut f64) -> &'a mut [f64] {
-    match call.column("results", n, results, 1).first {
-        _ if n == 0 => &mut [],
-        // SAFETY: the caller's promise.
-        first => unsafe { slice::from_raw_parts_mut(first, n) },
-    }
-}
-
 export! {
     [reproblas_exact_pieces_add_sum]
     fn(pieces: *const Pieces, k: usize, x: Section) {
@@ -305,14 +295,14 @@ export! {
 
     [reproblas_exact_pieces_results]
     fn(pieces: *const Pieces, n: usize, roots: *const bool, results: *mut f64) {
-        Shared::new(CALL, pieces, 0).results(None, roots_of(CALL, n, roots), results_at(CALL, n, results));
+        Shared::new(CALL, pieces, 0).results(None, roots_of(CALL, n, roots), CALL.slice_mut("results", n, results));
     }
 }
 
 export_in_any_mode! {
     [reproblas_exact_pieces_wait]
     fn(pieces: *const Pieces, n: usize, results: *mut f64) {
-        Shared::new(CALL, pieces, 0).wait(results_at(CALL, n, results));
+        Shared::new(CALL, pieces, 0).wait(CALL.slice_mut("results", n, results));
     }
 
     [reproblas_exact_pieces_clear]
@@ -330,7 +320,10 @@ pub(crate) unsafe extern "C" fn global_results(
 ) {
     // SAFETY: the header says what each pointer must point to.
     enter(&ranks.caller, |call| unsafe {
-        let (roots, results) = (roots_of(call, n, roots), results_at(call, n, results));
+        let (roots, results) = (
+            roots_of(call, n, roots),
+            call.slice_mut("results", n, results),
+        );
         Shared::new(call, pieces.cast(), 0).results(Some(ranks), roots, results);
     });
 }

@@ -4,7 +4,7 @@ use reproblas::exact::__engine::Components;
 
 use crate::call::{Call, export};
 use crate::element::Word;
-use crate::exact::assembly::{Plan, sums};
+use crate::exact::assembly::Plan;
 use crate::link::Mesh;
 
 /// `extents` in `fortran/reproblas_assembly.f90.in`: the sizes of one call's contiguous arrays.
@@ -35,7 +35,12 @@ unsafe fn sum<T: Word>(plan: *const Plan, extents: &Extents, terms: *const T, ou
         let ([n, m], [count, outputs]) = (extents.lens, extents.components);
         let (found, expected) = (extents.corners, plan.corners);
         // SAFETY: the caller's promise, and Fortran's rules keep the arguments apart.
-        let (terms, mut out) = unsafe { (call.slice("terms", n, terms), sums(call, m, out)) };
+        let (terms, mut out) = unsafe {
+            (
+                call.slice("terms", n, terms),
+                call.slice_mut("sums", m, out),
+            )
+        };
         if count != outputs {
             run(Err(format!(
                 "terms has {count} components, but sums has {outputs}"

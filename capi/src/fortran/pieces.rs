@@ -10,7 +10,7 @@ use super::request::{low_bytes, numbers};
 use crate::bridge::{Name, OpenRanks};
 use crate::call::{Call, export, export_in_any_mode};
 use crate::exact::accumulator::Accumulator;
-use crate::exact::pieces::{Pieces, Shared, results_at};
+use crate::exact::pieces::{Pieces, Shared};
 use crate::ranks::enter;
 
 /// In place of an array's element, for a pointer that is not associated.
@@ -84,7 +84,7 @@ export! {
     fn(pieces: *const Pieces, n: usize, flags: *const bool, len: isize, results: *mut f64) {
         let call = Call("exact_pieces%results");
         let pieces = Shared::new(call, pieces, 1);
-        pieces.results(None, roots(pieces, n, flags, len), results_at(call, n, results));
+        pieces.results(None, roots(pieces, n, flags, len), call.slice_mut("results", n, results));
     }
 }
 
@@ -100,7 +100,7 @@ export_in_any_mode! {
         let ranks = &open(Name::new("exact_global_results"), comm);
         enter(&ranks.caller, |call| {
             let pieces = Shared::new(call, pieces, 1);
-            pieces.results(Some(ranks), roots(pieces, n, flags, len), results_at(call, n, results));
+            pieces.results(Some(ranks), roots(pieces, n, flags, len), call.slice_mut("results", n, results));
         });
     }
 
@@ -117,6 +117,6 @@ export_in_any_mode! {
     [reproblas_fortran_pieces_wait]
     fn(pieces: *const Pieces, n: usize, results: *mut f64) {
         let call = Call("exact_wait");
-        Shared::new(call, pieces, 1).wait(results_at(call, n, results));
+        Shared::new(call, pieces, 1).wait(call.slice_mut("results", n, results));
     }
 }

@@ -24,8 +24,8 @@ with_package reproblas g++ -std=c++17 -pedantic -Ofast "${warnings[@]}" -fopenmp
 HOSTILE=1 ./exact_header
 refused "reproblas::exact::dot: one range has 4 elements, but the other has 3" ./exact_header sizes
 refused "are not adjacent" ./exact_header gaps
-# In the GNU dialects, <complex.h> defines I.
-"mpicxx.$mpi" -std=gnu++11 -DOMPI_SKIP_MPICXX -DMPICH_SKIP_MPICXX -include complex.h -include mpi.h -fsyntax-only -xc++ "$prefix"/include/*.h*
+# In the GNU dialects, <complex.h> defines I. SUNDIALS needs C++14.
+"mpicxx.$mpi" -std=gnu++14 -DOMPI_SKIP_MPICXX -DMPICH_SKIP_MPICXX -include complex.h -include mpi.h -fsyntax-only -xc++ "$prefix"/include/*.h*
 for exceptions in exceptions no-exceptions; do
     g++ -O0 "-f$exceptions" "${warnings[@]}" -c "$tests/exact/mixed.cpp" "${paths[0]}" -o "$exceptions.o"
 done
