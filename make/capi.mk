@@ -50,9 +50,10 @@ bench-capi: need-openmpi
 		set -- $$run; echo "heat: $$1 threads, $$2×$$2 tiles $$sums"; \
 		OMP_NUM_THREADS=$$1 $(BENCH_PREFIX)/heat 250 $$2 $$sums >/dev/null || exit; \
 	done; done
-	g++ -std=c++17 -O2 capi/benches/terms.cpp -I$(BENCH_PREFIX)/include -L$(BENCH_PREFIX)/lib \
-		-Wl,-rpath,'$$ORIGIN/lib' -lreproblas -o $(BENCH_PREFIX)/terms
-	$(BENCH_PREFIX)/terms
+	for bench in terms sparse; do \
+		g++ -std=c++17 -O2 capi/benches/$$bench.cpp -I$(BENCH_PREFIX)/include -L$(BENCH_PREFIX)/lib \
+			-Wl,-rpath,'$$ORIGIN/lib' -lreproblas -o $(BENCH_PREFIX)/$$bench && $(BENCH_PREFIX)/$$bench || exit; \
+	done
 	gfortran -shared -fPIC -Wl,--exclude-libs,ALL $(BENCH_FORTRAN) capi/benches/short.f90 -lreproblas_fortran -lreproblas \
 		-o $(BENCH_PREFIX)/short.so
 	REPROBLAS_FORTRAN_SUM="$$PWD/$(BENCH_PREFIX)/short.so" cargo bench -p reproblas-capi --bench calls
