@@ -70,10 +70,7 @@ impl<'a> Results<'a> {
 
     /// Finishes a pair from its exact totals.
     pub(crate) fn exact(&self, [i, j]: [usize; 2], pair: &Pair<Total>) {
-        probe::count_exact_output();
-        let (pair, kind) = (Pair(pair.0.each_ref()), (self.parts == 2, i == j));
-        let outcome = self.statistic.finish(&pair, kind, self.format);
-        let outcome = outcome.expect("exact totals decide");
+        let outcome = (self.statistic).exact(pair, (self.parts == 2, i == j), self.format);
         self.put([i, j], outcome.each_ref().map(core::slice::from_ref));
     }
 

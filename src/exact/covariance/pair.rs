@@ -1,6 +1,8 @@
 //! The totals of a pair of variables, and the formulas that make a result of them.
 
+use crate::exact::ball::probe;
 use crate::exact::request::statistic::{Sum, Value, deviations};
+use crate::exact::total::Total;
 use crate::float::Format;
 
 /// A result for each pair of variables.
@@ -44,6 +46,13 @@ impl Pairwise {
             (Self::Correlation, 1) => PRODUCTS[1],
             _ => 9,
         }
+    }
+
+    /// [`finish`](Self::finish), for exact totals.
+    pub(super) fn exact(self, pair: &Pair<Total>, kind: (bool, bool), format: Format) -> Outcome {
+        probe::count_exact_output();
+        let outcome = self.finish(&Pair(pair.0.each_ref()), kind, format);
+        outcome.expect("exact totals decide")
     }
 
     /// The result, if the totals decide it. Exact ones always do. It `is_diagonal` if y is x.

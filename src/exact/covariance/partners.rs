@@ -10,7 +10,7 @@ use alloc::vec::Vec;
 use core::iter::zip;
 
 use super::pair::{COUNT, Outcome, PRODUCTS, Pair, Pairwise, SQUARES, SUMS};
-use crate::exact::ball::{Ball, probe};
+use crate::exact::ball::Ball;
 use crate::exact::quick::certificate;
 use crate::exact::reduce::job::Job;
 use crate::exact::request::{Request, Statistic, Summand};
@@ -158,9 +158,7 @@ impl Request<'_> {
                     continue;
                 }
                 for (at, pair) in zip(&left, gather::<Total>(&job, &recipe, &left, parallel)) {
-                    probe::count_exact_output();
-                    let outcome = statistic.finish(&Pair(pair.0.each_ref()), kind, format);
-                    put(at, outcome.expect("exact totals decide"));
+                    put(at, statistic.exact(&pair, kind, format));
                 }
             }
         });

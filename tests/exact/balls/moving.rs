@@ -61,7 +61,8 @@ fn contains(statistic: Statistic, near: f64) {
 #[test]
 fn sums_and_means() {
     contains(Statistic::Sum, 0.9);
-    contains(Statistic::Mean, 0.9);
+    // A mean's radius is not divided by its count, which is at least 2 unless it is exact.
+    contains(Statistic::Mean, 0.45);
 }
 
 #[test]

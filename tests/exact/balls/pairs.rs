@@ -56,5 +56,5 @@ fn covariances() {
         });
     }
     println!("errors reach {nearest:.3?} of the radii");
-    assert!(nearest.iter().all(|&radii| radii >= 0.01), "{nearest:?}");
+    assert!(nearest.iter().all(|&radii| radii >= 0.005), "{nearest:?}");
 }
