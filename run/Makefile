@@ -1,5 +1,5 @@
 # Builds the launcher and its libraries in $(BUILD)/prefix. `run/build` calls it from the repository's
-# root, with the sources in $(SOURCES), our static BLAS in $(BLAS) and $(VERSION).
+# root, with the sources in $(SOURCES), our static BLAS in $(BLAS), $(VERSION) and $(LAPACK_LEVEL).
 
 CC := $(CROSS)gcc
 FC := $(CROSS)gfortran

@@ -22,6 +22,8 @@
 /* The preloaded library's `exp_reproblas` replaces `exp`. */
 #define REPLACEMENT_SUFFIX "_reproblas"
 
+#define BUILDS_BY_CPU "glibc-hwcaps/"
+
 struct path {
     struct path *next;
     const char *stand_in;
@@ -84,22 +86,23 @@ EXPORT unsigned la_version(unsigned version) {
 
 /* A build for newer CPUs gives way to the plain one beside its folder, though the loader keeps its name. */
 static const char *plain_build(const char *name, char path[static PATH_MAX]) {
-    const char *builds = strstr(name, "/glibc-hwcaps/");
+    const char *builds = strstr(name, BUILDS_BY_CPU);
     if (!builds || access(name, F_OK) != 0 || is_allowed(&settings, name)) return name;
-    snprintf(path, PATH_MAX, "%.*s/%s", (int)(builds - name), name, file_name(name));
+    snprintf(path, PATH_MAX, "%.*s%s", (int)(builds - name), name, file_name(name));
     return access(path, R_OK) == 0 ? path : name;
 }
 
-/* Called with a library's bare name, and then with each path that the loader tries. */
+/* Called with a library's name, and then with each path that the loader tries. A path too may have no
+ * slash: an empty item of LD_LIBRARY_PATH means the current folder. */
 EXPORT char *la_objsearch(const char *name, uintptr_t *cookie, unsigned flag) {
-    (void)cookie, (void)flag;
+    (void)cookie;
     static char path[PATH_MAX];
-    if (!strchr(name, '/')) return is_ours(name) ? our_file(path, name) : (char *)name;
+    if (flag == LA_SER_ORIG && !strchr(name, '/')) return is_ours(name) ? our_file(path, name) : (char *)name;
 
     const char *stand_in = is_allowed(&settings, name) ? NULL : stand_in_for(name);
     if (stand_in) {
         if (access(our_file(path, stand_in), R_OK) != 0) {
-            say("stopped: can't read %s: %s", path, strerror(errno));
+            say_why_stopped("can't read %s: %s", path, strerror(errno));
             _exit(STOPPED);
         }
         if (!is_displaced(name)) {
@@ -129,7 +132,7 @@ static void redirect(struct link_map *object, const struct elf *elf, uintptr_t (
         symbol->st_info = ELF64_ST_INFO(ELF64_ST_BIND(symbol->st_info), STT_FUNC);
     }
     if (mprotect((void *)start, size, PROT_READ | (flags & PF_W ? PROT_WRITE : 0) | (flags & PF_X ? PROT_EXEC : 0))) {
-        say("stopped: this system won't let us change the symbols of %s: %s", object->l_name, strerror(errno));
+        say_why_stopped("this system won't let us change the symbols of %s: %s", object->l_name, strerror(errno));
         _exit(STOPPED);
     }
 }
@@ -190,6 +193,9 @@ static bool open_object(struct elf *elf, const struct link_map *object, const ch
     return false;
 }
 
+/* The kernel's own library, which has no file. */
+static bool is_vdso(const struct link_map *object) { return starts_with(object->l_name, "linux-vdso.so"); }
+
 static void inspect(struct link_map *object) {
     const char *path = object->l_name;
     char other_path[PATH_MAX] = "";
@@ -202,14 +208,14 @@ static void inspect(struct link_map *object) {
             path = other_path;
         else
             is_open = open_object(&elf, object, path = (const char *)getauxval(AT_EXECFN));
-    } else if (strchr(path, '/') && !is_ours(path) && !is_displaced(path)) {
+    } else if (!is_vdso(object) && !is_ours(path) && !is_displaced(path)) {
         is_open = open_object(&elf, object, path = plain_build(path, other_path));
     } else {
         return;
     }
     if (!is_open) return stop_unless_allowed(path, "can't be read, to see what is in it");
 
-    const char *fault = strstr(path, "/glibc-hwcaps/") ? "was picked by CPU, and has no plain build" : fault_of(path, &elf);
+    const char *fault = strstr(path, BUILDS_BY_CPU) ? "was picked by CPU, and has no plain build" : fault_of(path, &elf);
     if (fault)
         stop_unless_allowed(path, fault);
     else if (starts_with(file_name(path), "_multiarray_umath"))
@@ -263,9 +269,10 @@ static void check_needs(const char *path, const struct elf *elf, const struct pa
             if (!name || !elf_definition(&theirs, name) || elf_definition(&ours, name) || is_defined_elsewhere(name))
                 continue;
             bool goes_on = has_option(&settings, "keep-going");
-            say("%s: %s needs %s from %s, and our BLAS and LAPACK lack it. To use that library, whose results may "
-                "vary, pass --allow=%s",
-                goes_on ? "warning" : "stopped", path, name, library->text, file_name(library->text));
+            (goes_on ? warn_user : say_why_stopped)(
+                "%s needs %s from %s, and our BLAS and LAPACK lack it. To use that library, whose results may vary, "
+                "pass --allow=%s",
+                path, name, library->text, file_name(library->text));
             if (!goes_on) _exit(STOPPED);
         }
         elf_close(&ours);

@@ -71,18 +71,22 @@ static const char *const DISPATCHERS[] = {
 };
 
 /* A library that is linked in statically may export nothing, but it brings its strings. */
-enum { OPENBLAS, MKL, BLIS, FFTW, SIGNATURE_COUNT };
+enum { OPENBLAS, MKL, BLIS, FFTW, MATMUL, INTEL, SIGNATURE_COUNT };
 static const char *const SIGNATURES[] = {
     [OPENBLAS] = "OPENBLAS_BLOCK_FACTOR",
     [MKL] = "MKL_ENABLE_INSTRUCTIONS",
     [BLIS] = "libblis: Aborting",
     [FFTW] = "fftw: %s:%d: assertion failed",
+    [MATMUL] = "return array in MATMUL intrinsic",
+    [INTEL] = "the processor support Intel(R)",
 };
 static const char *const CAUSES[] = {
     [OPENBLAS] = "has OpenBLAS inside, where it can't be displaced",
     [MKL] = "has MKL inside, where it can't be displaced",
     [BLIS] = "has BLIS inside, where it can't be displaced",
     [FFTW] = "has FFTW inside, which picks its kernels by CPU",
+    [MATMUL] = "has libgfortran's matmul inside, which picks its kernels by CPU",
+    [INTEL] = "has the runtime of Intel's compilers inside, which picks its kernels by CPU",
 };
 
 const char *fault_of(const char *path, const struct elf *elf) {
@@ -92,6 +96,8 @@ const char *fault_of(const char *path, const struct elf *elf) {
     unsigned found = elf_texts(elf, SIGNATURES, SIGNATURE_COUNT);
     /* That is stopped at its first plan. */
     if (starts_with(name, "libfftw3")) found &= ~(1u << FFTW);
+    /* And that has its matmul replaced. */
+    if (starts_with(name, "libgfortran")) found &= ~(1u << MATMUL);
     if (found) return CAUSES[__builtin_ctz(found)];
     return spelling_of(elf) && !is_trampoline(path) ? "has a BLAS or LAPACK that can't be displaced" : NULL;
 }

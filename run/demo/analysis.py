@@ -1,4 +1,4 @@
-"""An ordinary analysis of public data that scikit-learn ships. It prints a digest of each result."""
+"""An ordinary analysis of public data from scikit-learn. It prints a digest of each result."""
 
 import hashlib
 import sys
@@ -32,5 +32,7 @@ kernel = np.exp(-((some[:, None] - some) ** 2).sum(axis=2) / 1000)
 show("kernel", linalg.eigvalsh(kernel))
 
 # The same wrong answer everywhere would not do.
-if not (0.73 < pca.explained_variance_ratio_.sum() < 0.75 and model.score(tumours, is_benign) > 0.98):
+if not (
+    0.73 < pca.explained_variance_ratio_.sum() < 0.75 and model.score(tumours, is_benign) > 0.98
+):
     sys.exit("the analysis went wrong")

@@ -1,6 +1,7 @@
-"""Usage: bench.py LAUNCHER [ROW]... Times analyses of about a second, with and without the launcher.
+"""Usage: bench.py LAUNCHER [ROW]... Times analyses of about a second, with it and without.
 
-Each row is a process of its own on all cores. It times its work, without the imports and the data.
+Each row is a process of its own on all cores. It times its work, without the imports and the data,
+and the better of two turns counts.
 """
 
 import statistics
@@ -34,7 +35,7 @@ ROWS = {
     ),
     "monte-carlo": (
         "",
-        "[np.exp(0.01 * normal((10000, 250)).cumsum(axis=1)).max(axis=1).mean() for _ in range(20)]",
+        "[np.exp(0.01 * normal((10000, 250)).cumsum(axis=1)).max(1).mean() for _ in range(20)]",
     ),
     "bootstrap": (
         "a = normal(100000)",
@@ -65,7 +66,8 @@ def main(launcher: str, *chosen: str) -> None:
     ratios = []
     for name, (setup, work) in ROWS.items():
         if not chosen or name in chosen:
-            stock, ours = seconds([], setup, work), seconds([launcher], setup, work)
+            turns = [[seconds(words, setup, work) for words in ([], [launcher])] for _ in range(2)]
+            stock, ours = map(min, zip(*turns, strict=True))
             ratios.append(ours / stock)
             print(f"{name:18}{stock:6.2f} s  {ours:6.2f} s   {ours / stock:.2f}", flush=True)
     if ratios:

@@ -6,6 +6,8 @@
 
 /* The BLAS and the Python package read this in place of OMP_NUM_THREADS: see src/cores.rs. */
 #define USERS_THREADS "REPROBLAS_RUN_OMP_NUM_THREADS"
+/* Our value for OMP_NUM_THREADS. The zero tells it from a 1 of the user's, which binds the BLAS too. */
+#define ONE_THREAD "01"
 
 /* With an auditor, glibc sizes the static thread-local storage before it has seen the program's
  * libraries. This leaves room for those that need some, as allocators do. */
@@ -57,7 +59,7 @@ int with_hold(const struct settings *settings, bool is_launcher, char *const env
     char *auditors = strdupa(find(environment, "LD_AUDIT", ""));
     if (is_launcher) remove_auditor(auditors);
     const char *threads = find(environment, "OMP_NUM_THREADS", "");
-    if (strcmp(threads, "1") == 0) threads = find(environment, USERS_THREADS, threads);
+    if (strcmp(threads, ONE_THREAD) == 0) threads = find(environment, USERS_THREADS, threads);
 
     const struct variable variables[] = {
         {OPTIONS_VARIABLE, {settings->options}},
@@ -72,7 +74,7 @@ int with_hold(const struct settings *settings, bool is_launcher, char *const env
         {"NPY_DISABLE_CPU_FEATURES", {NULL}},
         /* The last three are OpenMP's. The limit also binds a num_threads clause. */
         {USERS_THREADS, {threads}},
-        {"OMP_NUM_THREADS", {"1"}},
+        {"OMP_NUM_THREADS", {ONE_THREAD}},
         {"OMP_THREAD_LIMIT", {"1"}},
     };
     size_t ours = COUNT(variables) - (has_option(settings, "keep-openmp") ? 3 : 0);

@@ -57,6 +57,8 @@ static inline const char *file_name(const char *path) {
 bool has_option(const struct settings *settings, const char *word);
 bool is_allowed(const struct settings *settings, const char *path);
 void say(const char *format, ...) __attribute__((format(printf, 1, 2)));
+void warn_user(const char *format, ...) __attribute__((format(printf, 1, 2)));
+void say_why_stopped(const char *format, ...) __attribute__((format(printf, 1, 2)));
 void report(const struct settings *settings, const char *format, ...) __attribute__((format(printf, 2, 3)));
 /* Tells the user what we can't hold and why, and returns whether the options let it go on. */
 bool may_go_on(const struct settings *settings, const char *path, const char *cause);

@@ -6,6 +6,7 @@
 #include <fcntl.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 static const char *next_word(const char *word) {
@@ -29,30 +30,53 @@ bool is_allowed(const struct settings *settings, const char *path) {
 }
 
 /* In one write, so that the lines of several processes don't mix. */
-static void write_line(int file, const char *format, va_list arguments) {
-    char line[2048] = "reproblas-run: ";
-    size_t length = strlen(line);
+static void write_line(int file, const char *label, const char *format, va_list arguments) {
+    char line[2048];
+    size_t length = stpcpy(stpcpy(line, "reproblas-run: "), label) - line;
     vsnprintf(line + length, sizeof line - length, format, arguments);
     length = strlen(line);
     line[length++] = '\n';
     while (write(file, line, length) < 0 && errno == EINTR) continue;
 }
 
-void say(const char *format, ...) {
-    va_list arguments;
-    va_start(arguments, format);
-    write_line(STDERR_FILENO, format, arguments);
-    va_end(arguments);
+#define WRITE_LINE(file, label)                     \
+    do {                                            \
+        va_list arguments;                          \
+        va_start(arguments, format);                \
+        write_line(file, label, format, arguments); \
+        va_end(arguments);                          \
+    } while (0)
+
+void say(const char *format, ...) { WRITE_LINE(STDERR_FILENO, ""); }
+
+void warn_user(const char *format, ...) { WRITE_LINE(STDERR_FILENO, "warning: "); }
+
+static struct stat first_stderr;
+
+__attribute__((constructor)) static void note_stderr(void) { fstat(STDERR_FILENO, &first_stderr); }
+
+/* The descriptor that has the standard error with which the process began, or -1. */
+static int find_first_stderr(void) {
+    struct stat status;
+    for (int file = STDERR_FILENO; file < 1024; file++)
+        if (fstat(file, &status) == 0 && status.st_dev == first_stderr.st_dev && status.st_ino == first_stderr.st_ino)
+            return file;
+    return -1;
+}
+
+/* pytest and Jupyter capture the standard error, and once stopped can't pass it on. They keep a copy
+ * of the first, so the line goes there too. */
+void say_why_stopped(const char *format, ...) {
+    int first = find_first_stderr();
+    if (first > STDERR_FILENO) WRITE_LINE(first, "stopped: ");
+    WRITE_LINE(STDERR_FILENO, "stopped: ");
 }
 
 void report(const struct settings *settings, const char *format, ...) {
     if (!*settings->report) return;
     bool is_file = strcmp(settings->report, "-") != 0;
     int file = is_file ? open(settings->report, O_WRONLY | O_APPEND | O_CLOEXEC) : -1;
-    va_list arguments;
-    va_start(arguments, format);
-    write_line(file < 0 ? STDERR_FILENO : file, format, arguments);
-    va_end(arguments);
+    WRITE_LINE(file < 0 ? STDERR_FILENO : file, "");
     if (file >= 0) close(file);
 }
 
@@ -62,10 +86,10 @@ bool may_go_on(const struct settings *settings, const char *path, const char *ca
         return true;
     }
     if (has_option(settings, "keep-going")) {
-        say("warning: %s %s, so results may vary", path, cause);
+        warn_user("%s %s, so results may vary", path, cause);
         return true;
     }
-    say("stopped: %s %s, so results may vary. To go on with it as it is, pass --allow=%s", path, cause,
-        file_name(path));
+    say_why_stopped("%s %s, so results may vary. To go on with it as it is, pass --allow=%s", path, cause,
+                    file_name(path));
     return false;
 }

@@ -3,7 +3,7 @@
 NETLIB := $(SOURCES)/netlib-src/source
 
 # The vectoriser fuses complex products, whatever -ffp-contract says.
-LAPACK_FLAGS := -O2 -fPIC -frecursive -ffp-contract=off -fno-tree-vectorize -w -pipe
+LAPACK_FLAGS := $(LAPACK_LEVEL) -fPIC -frecursive -ffp-contract=off -fno-tree-vectorize -w -pipe
 LAPACK_FLAGS_64 := -fdefault-integer-8
 
 # The handlers are ours. The rest need XBLAS or the testers' matrices, which Debian's lacks too.

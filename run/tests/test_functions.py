@@ -42,9 +42,10 @@ def test_every_way_to_look_one_up(launcher, build):
         process, libm = c.CDLL(None), c.CDLL("libm.so.6")
         get = c.CDLL(sys.argv[1], os.RTLD_DEEPBIND).get
         get.restype = process.dlvsym.restype = c.c_void_p
-        def versioned(name, version): return process.dlvsym(c.c_void_p(libm._handle), name, version)
-        found = {c.cast(f, c.c_void_p).value for f in (libm.exp, libm.expf64, process.exp_reproblas)}
-        found |= {get(), versioned(b"exp", b"GLIBC_2.2.5"), versioned(b"__exp_finite", b"GLIBC_2.15")}
+        def at(name, version): return process.dlvsym(c.c_void_p(libm._handle), name, version)
+        functions = libm.exp, libm.expf64, process.exp_reproblas
+        found = {c.cast(f, c.c_void_p).value for f in functions}
+        found |= {get(), at(b"exp", b"GLIBC_2.2.5"), at(b"__exp_finite", b"GLIBC_2.15")}
         print(len(found))
     """
     assert output(launcher, sys.executable, "-c", script, plugin) == "1\n"

@@ -136,7 +136,8 @@ def test_a_jupyter_kernel(launcher, tmp_path):
             client = manager.client()
             client.start_channels()
             client.wait_for_ready(600)
-            client.execute_interactive("import numpy; print(numpy.dot([1e30, 1, -1e30], [1., 1, 1]))")
+            cell = "import numpy; print(numpy.dot([1e30, 1, -1e30], [1., 1, 1]))"
+            client.execute_interactive(cell)
         finally:
             manager.shutdown_kernel(now=True)
     """

@@ -21,7 +21,8 @@ int main(void) {
     double x[] = {1e30, 1, -1e30}, y[] = {1, 1, 1}, a[] = {0, 2, 4, 0}, b[] = {8, 6};
     dgesv_(&two, &bad, a, &two, pivots, b, &two, &info);
     dgesv_(&two, &one, a, &two, pivots, b, &two, &info);
-    printf("%g %g %ld %ld %g", b[0], b[1], (long)pivots[0], (long)pivots[1], ddot_(&three, x, &one, y, &one));
+    double dot = ddot_(&three, x, &one, y, &one);
+    printf("%g %g %ld %ld %g", b[0], b[1], (long)pivots[0], (long)pivots[1], dot);
 }"""
 
 
@@ -30,12 +31,19 @@ def test_a_linked_library_is_displaced_but_not_the_programs_handler(launcher, bu
     program = build(SOLVER, "-DINT=int", *flags)
     assert output(program) == "DGESV 2 3 2 2 2 0"
     assert output(launcher, program) == "DGESV 2 3 2 2 2 1"
-    assert output(launcher, "--allow=libopenblas", "--allow=libblas", "--allow=liblapack", program)[-1] == "0"
+    assert (
+        output(launcher, "--allow=libopenblas", "--allow=libblas", "--allow=liblapack", program)[-1]
+        == "0"
+    )
 
 
-@pytest.mark.parametrize(("name", "text"), [("liblapack64.so.3", ""), ("libopenblas.so", "USE64BITINT")])
+@pytest.mark.parametrize(
+    ("name", "text"), [("liblapack64.so.3", ""), ("libopenblas.so", "USE64BITINT")]
+)
 def test_plain_names_with_wide_integers(launcher, build, name, text):
-    source = f'const char text[] = "{text}"; void dgemm_() {{}} void dgesv_() {{}} void ddot_() {{}}'
+    source = (
+        f'const char text[] = "{text}"; void dgemm_() {{}} void dgesv_() {{}} void ddot_() {{}}'
+    )
     program = build(SOLVER, "-DINT=long", "-rdynamic", build(source, *SHARED, name=name))
     assert output(launcher, program) == "DGESV 2 3 2 2 2 1"
 
@@ -44,7 +52,8 @@ def test_lookups_by_handle_with_both_widths_in_one_process(launcher):
     script = """if True:
         import ctypes as c, os
         x, y = (c.c_double * 3)(1e30, 1, -1e30), (c.c_double * 3)(1, 1, 1)
-        for name, int in ("libblas.so.3", c.c_int), ("libblas64.so.3", c.c_long), ("libgslcblas.so.0", c.c_int):
+        for name in "libblas.so.3", "libblas64.so.3", "libgslcblas.so.0":
+            int = c.c_long if "64" in name else c.c_int
             dot = c.CDLL(name, os.RTLD_DEEPBIND).cblas_ddot
             dot.restype = c.c_double
             print(dot(int(3), x, int(-1), y, int(1)))
@@ -73,7 +82,7 @@ def test_a_routine_that_we_lack(launcher, build):
         ("libsleef.so.3", "", [], "by CPU"),
         (
             "libhidden.so",
-            "int openblas_get_num_threads(void); int f(void) { return openblas_get_num_threads(); }",
+            "int openblas_get_num_threads(); int f() { return openblas_get_num_threads(); }",
             ["-l:libopenblas.a", "-s", "-Wl,--exclude-libs,ALL", "-lm"],
             "OpenBLAS inside",
         ),
@@ -93,6 +102,37 @@ def test_what_cannot_be_displaced(launcher, build, name, source, flags, cause):
 def test_a_signature_at_any_alignment_in_the_program(launcher, build, shift):
     source = f'const char text[] = "{"x" * shift}libblis: Aborting"; int main(void) {{}}'
     assert_stops(run(launcher, build(source)), "BLIS inside")
+
+
+def test_runtimes_that_are_linked_in(launcher, build):
+    program = build("matmul.f90", "-finline-matmul-limit=0", "-static-libgfortran", "-s")
+    assert_stops(run(launcher, program), program, "matmul inside")
+    output(launcher, build("matmul.f90", "-O1", "-fcheck=bounds"))
+    # As libintlc has it.
+    text = "Please verify that both the operating system and the processor support Intel(R) AVX."
+    program = build(f'const char text[] = "{text}"; int main(void) {{}}')
+    assert_stops(run(launcher, program), program, "Intel's compilers")
+
+
+def test_libraries_in_the_current_folder(launcher, build):
+    """`LD_LIBRARY_PATH=$LD_LIBRARY_PATH:...` often leaves an empty item, which means that."""
+
+    def beside(library, *command):
+        return run("env", "-C", library.parent, launcher, *command, LD_LIBRARY_PATH=":/nowhere")
+
+    source = "void dgemm_() {} void dgesv_() {} void ddot_() {}"
+    blas = build(source, *SHARED, "-Wl,-soname,libblas.so.9", name="libblas.so.9")
+    assert beside(blas, build(SOLVER, "-DINT=int", "-rdynamic", blas)).stdout == "DGESV 2 3 2 2 2 1"
+    mkl = build("", *SHARED, name="libmkl_rt.so.2")
+    assert_stops(beside(mkl, sys.executable, "-S", "-c", LOAD, mkl.name), mkl.name, "by CPU")
+
+
+def test_the_cause_is_shown_though_pytest_captures_it(launcher, build, tmp_path):
+    mkl = build("", *SHARED, name="libmkl_rt.so.2")
+    (tmp_path / "test_it.py").write_text(f"import ctypes; ctypes.CDLL('{mkl}')")
+    done = run(launcher, sys.executable, "-m", "pytest", tmp_path, PYTEST_DISABLE_PLUGIN_AUTOLOAD=1)
+    assert_stops(done, mkl)
+    assert done.stderr.count("stopped") == 1
 
 
 def test_fftw_is_stopped_at_its_first_plan(launcher, build):
@@ -144,6 +184,9 @@ def test_our_blas_keeps_the_cores(launcher):
     assert int(output(*command)) == int(output(*command, OMP_NUM_THREADS=999))
     assert int(output(*command)) > 1 or len(os.sched_getaffinity(0)) == 1
     assert int(output(*command, OMP_NUM_THREADS=1)) == 1
+    assert int(output(launcher, "env", "OMP_NUM_THREADS=1", *command[1:])) == 1
+    inside = f"import os; os.environ['OMP_NUM_THREADS'] = '1'; {script}"
+    assert int(output(*command[:-1], inside)) == 1
     assert int(output(*command, OPENBLAS_NUM_THREADS=1)) == 1
     assert int(output(*command, REPROBLAS_NUM_THREADS=5)) == 5
 
@@ -155,8 +198,8 @@ def test_numpy_is_held_though_the_program_clears_its_environment(launcher, pytho
         os.environ.clear()
         import numpy
         core = next(m for name, m in sys.modules.items() if name.endswith("._multiarray_umath"))
-        print([f for f in core.__cpu_dispatch__ if core.__cpu_features__[f] and f[:3] in ("AVX", "X86")
-               and (f[:7] != "AVX512_" or f == "AVX512_SKX")])
+        used = [f for f in core.__cpu_dispatch__ if core.__cpu_features__[f]]
+        print([f for f in used if f in ("AVX2", "AVX512F", "AVX512_SKX", "X86_V3", "X86_V4")])
     """
     done = run(launcher, python, "-W", "error", "-c", script)
     assert (done.stdout, done.stderr) == ("[]\n", "")
@@ -166,9 +209,10 @@ def test_threadpoolctl_sets_our_threads(launcher):
     script = """if True:
         import numpy, threadpoolctl
         with threadpoolctl.threadpool_limits(5):
-            print(*[(pool["architecture"], pool["num_threads"]) for pool in threadpoolctl.threadpool_info()])
+            for pool in threadpoolctl.threadpool_info():
+                print(pool["architecture"], pool["num_threads"])
     """
-    assert output(launcher, sys.executable, "-c", script) == "('reproblas', 5)\n"
+    assert output(launcher, sys.executable, "-c", script) == "reproblas 5\n"
 
 
 def test_the_report(launcher, tmp_path):

@@ -9,7 +9,9 @@ import numpy as np
 def show(name, result):
     parts = result if isinstance(result, tuple) else (result,)
     assert all(np.isfinite(part).all() for part in parts), name
-    print(name, hashlib.sha256(b"".join(np.array(part).tobytes() for part in parts)).hexdigest()[:12])
+    print(
+        name, hashlib.sha256(b"".join(np.array(part).tobytes() for part in parts)).hexdigest()[:12]
+    )
 
 
 n = 110
@@ -32,7 +34,9 @@ show("qr", tuple(np.linalg.qr(a[:, :40])))
 show("eigh", tuple(np.linalg.eigh(positive[:50, :50])))
 show("eig", tuple(np.linalg.eig(small)))
 show("lstsq", np.linalg.lstsq(a[:, :30], b[0], rcond=None)[0])
-for name in "exp expm1 log log1p log2 log10 sin cos tan arcsin arctan sinh tanh arctanh cbrt".split():  # noqa: SIM905
+for (
+    name
+) in "exp expm1 log log1p log2 log10 sin cos tan arcsin arctan sinh tanh arctanh cbrt".split():  # noqa: SIM905
     for dtype in "fd":
         show(f"{name}-{dtype}", getattr(np, name)(x.astype(dtype)))
 for name in "exp", "log", "sqrt", "sin", "tanh", "arccos", "abs", "angle":

@@ -85,6 +85,16 @@ static void check_real(const struct real *f, bool is_float, double x, double y) 
               error, flags, expected, expected_error, expected_flags);
 }
 
+/* R's NA is a NaN whose low word is 1954, and R counts on libm to pass it on. */
+static void check_missing(const struct real *f) {
+    union { unsigned long bits; double value; } na = {0x7ff00000000007a2}, found;
+    double (*ours)(double, double) = function(f->name, "");
+    for (int place = 0; place < (f->unary ? 1 : 2); place++) {
+        found.value = place ? ours(0.5, na.value) : ours(na.value, 0.5);
+        if (!isnan(found.value) || (unsigned)found.bits != 1954) fault("%s loses NA\n", f->name);
+    }
+}
+
 static bool is_near(double found, _Float128 reference, bool is_float) {
     double expected = is_float ? (float)reference : (double)reference;
     if (expected == 0 || !isfinite(expected)) return is_same(found, expected);
@@ -130,6 +140,7 @@ int main(void) {
             for (size_t i = 0; i < COUNT(SPECIAL); i++)
                 for (size_t j = 0; j < (f->unary ? 1 : COUNT(SPECIAL)); j++) check_real(f, is_float, SPECIAL[i], SPECIAL[j]);
             for (int i = 0; i < 1000; i++) check_real(f, is_float, draw(), draw());
+            if (!is_float) check_missing(f);
         }
         for (const char *const *name = COMPLEX; name < COMPLEX + COUNT(COMPLEX); name++) {
             for (size_t i = 0; i < COUNT(SPECIAL); i++)
