@@ -18,10 +18,14 @@ wheel-run: target/python/tools/ready
 
 demo-run: target/python/tools/ready
 	@scripts/need-packages qemu-user
-	@built=$$(run/build) && $(RUN_PYTHON) run/demo/compare.py "$$built/bin/reproblas-run"
+	@built=$$(run/build) && env -u OPENBLAS_CORETYPE $(RUN_PYTHON) run/demo/compare.py "$$built/bin/reproblas-run"
+
+# With REPROBLAS_SIMD=avx2 the stock side is held to AVX2 too.
+RUN_PEERS = $(if $(filter avx2,$(REPROBLAS_SIMD)),OPENBLAS_CORETYPE=Haswell NPY_DISABLE_CPU_FEATURES='X86_V4 AVX512_ICL AVX512_SPR')
 
 bench-run: target/python/tools/ready
-	@built=$$(run/build) && $(RUN_PYTHON) run/demo/bench.py "$$built/bin/reproblas-run" $(ROWS)
+	@built=$$(run/build) && env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(RUN_PEERS) \
+		$(RUN_PYTHON) run/demo/bench.py "$$built/bin/reproblas-run" $(ROWS)
 
 test-run: target/python/tools/ready
 	@scripts/need-packages $(RUN_PACKAGES)

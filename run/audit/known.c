@@ -77,7 +77,7 @@ static const char *const SIGNATURES[] = {
     [MKL] = "MKL_ENABLE_INSTRUCTIONS",
     [BLIS] = "libblis: Aborting",
     [FFTW] = "fftw: %s:%d: assertion failed",
-    [MATMUL] = "return array in MATMUL intrinsic",
+    [MATMUL] = "RANK (a) == 2 || GFC_DESCRIPTOR_RANK (b) == 2",
     [INTEL] = "the processor support Intel(R)",
 };
 static const char *const CAUSES[] = {

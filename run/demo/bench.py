@@ -1,7 +1,7 @@
 """Usage: bench.py LAUNCHER [ROW]... Times analyses of about a second, with it and without.
 
-Each row is a process of its own on all cores. It times its work, without the imports and the data,
-and the better of two turns counts.
+Each row is a process of its own on all cores. It times its work, without the imports and the data.
+The better of two turns counts, since the first also pays for fresh memory.
 """
 
 import statistics
@@ -9,7 +9,7 @@ import subprocess
 import sys
 import time
 
-SETUP = "import time, numpy as np; r = np.random.default_rng(0); normal = r.standard_normal"
+SETUP = "import timeit, numpy as np; r = np.random.default_rng(0); normal = r.standard_normal"
 
 # What each row prepares, and what it times.
 ROWS = {
@@ -30,7 +30,7 @@ ROWS = {
         "KMeans(30, n_init=1, max_iter=150, tol=0, random_state=0).fit(a)",
     ),
     "spectra": (
-        "from scipy import signal; a = normal((40, 1000000))",
+        "from scipy import signal; a = normal((200, 100000))",
         "np.log10(signal.welch(a, nperseg=4096)[1])",
     ),
     "monte-carlo": (
@@ -45,7 +45,7 @@ ROWS = {
 
 
 def seconds(launcher: list[str], setup: str, work: str) -> float:
-    code = f"{SETUP}\n{setup}\nt = time.perf_counter()\n{work}\nprint(time.perf_counter() - t)"
+    code = f"{SETUP}\n{setup}\nprint(min(timeit.repeat(lambda: {work}, number=1, repeat=2)))"
     return float(subprocess.check_output([*launcher, sys.executable, "-c", code]))
 
 
@@ -66,8 +66,7 @@ def main(launcher: str, *chosen: str) -> None:
     ratios = []
     for name, (setup, work) in ROWS.items():
         if not chosen or name in chosen:
-            turns = [[seconds(words, setup, work) for words in ([], [launcher])] for _ in range(2)]
-            stock, ours = map(min, zip(*turns, strict=True))
+            stock, ours = seconds([], setup, work), seconds([launcher], setup, work)
             ratios.append(ours / stock)
             print(f"{name:18}{stock:6.2f} s  {ours:6.2f} s   {ours / stock:.2f}", flush=True)
     if ratios:

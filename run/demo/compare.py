@@ -7,7 +7,8 @@ import sys
 from pathlib import Path
 
 ANALYSIS = [sys.executable, str(Path(__file__).with_name("analysis.py"))]
-CPUS = {"x86_64": ["Haswell", "Nehalem"], "aarch64": ["neoverse-n1", "cortex-a53"]}
+# Stock NumPy's AVX2 loops can crash QEMU 7.2.
+CPUS = {"x86_64": ["SandyBridge", "Nehalem"], "aarch64": ["neoverse-n1", "cortex-a53"]}
 
 
 def digests(command: list[str], threads: int) -> dict[str, str]:

@@ -7,7 +7,8 @@ import pytest
 from running import PROGRAMS, ROOT, SETTINGS, assert_one_result, emulator, output, x86
 
 ARRAYS = PROGRAMS / "arrays.py"
-CPUS = ["Haswell", "Nehalem"]
+# The first shows the variation, since stock NumPy's AVX2 loops crash QEMU 7.2.
+CPUS = ["Nehalem", "Haswell"]
 COMMANDS = {
     "pypi": [sys.executable, ARRAYS],
     "sklearn": [sys.executable, ROOT / "run/demo/analysis.py"],
@@ -45,7 +46,8 @@ def test_slow_emulated(launcher, name):
     def on(cpu):
         if name != "r":
             return [*emulator(cpu), *COMMANDS[name]]
-        return ["R", "-d", " ".join(emulator(cpu)), "--no-echo", "-f", PROGRAMS / "model.R"]
+        program = ["/usr/lib/R/bin/exec/R", "--vanilla", "--no-echo", "-f", PROGRAMS / "model.R"]
+        return ["R", "CMD", *emulator(cpu), *program]
 
     assert_one_result(launcher, [(COMMANDS[name], {}), *((on(cpu), {}) for cpu in CPUS)])
 
