@@ -33,7 +33,7 @@ $(foreach bits,32 64,$(eval $(call order_lapack,$(bits))))
 
 # LAPACKE only checks and transposes. As one file it takes seconds, and minutes as its thousands.
 LAPACKE_LEFT_OUT := $(foreach name,svxx rfsx lagge laghe lagsy latms,%$(name).c %$(name)_work.c)
-LAPACKE_FLAGS := -fPIC -w -DLAPACK_HEADER_INCLUDED -I$(BUILD)/lapacke -I$(NETLIB)/LAPACKE/include -I.
+LAPACKE_FLAGS := -fPIC -ffp-contract=off -w -DLAPACK_HEADER_INCLUDED -I$(BUILD)/lapacke -I$(NETLIB)/LAPACKE/include -I.
 LAPACKE_FLAGS_64 := -DLAPACK_ILP64
 
 $(BUILD)/lapacke/%.c:
