@@ -1,7 +1,7 @@
 """Our time on ordinary data against our time on normal deviates, on one thread.
 
 `make bench-python` runs it. Users bring large means, wide ranges and sums that cancel, and none of
-those should cost much more than the data of `ratios.py`. The rows of short shapes are against NumPy.
+those should cost much more than the data of `ratios.py`. Short shapes are timed against NumPy.
 """
 
 import argparse
@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 import reproblas as rb
 from ratios import Row, both, cpu_name, measure
+from sklearn import datasets
 
 rng = np.random.default_rng(1)
 PASSES = 3
@@ -32,6 +33,14 @@ def reductions() -> Iterator[Row]:
     yield cliff("var by columns, of 1e9 + x", by_columns, 1e9 + table)
     waves = np.sin(np.arange(1024)[:, None] * np.pi / 64 + table[0])
     yield cliff("sum by columns, of whole periods", partial(rb.sum, axis=0), waves)
+    anomalies = table - table.mean(axis=1, keepdims=True)
+    yield cliff("mean by rows, of anomalies", partial(rb.mean, axis=1), anomalies)
+    yield cliff(
+        "std by rows, of times in seconds", partial(rb.std, axis=1), 1.7e9 + table.cumsum(1)
+    )
+    yield cliff("var of rows of 4, of 1e9 + x", partial(rb.var, axis=1), 1e9 + x.reshape(-1, 4))
+    yield cliff("var, 1% NaN", rb.var, np.where(rng.random(x.size) < 0.01, np.nan, x))
+    yield cliff("cumsum of lognormal deviates", rb.cumsum, np.exp(5 * x))
     yield cliff("cumsum of a sine", rb.cumsum, np.sin(100 * np.pi * t))
     yield cliff("cumsum of a Gaussian", rb.cumsum, np.exp(-((10 * t) ** 2)))
 
@@ -42,9 +51,28 @@ def groups() -> Iterator[Row]:
     for end in (10, 25):
         yield cliff(f"group_sum of exp(−x²), x to ±{end}", group_sum, np.exp(-((end * t) ** 2)))
     yield cliff("group_sum, 30% fill values of 1e20", group_sum, np.where(t < -0.4, 1e20, x))
+    yield cliff("group_sum of exp(−x²), in order", group_sum, np.exp(-((10 * np.sort(t)) ** 2)))
+    group_var = partial(rb.group_var, **group_sum.keywords)
+    yield cliff("group_var of 1e9 + x", group_var, 1e9 + x)
+    yield cliff("group_var of exp(−x²), x to ±10", group_var, np.exp(-((10 * t) ** 2)))
+    key, weight = [10**8], [1.0]
+    ours, theirs = (partial(of.bincount, key, weight) for of in (rb, np))
+    yield Row("bincount of one key of 10^8, against NumPy", 1, ours, theirs, None)
+
+
+def data_sets() -> Iterator[Row]:
+    """Those that come with scikit-learn, repeated to some length."""
+    for name in ("breast_cancer", "diabetes", "digits"):
+        data = getattr(datasets, f"load_{name}")().data
+        table = np.resize(data, (8192, data.shape[1]))
+        for call in (rb.mean, rb.std):
+            yield cliff(f"{call.__name__} by columns, of {name}", partial(call, axis=0), table)
 
 
 def short_rows() -> Iterator[Row]:
+    for width in (2, 16):
+        a = rng.standard_normal((1_000_000 // width, width))
+        yield both(f"std of rows of {width}, against NumPy", 1, "std", a, 1)
     a = rng.standard_normal((300_000, 3))
     yield both("var of rows of 3, against NumPy", 1, "var", a, 1)
     ours, theirs = (partial(norm, a, axis=1) for norm in (rb.norm, np.linalg.norm))
@@ -54,6 +82,7 @@ def short_rows() -> Iterator[Row]:
 KINDS = (
     reductions,
     groups,
+    data_sets,
     short_rows,
 )
 

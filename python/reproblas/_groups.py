@@ -88,7 +88,7 @@ def _evaluate(
     ranks: Ranks | None,
     ddof: float = 0,
 ) -> Array:
-    result = np.empty((size, *terms[0].shape[1:]), dtype)
+    result = np.zeros((size, *terms[0].shape[1:]), dtype)
     _native.reduce_groups(statistic, ddof, terms, keys, result, ranks)
     return result
 

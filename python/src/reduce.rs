@@ -78,7 +78,7 @@ pub fn reduce(
     })
 }
 
-/// Writes a row of `out` for each group. A negative key leaves its row out.
+/// Writes a row of `out`, which must hold zeros, for each group. A negative key leaves its row out.
 #[pyfunction]
 pub fn reduce_groups(
     py: Python<'_>,
@@ -100,7 +100,9 @@ pub fn reduce_groups(
             Some(ranks) => Ok(protocol::reduce_groups(
                 ranks, &request, &keys, statistic, format, out,
             )?),
-            None => (request.run_groups(&keys, statistic, format, out)).map_err(value_error),
+            None => {
+                (request.run_groups_over_zeros(&keys, statistic, format, out)).map_err(value_error)
+            }
         }
     })
 }

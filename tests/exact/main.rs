@@ -11,6 +11,7 @@ mod groups;
 mod memory;
 mod moving;
 mod nonfinite;
+mod ordinary;
 mod pieces;
 mod problem;
 mod products;

@@ -280,6 +280,44 @@ fn exact_reductions_of_arrays() {
     });
 }
 
+/// These take the passes about a centre, those with three words, and the balls of groups.
+#[test]
+fn large_means_wide_ranges_and_cancellation() {
+    each_case(LONGEST / 8, |len, layout, threads, random| {
+        let (shape, mut other) = (shape_with(len, random), Random(random.next()));
+        let (kind, mut phase) = (random.below(3), 0.0f64);
+        let number = || {
+            let x = other.next() as f64 / 2f64.powi(64);
+            phase += std::f64::consts::FRAC_PI_2;
+            [1e9 + x, (-300.0 * x * x).exp(), (phase % 1e3).sin()][kind]
+        };
+        let x = Array::new(&shape, layout, random, f64::NAN, number);
+        let (groups, any) = (thresholds::any(shape[0], random), random.pick(&Layout::ALL));
+        let key = || other.below(groups) as u32;
+        let keys = Array::new(&shape[..1], any, random, u32::MAX, key);
+        let (axis, skip_nan) = (random.below(shape.len()), random.below(4) == 0);
+        let case = format!("kind {kind}, {shape:?} along {axis}, {layout:?}");
+        check(&case, threads, |run| {
+            let (x, keys, mut results) = (&x.view(run), &keys.vector(run), Results::default());
+            let terms = Reduce::of(x).parallel(run == Run::LaidOutOnThreads);
+            let terms = if skip_nan { terms.skip_nan() } else { terms };
+            let (along, by_groups) = (
+                terms.clone().axes(&[axis]),
+                terms.clone().groups(keys, groups),
+            );
+            if kind == 0 {
+                results.push("std", &along.std(0));
+                results.push("var by groups", &by_groups.var(0).unwrap());
+            } else {
+                results.push("sum", &along.sum());
+                results.push("sum by groups", &by_groups.sum().unwrap());
+                results.push("cumsum", &terms.cumsum(axis));
+            }
+            results
+        });
+    });
+}
+
 #[test]
 fn the_first_term_that_is_not_finite() {
     each_case(LONGEST, |len, layout, threads, random| {

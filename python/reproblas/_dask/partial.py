@@ -55,7 +55,7 @@ class Piece(NamedTuple):
     def evaluate(self, statistic: str, dtype: DType, ddof: float = 0) -> Array:
         if self.keys is None:
             return evaluate(statistic, self[:5], dtype, None, False, ddof)
-        result = np.empty(self.shape, dtype)
+        result = np.zeros(self.shape, dtype)
         _native.reduce_groups(statistic, ddof, self[:5], self.keys, result, None)
         return result
 

@@ -36,7 +36,7 @@ impl Outputs for Groups<'_> {
         let reserved = Vec::<V>::new().try_reserve_exact(len);
         or_panic(reserved.map_err(|_| no_memory(&shape)));
         key_error(Along::collect(len, |out| {
-            request.run_groups(&self.0, statistic, format, out)
+            request.run_groups_over_zeros(&self.0, statistic, format, out)
         }))
     }
 }

@@ -1,21 +1,20 @@
 //! Results by groups, and terms by index into a table, with formats known at run time.
 
 use alloc::string::String;
-use alloc::vec::Vec;
 use core::fmt;
 use core::ops::Range;
 
 use super::keys::{Found, Keys};
-use super::parts::{Failure, Part};
+use super::parts::{Failure, Needs, Part};
 use super::rows::{Rows, no_memory};
+use super::sparse::Occupied;
 use crate::error::Error;
 use crate::exact::request::{Factors, MAX_TOTALS, Request, Statistic};
-use crate::exact::sink::{Output, Pass, Run, Sink, Strip, climb, offer};
+use crate::exact::sink::Output;
 use crate::exact::table::{SQUARES, Table, add_count};
 use crate::float::{Format, with_default_float_env};
 use crate::memory;
-use crate::threads::pieces;
-use crate::view::Disjoint;
+use crate::view::{Disjoint, Vector};
 
 /// With fewer rows than this for each group, terms go straight to a table's own totals.
 const FEW_ROWS_A_GROUP: usize = 4;
@@ -48,48 +47,15 @@ impl fmt::Display for GroupError {
 }
 
 impl Rows<'_> {
-    fn parts(&self, is_counted: bool, shape: &[usize]) -> Result<Vec<Part>, GroupError> {
-        with_default_float_env(|| self.gather(is_counted)).map_err(|failure| match failure {
+    fn error(&self, failure: Failure, shape: &[usize]) -> GroupError {
+        match failure {
             Failure::Memory => no_memory(shape).into(),
             // Another thread may have met a later key first.
             Failure::Key => match self.keys.check() {
                 Err(error) => GroupError::Key(error),
                 Ok(()) => String::from("the keys changed while they were being read").into(),
             },
-        })
-    }
-}
-
-/// Writes the results of a range of a part's entries.
-fn finish(part: &Part, entries: Range<usize>, output: &Output<'_>) {
-    const TILE: usize = 256;
-
-    let (mut words, mut flags) = ([[0.0; TILE]; 3], [true; TILE]);
-    let has_one_total = part.sums[0].len() > 0 && part.sums[1..].iter().all(|sums| sums.len() == 0);
-    for tile in pieces(entries, TILE) {
-        let run = Run::new(part.entries.start + tile.start, 1);
-        climb(&mut flags[..tile.len()], 1, |pass, pending| {
-            if pass == Pass::Exact {
-                return (pending.iter())
-                    .for_each(|i| output.exact(run.index(i), &part.totals(tile.start + i)));
-            }
-            if !has_one_total {
-                pending.count = offer(pending.flags, |i| {
-                    output.quick(run.index(i), &part.balls(tile.start + i))
-                });
-                return;
-            }
-            for (i, entry) in tile.clone().enumerate() {
-                let ball = part.sums[0].ball(entry);
-                (words[0][i], words[1][i], words[2][i]) = (ball.high, ball.low, ball.radius);
-            }
-            let counts = part.counts.get(tile.clone()).unwrap_or_default();
-            let strip = Strip {
-                counts,
-                ..Strip::of([&words[0], &words[1], &words[2]], false)
-            };
-            pending.count = output.quick_strip(run, strip, pending.flags);
-        });
+        }
     }
 }
 
@@ -112,14 +78,62 @@ impl Request<'_> {
         format: Format,
         out: &mut [u8],
     ) -> Result<(), GroupError> {
+        self.write_groups(keys, (statistic, format), out, false)
+    }
+
+    /// The same, where `out` holds zeros. It leaves alone the pages of sums that have no terms, so
+    /// that the system need never provide them.
+    ///
+    /// # Errors
+    ///
+    /// As for [`run_groups`](Self::run_groups).
+    pub fn run_groups_over_zeros(
+        &self,
+        keys: &Keys<'_>,
+        statistic: Statistic,
+        format: Format,
+        out: &mut [u8],
+    ) -> Result<(), GroupError> {
+        self.write_groups(keys, (statistic, format), out, true)
+    }
+
+    fn write_groups(
+        &self,
+        keys: &Keys<'_>,
+        (statistic, format): (Statistic, Format),
+        out: &mut [u8],
+        holds_zeros: bool,
+    ) -> Result<(), GroupError> {
         let shape = keys.output_shape(self)?;
         let rows = Rows::new(self, keys, statistic)?;
         let size = self.output_size(statistic, format);
         assert_eq!(Some(out.len()), rows.entries().checked_mul(size));
-        let is_counted = statistic.needs_count(self.y.is_some());
-        let parts = rows.parts(is_counted, &shape)?;
-        let output = Output::of_bytes(out, statistic, format, self.parts());
-        rows.for_entries(&parts, &|part, entries| finish(part, entries, &output));
+        let write = |rows: &Rows<'_>, out: &mut [u8]| {
+            let output = Output::of_bytes(out, statistic, format, self.parts());
+            with_default_float_env(|| rows.write(&output))
+                .map_err(|failure| rows.error(failure, &shape))
+        };
+        let Some(Occupied { groups, numbers }) = Occupied::of(keys).filter(|_| !out.is_empty())
+        else {
+            return write(&rows, out);
+        };
+        // One more group, which has no rows, stands for all such.
+        let mut numbers = Keys::new(&Vector::new(&numbers).into(), groups.len() + 1);
+        numbers.drop_negative = true;
+        let row = rows.width * size;
+        let mut results = memory::filled(0, numbers.groups * row);
+        write(&Rows::new(self, &numbers, statistic)?, &mut results)?;
+        let empty = &results[results.len() - size..];
+        if !holds_zeros || empty.iter().any(|&byte| byte != 0) {
+            let page = empty.repeat(rows.entries().min(512));
+            for entries in rows.until_stopped(0..rows.entries()) {
+                let pages = out[entries.start * size..entries.end * size].chunks_mut(page.len());
+                pages.for_each(|out| out.copy_from_slice(&page[..out.len()]));
+            }
+        }
+        for (group, results) in groups.into_iter().zip(results.chunks_exact(row)) {
+            out[group * row..][..row].copy_from_slice(results);
+        }
         Ok(())
     }
 }
@@ -214,7 +228,12 @@ impl Table {
             let touched = (keys.len() < keys.groups).then_some(&touched as _);
             self.transact(complex, touched, &|table| table.add_directly(&rows));
         } else {
-            let parts = rows.parts(self.is_moments, &shape)?;
+            let needs = Needs {
+                counts: self.is_moments,
+                exact_totals: true,
+            };
+            let parts = with_default_float_env(|| rows.gather(needs));
+            let parts = parts.map_err(|failure| rows.error(failure, &shape))?;
             self.transact(complex, None, &|table| table.add_parts(&rows, &parts));
         }
         Ok(())
@@ -226,7 +245,7 @@ impl Table {
         let sums = self.sums.each_mut().map(|totals| Disjoint::new(totals));
         let counts = Disjoint::new(&mut self.counts);
         rows.for_ranges(&|groups| {
-            let entries = groups.start * rows.width..groups.end * rows.width;
+            let entries = rows.entries_of(&groups);
             // SAFETY: each thread has groups of its own, and one loan of an array at a time.
             let totals = |i: usize| unsafe { sums[i].get(entries.clone()) };
             let mut factors = Factors::default();

@@ -91,7 +91,12 @@ impl Limbs {
 #[inline(always)]
 fn ball<const N: usize>(words: &[u64; N], first: usize, grid: Grid) -> Ball {
     if !(-1023..=unit(LIMBS - 1) - f64::LEAST).contains(&grid.scale()) {
-        return Ball::UNKNOWN;
+        // On a grid that is too fine for floats, a total is too small to matter beside most others.
+        return match grid.scale() {
+            _ if *words == [BIAS; N] => Ball::ZERO,
+            scale @ 0.. => Ball::new(0.0, 0.0, f64::pow2((15 - scale).max(-1022))),
+            _ => Ball::UNKNOWN,
+        };
     }
     // Once its carry has been passed up, a limb fits in a float.
     let (mut parts, mut carry) = ([0.0; N], 0);

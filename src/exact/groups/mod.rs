@@ -4,6 +4,7 @@
 mod slices;
 
 mod limbs;
+mod rough;
 
 pub(crate) mod totals;
 
@@ -11,6 +12,9 @@ pub(crate) mod keys;
 pub(crate) mod rows;
 
 pub(crate) mod parts;
+
+mod results;
+mod sparse;
 
 pub(crate) mod engine;
 

@@ -51,6 +51,14 @@ pub(crate) enum Failure {
     Memory,
 }
 
+/// What a caller needs of the totals.
+#[derive(Clone, Copy)]
+pub(crate) struct Needs {
+    pub(crate) counts: bool,
+    /// Otherwise some may be known only as balls.
+    pub(crate) exact_totals: bool,
+}
+
 /// The totals of a range of entries. Those that the statistic doesn't need are empty.
 pub(crate) struct Part {
     pub(crate) entries: Range<usize>,
@@ -103,15 +111,14 @@ fn tally(counts: &mut [u64], indices: &[usize], worth: impl Fn(usize) -> u64) {
 }
 
 impl Part {
-    fn zeros(rows: &Rows<'_>, groups: &Range<usize>, is_counted: bool) -> Option<Self> {
-        let entries = groups.start * rows.width..groups.end * rows.width;
+    pub(super) fn zeros(rows: &Rows<'_>, entries: Range<usize>, needs: Needs) -> Option<Self> {
         let mut sums: [IndexedTotals; ARRAYS] = Default::default();
         for (i, totals) in sums.iter_mut().enumerate() {
             if rows.recipe.iter().any(|summand| array_of(summand) == i) {
-                *totals = IndexedTotals::zeros(entries.len())?;
+                *totals = IndexedTotals::zeros(entries.len(), !needs.exact_totals)?;
             }
         }
-        let (mut counts, len) = (Vec::new(), if is_counted { entries.len() } else { 0 });
+        let (mut counts, len) = (Vec::new(), if needs.counts { entries.len() } else { 0 });
         memory::try_reserve(&mut counts, len)?;
         counts.resize(len, 0);
         Some(Self {
@@ -121,7 +128,7 @@ impl Part {
         })
     }
 
-    fn add(
+    pub(super) fn add(
         &mut self,
         rows: &Rows<'_>,
         terms: &KeyedBlock<'_>,
@@ -175,6 +182,11 @@ impl Part {
         Totals { sums, count }
     }
 
+    pub(crate) fn is_exact(&self, i: usize) -> bool {
+        self.sums.iter().all(|totals| totals.is_exact(i))
+    }
+
+    /// Those of an entry that [is exact](Self::is_exact).
     pub(crate) fn totals(&self, i: usize) -> Totals<Total> {
         let mut sums = [Total::ZERO; MAX_TOTALS];
         for (array, totals) in self.sums.iter().enumerate() {
@@ -189,11 +201,12 @@ impl Part {
 
 impl Rows<'_> {
     /// The totals of all entries, in parts.
-    pub(crate) fn gather(&self, is_counted: bool) -> Result<Vec<Part>, Failure> {
+    pub(crate) fn gather(&self, needs: Needs) -> Result<Vec<Part>, Failure> {
         let (len, all) = (self.keys.len(), 0..self.keys.groups);
         let grids = Default::default();
         let gather = |groups: Range<usize>, claims: Claims<'_>| {
-            let mut part = Part::zeros(self, &groups, is_counted).ok_or(Failure::Memory)?;
+            let mut part =
+                Part::zeros(self, self.entries_of(&groups), needs).ok_or(Failure::Memory)?;
             let mut factors = Factors::default();
             for rows in claims.take_while(|_| !self.request.is_stopped()) {
                 if !self.read(rows, groups.clone(), &mut |terms| {

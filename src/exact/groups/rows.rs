@@ -20,7 +20,7 @@ use crate::view::{PerAxis, element_count};
 use crate::walk::{Block, Nest, Offsets, Operands, Reader, Stream, X};
 
 /// The most terms in a block. A reader gives this many in one piece, so they line up with their keys.
-const BLOCK: usize = Reader::<f64, MAX_STREAMS>::CAPACITY / 2;
+pub(super) const BLOCK: usize = Reader::<f64, MAX_STREAMS>::CAPACITY / 2;
 
 /// Rows of fewer elements than this are read a column at a time.
 pub(crate) const SHORT_ROW: usize = 16;
@@ -129,6 +129,18 @@ impl<'a> Rows<'a> {
     /// The number of entries in all groups.
     pub(crate) fn entries(&self) -> usize {
         self.keys.groups * self.width
+    }
+
+    pub(crate) fn entries_of(&self, groups: &Range<usize>) -> Range<usize> {
+        groups.start * self.width..groups.end * self.width
+    }
+
+    /// A range of entries in pieces, between which the call may be stopped.
+    pub(crate) fn until_stopped(
+        &self,
+        entries: Range<usize>,
+    ) -> impl Iterator<Item = Range<usize>> {
+        pieces(entries, 1 << 16).take_while(|_| !self.request.is_stopped())
     }
 
     /// The number of elements in all rows.
@@ -303,7 +315,7 @@ fn choose(keys: &[u64], groups: &Range<usize>, found: &mut [usize], places: &mut
 }
 
 /// Gives `take` the elements of a block that are at these places.
-fn gather(
+pub(super) fn gather(
     block: &Block<'_, &[f64], MAX_STREAMS>,
     places: &[u16],
     take: &mut dyn FnMut(Block<'_, &[f64], MAX_STREAMS>),

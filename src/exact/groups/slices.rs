@@ -54,11 +54,19 @@ pub(crate) struct Leftovers {
 }
 
 impl Leftovers {
+    /// How many terms are off the grid.
+    pub(crate) fn count(&self) -> usize {
+        let counts = self.off_grid.iter().map(|bits| bits.count_ones() as usize);
+        counts.sum()
+    }
+
     /// Calls `take` with the place of each term that is off the grid.
     #[inline(always)]
     pub(crate) fn for_off_grid(&self, mut take: impl FnMut(usize)) {
         for (chunk, &bits) in self.off_grid.iter().enumerate() {
-            ones(bits).for_each(|i| take(CHUNK * chunk + i));
+            for i in ones(bits) {
+                take(CHUNK * chunk + i);
+            }
         }
     }
 }

@@ -3,17 +3,25 @@
 //! Each total is the sum of two parts. Nearly all terms go into its [`Limbs`], on a grid that all
 //! the totals share. A finite term that is off the grid goes into a [`Total`], which is made only
 //! then. The grid affects only the speed.
+//!
+//! That is slow for data of a wide range. So a caller that can read its terms again may allow
+//! *rough* totals, where such terms go into a [`Ball`] once there have been more than a few.
 
 use alloc::vec::Vec;
+use core::iter::zip;
 use core::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use super::limbs::{Grid, Kept, LimbArray, Limbs};
-use super::slices::MAX_TERMS;
+use super::rough::Scatter;
+use super::slices::{Leftovers, MAX_TERMS};
 use crate::exact::ball::Ball;
 use crate::exact::total::Total;
 use crate::memory;
-use crate::simd::prefetch_far;
+use crate::simd::{dispatch_narrow, prefetch_far};
 use crate::threads::pieces;
+
+/// After a block with many terms off the grid, so many more go straight to the balls.
+const DETOUR: usize = 64;
 
 /// Terms x, or products x·y, of which number i belongs to the total `offset + indices[i]`.
 #[derive(Clone, Copy)]
@@ -34,6 +42,13 @@ impl Indexed<'_> {
             Some(y) => total.add_product(x, y[i]),
             None => total.add(x),
         }
+    }
+
+    /// Term `i` in plain arithmetic.
+    #[inline(always)]
+    fn rounded(&self, i: usize) -> f64 {
+        let term = self.x[i] * self.y.map_or(1.0, |y| y[i]);
+        if self.negated { -term } else { term }
     }
 
     /// Adds them one at a time. This is for terms that are few beside the totals.
@@ -119,7 +134,7 @@ impl Spills {
     }
 }
 
-/// Exact totals for many terms by index, of up to 32 bytes each. It needs the default floating-point mode.
+/// Totals for many terms by index, most often of up to 32 bytes each. It needs the default floating-point mode.
 #[derive(Default)]
 pub(crate) struct IndexedTotals {
     /// None of these is full.
@@ -129,14 +144,20 @@ pub(crate) struct IndexedTotals {
     spills: Spills,
     /// The finite terms that have been off the grid since it was last looked at.
     missed: usize,
+    may_be_rough: bool,
+    /// A third part of each total. Empty while all are 0.
+    balls: Vec<Ball>,
+    /// How many more blocks are to go straight to those.
+    detour: usize,
 }
 
 impl IndexedTotals {
     /// `None` if there is no memory for them.
-    pub(crate) fn zeros(len: usize) -> Option<Self> {
+    pub(crate) fn zeros(len: usize, may_be_rough: bool) -> Option<Self> {
         let limbs = LimbArray::zeros(len)?;
         Some(Self {
             limbs,
+            may_be_rough,
             ..Self::default()
         })
     }
@@ -169,23 +190,29 @@ impl IndexedTotals {
     fn add_block(&mut self, terms: Indexed<'_>) {
         let Indexed { indices, x, y, .. } = terms;
         let (offset, negated) = (terms.offset, terms.negated);
+        if self.detour > 0 {
+            self.detour -= 1;
+            return self.add_roughly(terms, None);
+        }
         self.grid = self.grid.or_else(|| Grid::of(x, y));
         // Without a grid the terms are zeros, Infs and NaNs, for which any will do.
         let (grid, len) = (self.grid.unwrap_or(Grid([0; 2])), self.len());
         let left = self.limbs.add(grid, (offset, indices), (x, y), negated);
+        let off_grid = left.as_ref().map_or(indices.len(), Leftovers::count);
+        let is_rough = self.may_be_rough && self.missed + off_grid > 16 + len / 1024;
         let mut count = 0;
         let mut spill = |i: usize| {
-            let (index, factor) = (offset + indices[i], y.map_or(1.0, |y| y[i]));
-            if x[i].is_finite() && factor.is_finite() {
-                terms.add_one(i, self.spills.get_or_make(index, len));
+            if x[i].is_finite() && y.is_none_or(|y| y[i].is_finite()) {
+                terms.add_one(i, self.spills.get_or_make(offset + indices[i], len));
                 count += 1;
             } else {
-                let special = x[i] * factor;
                 self.spills
-                    .add_special(index, len, if negated { -special } else { special });
+                    .add_special(offset + indices[i], len, terms.rounded(i));
             }
         };
         match &left {
+            _ if off_grid == 0 => {}
+            _ if is_rough => self.add_roughly(terms, left.as_ref()),
             Some(left) => left.for_off_grid(spill),
             None => (0..indices.len()).for_each(&mut spill),
         }
@@ -196,7 +223,46 @@ impl IndexedTotals {
                 }
             }
         }
+        if is_rough && off_grid > indices.len() / 8 {
+            self.detour = DETOUR;
+        }
         self.miss(terms, count);
+    }
+
+    /// Adds the terms to the balls, or only those that are `listed`.
+    fn add_roughly(&mut self, terms: Indexed<'_>, listed: Option<&Leftovers>) {
+        let (
+            len,
+            Indexed {
+                offset,
+                indices,
+                x,
+                y,
+                ..
+            },
+        ) = (self.len(), terms);
+        memory::resize(&mut self.balls, len, Ball::ZERO);
+        dispatch_narrow(Scatter {
+            balls: &mut self.balls[offset..],
+            indices,
+            x,
+            y,
+            sign: if terms.negated { -1.0 } else { 1.0 },
+            listed,
+            special: &mut |i| (self.spills).add_special(offset + indices[i], len, terms.rounded(i)),
+        });
+    }
+
+    /// Leaves nothing known of a total, unless it has a term that is not finite.
+    #[cold]
+    pub(crate) fn forget(&mut self, index: usize) {
+        memory::resize(&mut self.balls, self.limbs.len, Ball::ZERO);
+        self.balls[index] = Ball::UNKNOWN;
+    }
+
+    /// Whether nothing has been lost of a total. That is always so unless they may be rough.
+    pub(crate) fn is_exact(&self, index: usize) -> bool {
+        self.balls.get(index).is_none_or(|ball| ball.is_exact())
     }
 
     /// Notes that `count` of these terms were off the grid. Once such misses have cost as much as
@@ -233,6 +299,11 @@ impl IndexedTotals {
         let len = self.len();
         self.grid = self.grid.or(other.grid);
         self.limbs.keep(other.limbs.kept);
+        if !other.balls.is_empty() {
+            memory::resize(&mut self.balls, len, Ball::ZERO);
+            zip(&mut self.balls, &other.balls)
+                .for_each(|(ours, theirs)| *ours = ours.plus(*theirs));
+        }
         for index in 0..len {
             let limbs = other.limbs.get(index);
             match other.grid {
@@ -257,10 +328,14 @@ impl IndexedTotals {
         }
     }
 
-    /// A ball around one total. If it doesn't decide a result, use [`add_into`](Self::add_into).
+    /// A ball around one total.
     #[inline(always)]
     pub(crate) fn ball(&self, index: usize) -> Ball {
         let ball = self.limbs.ball(index, self.grid.unwrap_or(Grid([0; 2])));
+        let ball = self
+            .balls
+            .get(index)
+            .map_or(ball, |&rough| ball.plus(rough));
         match (self.spills.special(index), self.spills.get(index)) {
             (0.0, None) => ball,
             (0.0, Some(spill)) => plus(ball.high, ball.low, ball.radius, spill),
@@ -268,8 +343,12 @@ impl IndexedTotals {
         }
     }
 
-    /// Adds one of the totals to `total`.
+    /// Adds one of the totals, which must [be exact](Self::is_exact), to `total`.
     pub(crate) fn add_into(&self, index: usize, total: &mut Total) {
+        if let Some(&ball) = self.balls.get(index) {
+            assert!(ball.is_exact());
+            total.add_ball(ball);
+        }
         if let Some(grid) = self.grid {
             self.limbs.get(index).add_into(grid, total);
         }

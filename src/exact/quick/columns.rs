@@ -2,13 +2,14 @@
 //!
 //! Each row of a matrix belongs to one output, so a column gives every output one term. The result
 //! is a [`Ball`] for each: two floats, and a bound on their error. `panel` has the loops, which keep
-//! three words for each lane. This file turns those words into balls, in a way that depends on the
+//! a few words for each lane. This file turns those words into balls, in a way that depends on the
 //! [`Accumulation`].
 //!
-//! With `Measured` the words are the ball: the loop adds up what each addition loses. The other two
-//! are quicker, and track only the largest term. They take a *piece* of at most 512 terms at a time,
-//! and bound its error afterwards. `Plain` is an ordinary sum of `f32` in `f64`. `Sliced` splits the
-//! terms as `certificate` does, but with a limit for each lane:
+//! With `Measured` the words are the ball: the loop adds up what each addition loses. `Tight`
+//! has one more word, which joins the ball at the end. The other two are quicker, and track only
+//! how large the terms are. They take a *piece* of at most 512 terms at a time, and bound its error
+//! afterwards. `Plain` is an ordinary sum of `f32` in `f64`. `Sliced` splits the terms as
+//! `certificate` does, but with a limit for each lane:
 //!
 //! ```text
 //! guess from a few terms that each lane's are below 2^limit
@@ -22,6 +23,8 @@
 
 use alloc::vec;
 use alloc::vec::Vec;
+use core::iter::zip;
+use core::mem::take;
 use core::ops::Range;
 
 use super::panel::Accumulation;
@@ -29,7 +32,7 @@ use super::scan;
 use super::split::limit_of;
 use crate::exact::ball::Ball;
 use crate::float::Float;
-use crate::simd::MAX_LANES;
+use crate::simd::{MAX_LANES, widened};
 use crate::view::Matrix;
 
 /// The most terms in a piece.
@@ -49,7 +52,6 @@ const SPARE: usize = MAX_LANES / 2;
 struct Caveats {
     /// At most this much was lost to underflow, in products whose radius may not show it.
     underflow: f64,
-    has_tiny: bool,
     has_huge: bool,
 }
 
@@ -64,8 +66,11 @@ impl Caveats {
                 Ball::exactly(plain)
             };
         }
-        let may_underflow = self.has_tiny | (ball.radius != 0.0);
-        let underflow = if may_underflow { self.underflow } else { 0.0 };
+        let underflow = if ball.radius != 0.0 {
+            self.underflow
+        } else {
+            0.0
+        };
         Ball::new(ball.high, ball.low, ball.radius + underflow)
     }
 }
@@ -73,7 +78,7 @@ impl Caveats {
 /// A ball for each of a run of outputs.
 pub(crate) struct Balls {
     pub(crate) method: Accumulation,
-    /// The lanes' first words, their second and their third, `stride` apart.
+    /// The lanes' first words, their second and so on, `stride` apart.
     words: Vec<f64>,
     stride: usize,
     /// For `Sliced`, once they have been guessed.
@@ -86,9 +91,9 @@ pub(crate) struct Balls {
 impl Balls {
     pub(crate) fn zeros(len: usize, method: Accumulation) -> Self {
         let stride = len + SPARE;
-        let mut words = vec![0.0; 3 * stride];
+        let mut words = vec![0.0; (3 + usize::from(method == Accumulation::Tight)) * stride];
         // The spare lanes must not look exact, or they would cause needless scans.
-        words[2 * stride + len..].fill(1.0);
+        words[2 * stride + len..3 * stride].fill(1.0);
         Self {
             method,
             words,
@@ -103,12 +108,19 @@ impl Balls {
         self.stride - SPARE
     }
 
-    /// Each of the three words, from lane `at` on.
+    /// Each of the words, from lane `at` on. The fourth is empty unless it is used.
     #[inline(always)]
-    fn words(&mut self, at: usize) -> [&mut [f64]; 3] {
+    fn words(&mut self, at: usize) -> [&mut [f64]; 4] {
         let (first, rest) = self.words.split_at_mut(self.stride);
-        let (second, third) = rest.split_at_mut(self.stride);
-        [&mut first[at..], &mut second[at..], &mut third[at..]]
+        let (second, rest) = rest.split_at_mut(self.stride);
+        let (third, fourth) = rest.split_at_mut(self.stride);
+        let fourth = fourth.get_mut(at..).unwrap_or_default();
+        [
+            &mut first[at..],
+            &mut second[at..],
+            &mut third[at..],
+            fourth,
+        ]
     }
 
     #[inline(always)]
@@ -124,27 +136,58 @@ impl Balls {
     #[inline(always)]
     pub(crate) fn get(&self, i: usize) -> Ball {
         let [high, low, radius] = self.lane(i);
-        self.caveats.checked(high, Ball { high, low, radius })
+        Caveats::default().checked(high, Ball { high, low, radius })
     }
 
-    /// The highs, the lows and the radii of these outputs, likewise, unless underflow or overflow
-    /// must still be allowed for. A high that is not finite is then right, whatever its radius.
+    /// The highs, the lows and the radii of these outputs, likewise. A high that is not finite is
+    /// right, whatever its radius.
     #[inline(always)]
-    pub(crate) fn lanes(&self, outputs: Range<usize>) -> Option<[&[f64]; 3]> {
-        let words = |word: usize| &self.words[word * self.stride..][outputs.clone()];
-        let is_final = self.caveats.underflow == 0.0 && !self.caveats.has_huge;
-        is_final.then(|| [words(0), words(1), words(2)])
+    pub(crate) fn lanes(&self, outputs: Range<usize>) -> [&[f64]; 3] {
+        [0, 1, 2].map(|word| &self.words[word * self.stride..][outputs.clone()])
+    }
+
+    /// Leaves nothing known of output `i`, likewise.
+    pub(crate) fn forget(&mut self, i: usize) {
+        self.set(i, Ball::UNKNOWN);
+    }
+
+    #[inline(always)]
+    fn set(&mut self, i: usize, ball: Ball) {
+        let [high, low, radius, _] = self.words(i);
+        (high[0], low[0], radius[0]) = (ball.high, ball.low, ball.radius);
     }
 
     /// Leaves the balls in the lanes. No terms may follow.
     pub(crate) fn end(&mut self) {
-        let totals = core::mem::take(&mut self.totals);
+        let (totals, caveats, len) = (take(&mut self.totals), take(&mut self.caveats), self.len());
+        if self.method == Accumulation::Tight {
+            self.method = Accumulation::Measured;
+            for i in 0..len {
+                let ([high, low, radius], last) = (self.lane(i), self.words[3 * self.stride + i]);
+                let ball = Ball { high, low, radius }.normalised();
+                match ball.plus_finite(Ball::exactly(last)) {
+                    ball if ball.high.is_finite() => self.set(i, ball),
+                    _ if high.is_finite() => self.forget(i),
+                    _ => {}
+                }
+            }
+        }
+        let [highs, lows, radii, _] = self.words(0);
+        let lanes = zip(zip(&mut highs[..len], lows), radii);
         if !totals.is_empty() {
-            let [highs, lows, radii] = self.words(0);
-            for (((high, low), radius), ball) in highs.iter_mut().zip(lows).zip(radii).zip(totals) {
+            for (((high, low), radius), ball) in zip(lanes, totals) {
                 (*high, *low, *radius) = (ball.high, ball.low, ball.radius);
             }
-            self.caveats = Caveats::default();
+        } else if caveats.underflow != 0.0 || caveats.has_huge {
+            widened(
+                #[inline(always)]
+                || {
+                    for ((high, low), radius) in lanes {
+                        let ball = caveats.checked(*high, Ball::new(*high, *low, *radius));
+                        (*high, *low, *radius) = (ball.high, ball.low, ball.radius);
+                    }
+                },
+            );
         }
     }
 
@@ -161,22 +204,23 @@ impl Balls {
     /// The columns must be dense.
     pub(crate) fn add<R: Float>(&mut self, at: usize, x: Matrix<'_, R>, y: Option<Matrix<'_, R>>) {
         let [none_zero, all_finite] = self.method.add(self.words(at), x, y);
-        let any = |has: fn(&[R]) -> bool| {
-            let other = y.filter(|y| {
-                y.dense_column(0).as_ptr() != x.dense_column(0).as_ptr()
-                    || y.strides() != x.strides()
-            });
-            [Some(x), other]
-                .iter()
-                .flatten()
-                .any(|a| (0..a.cols()).any(|j| has(a.dense_column(j))))
+        let other = y.filter(|y| {
+            y.dense_column(0).as_ptr() != x.dense_column(0).as_ptr() || y.strides() != x.strides()
+        });
+        let columns = || {
+            let factors = [Some(x), other].into_iter().flatten();
+            factors.flat_map(|a| (0..a.cols()).map(move |j| a.dense_column(j)))
         };
         if y.is_some() && R::BITS == 64 {
             // A product's error is off by less than four of the smallest subnormals.
             self.caveats.underflow += f64::with_bits(4 * x.cols() as u64);
-            self.caveats.has_tiny = self.caveats.has_tiny || (!none_zero && any(scan::has_tiny));
+            // A third word of 0 claims that nothing was lost, which a tiny factor puts in doubt.
+            for column in columns().take_while(|_| !none_zero) {
+                scan::mark_tiny(column, self.words(at)[2]);
+            }
         }
-        self.caveats.has_huge = self.caveats.has_huge || (!all_finite && any(scan::has_huge));
+        self.caveats.has_huge =
+            self.caveats.has_huge || (!all_finite && columns().any(scan::has_huge));
     }
 
     /// Whether it must first be given a few terms, and then [`guess`](Self::guess) from them.
@@ -220,7 +264,7 @@ impl Balls {
 
     fn restart(&mut self) {
         let len = self.len();
-        for words in self.words(0) {
+        for words in &mut self.words(0)[..3] {
             words[..len].fill(0.0);
         }
         self.words
@@ -232,16 +276,18 @@ impl Balls {
 
     /// Bounds the error of a piece that had `terms` terms, and adds its balls to the totals.
     pub(crate) fn end_piece(&mut self, terms: usize) {
-        if self.method == Accumulation::Measured {
+        if matches!(self.method, Accumulation::Measured | Accumulation::Tight) {
             return;
         }
-        let (mut totals, terms) = (core::mem::take(&mut self.totals), terms as f64);
+        let (mut totals, terms) = (take(&mut self.totals), terms as f64);
+        // A plain sum has the sum of its squares for a third word.
+        let reach = terms * libm::sqrt(terms) * (f64::EPSILON / 4.0);
         let balls = (0..self.len()).map(
             #[inline(always)]
             |i| {
                 let [plain, low, largest] = self.lane(i);
                 let ball = match self.limits.get(i) {
-                    None => Ball::new(plain, low, terms * terms * (f64::EPSILON / 4.0) * largest),
+                    None => Ball::new(plain, low, reach * libm::sqrt(largest)),
                     // Without an FMA, a huge factor makes the rest NaN, however small its product.
                     Some(&limit) if limit_of(largest) > limit || !low.is_finite() => Ball::UNKNOWN,
                     Some(&limit) => {

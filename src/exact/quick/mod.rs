@@ -13,6 +13,7 @@
 pub(crate) mod scan;
 pub(crate) mod split;
 
+pub(crate) mod centred;
 pub(crate) mod certificate;
 pub(crate) mod lanes;
 pub(crate) mod panel;

@@ -224,7 +224,7 @@ impl Add for Specials {
 
 /// TwoSum, with some of it on the multiply pipes.
 #[inline(always)]
-fn two_sum<V: Lanes<Lane = f64>>(a: V, b: V, one: V) -> (V, V) {
+pub(super) fn two_sum<V: Lanes<Lane = f64>>(a: V, b: V, one: V) -> (V, V) {
     let sum = a.plus(b);
     let kept = sum.minus(a);
     let of_a = a.minus_fused(sum.minus(kept), one);

@@ -14,6 +14,16 @@ pub(crate) fn has_tiny<R: Float>(x: &[R]) -> bool {
     R::BITS == 64 && dispatch(Beyond::<R, false>(x))
 }
 
+/// Raises each word that is 0 to the least float, if its counterpart in `x` [is tiny](has_tiny).
+pub(crate) fn mark_tiny<R: Float>(x: &[R], words: &mut [f64]) {
+    if has_tiny(x) {
+        for (word, x) in words.iter_mut().zip(x) {
+            let is_tiny = (x.widen() != 0.0) & (x.widen().abs() < f64::pow2(-SAFE_EXPONENT));
+            *word = f64::with_bits(word.bits() | u64::from(is_tiny & (*word == 0.0)));
+        }
+    }
+}
+
 /// Whether any finite number is so large that a sum or product may overflow.
 pub(crate) fn has_huge<R: Float>(x: &[R]) -> bool {
     R::BITS == 64 && dispatch(Beyond::<R, true>(x))
@@ -70,11 +80,19 @@ impl<R: Float, const HUGE: bool> Kernel<f64> for Beyond<'_, R, HUGE> {
 /// The IEEE sum of the elements of `x`, or of the products, that are not finite. 0 if none is.
 pub(crate) fn special<R: Float>(x: &[R], y: Option<&[R]>) -> f64 {
     let (mut plus, mut minus) = (false, false);
-    for (x, factor) in x.iter().zip(y.unwrap_or(x)) {
-        let (x, factor) = (x.widen(), if y.is_some() { factor.widen() } else { 1.0 });
-        let (term, counts) = (x * factor, !(x.is_finite() & factor.is_finite()));
-        plus |= counts & (term != f64::NEG_INFINITY);
-        minus |= counts & (term != f64::INFINITY);
+    // Nothing changes a NaN, and data with one has often many.
+    for (x, factors) in x.chunks(64).zip(y.unwrap_or(x).chunks(64)) {
+        if plus && minus {
+            break;
+        } else if !has_nonfinite(x) && y.is_none_or(|_| !has_nonfinite(factors)) {
+            continue;
+        }
+        for (x, factor) in x.iter().zip(factors) {
+            let (x, factor) = (x.widen(), if y.is_some() { factor.widen() } else { 1.0 });
+            let (term, counts) = (x * factor, !(x.is_finite() & factor.is_finite()));
+            plus |= counts & (term != f64::NEG_INFINITY);
+            minus |= counts & (term != f64::INFINITY);
+        }
     }
     match (plus, minus) {
         (false, false) => 0.0,

@@ -5,21 +5,23 @@
 //! addition of the two sums. Since they are exact, their order is free: each lane adds a vector's
 //! length of limbs to the sum that it had a vector earlier.
 //!
-//! Any other block keeps a running [`Ball`], and an exact total catches up with it only where the
-//! ball doesn't decide a prefix.
+//! Bits that lie below both grids go into a radius, and each prefix is then a [`Ball`]. Where sums
+//! grow so fast that the first prefixes are not decided, those are taken again on finer grids. An
+//! exact total catches up with the line only where nothing else decides a prefix.
 
 use alloc::string::String;
 use alloc::vec::Vec;
 use core::iter::zip;
+use core::mem::take;
 use core::ops::Range;
 
 use super::job::Job;
 use crate::exact::ball::Ball;
-use crate::exact::quick::split::limit_of;
+use crate::exact::quick::split::{limit_of, magnitude};
 use crate::exact::request::{Request, Statistic, Sum};
 use crate::exact::sink::{Output, Run};
 use crate::exact::total::Total;
-use crate::float::{Float, Format};
+use crate::float::{Arithmetic, Float, Format};
 use crate::simd::{Kernel, Lanes, MAX_LANES, dispatch_narrow, prefetch};
 use crate::threads::{self, Plan, pieces};
 use crate::view::PerAxis;
@@ -31,135 +33,206 @@ const BLOCK: usize = 1024;
 /// Two vectors of `f64`.
 const SPARE: usize = MAX_LANES;
 
+/// Fewer terms than this are quicker to add one at a time.
+const FEW: usize = 16;
+
+/// A second try is made only on grids that are finer by so many bits.
+const FINER_BITS: i32 = 16;
+
 /// The sum of the terms so far.
 #[derive(Clone, Default)]
 struct Running {
     ball: Ball,
-    /// The same, unless the ball is exact.
+    /// The exact sum of the first `known` terms of the line is this ball, or else `total`.
+    anchor: Ball,
     total: Option<Total>,
+    known: usize,
+}
+
+/// A block of one part of a line.
+struct Line<'a> {
+    x: &'a [f64],
+    /// The place of its first term in the line.
+    first: usize,
+    format: Format,
+    /// The total of a range of the terms before it.
+    earlier: &'a dyn Fn(Range<usize>) -> Total,
+    /// Writes prefixes, from this place in the block on.
+    put: &'a dyn Fn(usize, &[f64]),
 }
 
 impl Running {
-    fn of(total: Total) -> Self {
-        let ball = total.ball();
+    /// From the total of so many terms.
+    fn of(total: Total, known: usize) -> Self {
         Self {
-            ball,
-            total: (!ball.is_exact()).then_some(total),
+            ball: total.ball(),
+            anchor: Ball::ZERO,
+            total: Some(total),
+            known,
         }
     }
 
-    /// Adds the terms, and gives each prefix.
-    fn add<'a>(&mut self, x: &[f64], format: Format, scratch: &'a mut [f64]) -> &'a [f64] {
-        let (highs, lows) = scratch.split_at_mut(scratch.len() / 2);
-        let (start, is_summed) = (self.ball, format == Format::F64);
-        let limbs = Limbs {
-            start,
-            x,
-            sums: [highs, lows],
-            is_summed,
-        };
-        let end = (start.is_exact() && x.len() >= 16).then(|| dispatch_narrow(limbs));
-        let prefixes = &mut highs[..x.len()];
-        let Some(end) = end.flatten() else {
-            self.add_singly(x, format, prefixes);
-            return prefixes;
-        };
-        for (prefix, &low) in prefixes.iter_mut().zip(&*lows).take_while(|_| !is_summed) {
-            let high = *prefix;
-            *prefix = match low {
-                0.0 => format.nearest(high + 0.0),
-                _ => (Ball { high, low, ..end }.round(format)).expect("an exact ball decides"),
+    /// The exact sum up to place `end` of the block. No call may have a lower `end` than the last.
+    fn catch_up(&mut self, line: &Line<'_>, end: usize) -> &Total {
+        let total = self.total.get_or_insert_with(|| {
+            let mut total = Total::ZERO;
+            total.add_ball(self.anchor);
+            total
+        });
+        if self.known < line.first {
+            total.merge(&(line.earlier)(self.known..line.first), false);
+        }
+        total.add_all(&line.x[self.known.saturating_sub(line.first)..end], None);
+        self.known = line.first + end;
+        total
+    }
+
+    /// Adds a block, and writes its prefixes.
+    fn add(&mut self, line: &Line<'_>, scratch: &mut [f64]) {
+        let (start, format) = (self.ball, line.format);
+        if start.is_exact() {
+            (self.anchor, self.total, self.known) = (start, None, line.first);
+        }
+        let (prefixes, lows) = scratch.split_at_mut(scratch.len() / 2);
+        // The prefixes from `len` on are written. Of those before it, `open` are not decided.
+        let (mut len, mut open, mut most, mut end) = (line.x.len(), line.x.len(), 1000, None);
+        while len >= FEW
+            && let Some(found) = dispatch_narrow(Limbs {
+                start,
+                x: &line.x[..len],
+                sums: [prefixes, lows],
+                most,
+                format,
+            })
+        {
+            (line.put)(0, &prefixes[..len]);
+            (open, most, end) = (
+                found.open,
+                found.limit - FINER_BITS,
+                end.or(Some(found.end)),
+            );
+            let last = || prefixes[..len].iter().rposition(|x| x.is_nan());
+            len = if open == 0 {
+                0
+            } else {
+                last().map_or(0, |i| i + 1)
             };
         }
-        self.ball = end;
-        prefixes
+        if len > 0 && open > len / 8 {
+            let ball = self.add_singly(line, &mut prefixes[..len]);
+            (line.put)(0, &prefixes[..len]);
+            end = end.or(Some(ball));
+        } else {
+            for i in (0..len).filter(|&i| prefixes[i].is_nan()) {
+                (line.put)(i, &[self.catch_up(line, i + 1).round(format)]);
+            }
+        }
+        self.ball = match end {
+            // A total that has come so far gives a fresh ball.
+            Some(end) if self.known <= line.first => end,
+            _ => self.catch_up(line, line.x.len()).ball(),
+        };
     }
 
-    fn add_singly(&mut self, x: &[f64], format: Format, prefixes: &mut [f64]) {
-        let (start, mut total, mut added) = (self.ball, self.total.take(), 0);
-        let mut catch_up = |end: usize| {
-            let total = total.get_or_insert_with(|| {
-                let mut total = Total::ZERO;
-                total.add_ball(start);
-                total
-            });
-            x[core::mem::replace(&mut added, end)..end]
-                .iter()
-                .for_each(|&x| total.add(x));
-            total.clone()
-        };
-        let mut ball = start;
-        for (i, (prefix, &x)) in prefixes.iter_mut().zip(x).enumerate() {
+    /// Finds the first prefixes of a block one by one, and gives the ball of the last.
+    fn add_singly(&mut self, line: &Line<'_>, prefixes: &mut [f64]) -> Ball {
+        let mut ball = self.ball;
+        for (i, (prefix, &x)) in prefixes.iter_mut().zip(line.x).enumerate() {
             ball = ball.plus(Ball::exactly(x));
-            let rounded = Sum::round(ball, format).unwrap_or_else(|| {
-                let total = catch_up(i + 1);
+            let rounded = Sum::round(ball, line.format).unwrap_or_else(|| {
+                let total = self.catch_up(line, i + 1);
                 ball = total.ball();
-                total.round(format)
+                total.round(line.format)
             });
             *prefix = rounded.canonical();
         }
-        *self = if ball.is_exact() {
-            Self { ball, total: None }
-        } else {
-            Self::of(catch_up(x.len()))
-        };
+        ball
     }
 }
 
-/// Writes the two limbs of each prefix, and gives the last, if `start` and all the terms lie on the
-/// grids. Each array needs `SPARE` more words than there are terms.
+/// Writes each prefix to the first array, or NaN where it is not decided. It does nothing unless
+/// the limit is at most `most`. Each array needs `SPARE` more words than there are terms.
 struct Limbs<'a> {
     start: Ball,
     x: &'a [f64],
     sums: [&'a mut [f64]; 2],
-    /// Whether the first array is to have the sum of the two limbs instead.
-    is_summed: bool,
+    most: i32,
+    format: Format,
+}
+
+struct Found {
+    /// The ball of the last prefix.
+    end: Ball,
+    /// No prefix reaches 2^limit.
+    limit: i32,
+    /// How many are not decided.
+    open: usize,
+}
+
+/// The upper limb of x, its lower one, and what they leave.
+#[inline(always)]
+fn limbs<A: Arithmetic>(x: A, [coarse, fine]: [A; 2]) -> [A; 3] {
+    let upper = x.plus(coarse).minus(coarse);
+    let lower = x.minus(upper).plus(fine).minus(fine);
+    [upper, lower, x.minus(upper).minus(lower)]
 }
 
 impl Kernel<f64> for Limbs<'_> {
-    type Output = Option<Ball>;
+    type Output = Option<Found>;
 
     /// The compiler widens the plain loops to the instruction set's vectors.
     #[inline(always)]
-    fn run<V: Lanes<Lane = f64>>(self) -> Option<Ball> {
-        let (start, x) = (self.start, self.x);
-        let Ball { high, low, .. } = start.normalised();
+    fn run<V: Lanes<Lane = f64>>(self) -> Option<Found> {
+        let (start, x, zero) = (self.start.normalised(), self.x, V::splat(0.0));
         let (mut bounds, (chunks, rest)) = ([0.0; 16], x.as_chunks::<16>());
         for chunk in chunks {
             bounds = core::array::from_fn(|i| bounds[i] + chunk[i].abs());
         }
-        // No prefix reaches 2^limit.
-        let bound = (bounds.iter().chain(rest)).fold(high.abs(), |sum, x| sum + x.abs());
-        let limit = limit_of(bound) + 1;
-        if limit > 1000 {
+        let bound = (bounds.iter().chain(rest)).fold(start.high.abs(), |sum, x| sum + x.abs());
+        let limit = (limit_of(bound) + 1).max(-980);
+        if limit > self.most || !start.is_known() {
             return None;
         }
-        let limit = limit.max(-980);
-        let (coarse, fine) = (1.5 * f64::pow2(limit + 1), 1.5 * f64::pow2(limit - 42));
-        // The upper limb, and bits that are not all clear if the lower one is off its grid.
-        let split = |x: f64| {
-            let upper = (x + coarse) - coarse;
-            let off_grid = (((x - upper) + fine) - fine) - (x - upper);
-            (upper, off_grid.bits() << 1)
-        };
-        let ((first, first_off), (second, second_off)) = (split(high), split(low));
-        let mut off_grid = first_off | second_off;
+        let offsets = [1.5 * f64::pow2(limit + 1), 1.5 * f64::pow2(limit - 42)];
         // A vector of zeros goes before the limbs, and more after them.
         let [uppers, lowers] = self.sums.map(|sums| &mut sums[..x.len() + 2 * V::LEN]);
         for limbs in [&mut *uppers, &mut *lowers] {
-            V::splat(0.0).store(limbs);
-            V::splat(0.0).store(&mut limbs[V::LEN + x.len()..]);
+            zero.store(limbs);
+            zero.store(&mut limbs[V::LEN + x.len()..]);
         }
-        let limbs = uppers[V::LEN..].iter_mut().zip(&mut lowers[V::LEN..]);
-        for ((upper, lower), &x) in limbs.zip(x) {
-            let (limb, off) = split(x);
-            (*upper, *lower, off_grid) = (limb, x - limb, off_grid | off);
+        // The plain sum of what the limbs leave, and that of its sizes.
+        let (mut rests, mut sizes) = (zero, zero);
+        let mut split = {
+            #[inline(always)]
+            |x: V, uppers: &mut [f64], lowers: &mut [f64]| {
+                let [upper, lower, rest] = limbs(x, [V::splat(offsets[0]), V::splat(offsets[1])]);
+                (rests, sizes) = (rests.plus(rest), sizes.plus(magnitude(rest)));
+                upper.store(uppers);
+                lower.store(lowers);
+            }
+        };
+        let (vectors, whole) = (x.chunks_exact(V::LEN), x.len() / V::LEN * V::LEN);
+        let slots =
+            [&mut *uppers, &mut *lowers].map(|sums| sums[V::LEN..].chunks_exact_mut(V::LEN));
+        let [upper_slots, lower_slots] = slots;
+        for (x, (uppers, lowers)) in zip(vectors, zip(upper_slots, lower_slots)) {
+            split(V::load(x), uppers, lowers);
         }
-        if off_grid != 0 {
-            return None;
-        }
-        let mut highs = V::splat(first + second);
-        let mut lows = V::splat((high - first) + (low - second));
+        let after = V::LEN + whole;
+        split(
+            V::load_partial(&x[whole..]),
+            &mut uppers[after..],
+            &mut lowers[after..],
+        );
+        let (first, second) = (limbs(start.high, offsets), limbs(start.low, offsets));
+        let total = |lanes: &[f64]| lanes[..V::LEN].iter().sum::<f64>();
+        let rest = total(&rests.to_array()) + (first[2] + second[2]);
+        let size = total(&sizes.to_array()) + (first[2].abs() + second[2].abs());
+        let radius = start.radius + size;
+        let is_summed = radius == 0.0 && self.format == Format::F64;
+
+        let mut highs = V::splat(first[0] + second[0]);
+        let mut lows = V::splat(first[1] + second[1]);
         for at in (0..x.len()).step_by(V::LEN) {
             prefetch(&x[at..], BLOCK * size_of::<f64>());
             let window = at..at + 2 * V::LEN;
@@ -168,16 +241,39 @@ impl Kernel<f64> for Limbs<'_> {
                 highs.plus(window_sums(uppers)),
                 lows.plus(window_sums(lowers)),
             );
-            if self.is_summed {
+            if is_summed {
                 highs.plus(lows).store(uppers);
             } else {
                 highs.store(uppers);
                 lows.store(lowers);
             }
         }
+        let sums = (&mut uppers[..x.len()], &*lowers);
+        let open = match self.format {
+            _ if is_summed => 0,
+            Format::F64 => round_all(sums, radius, Format::F64),
+            Format::F32 => round_all(sums, radius, Format::F32),
+            format => round_all(sums, radius, format),
+        };
         let (high, low) = (highs.to_array()[V::LEN - 1], lows.to_array()[V::LEN - 1]);
-        Some(Ball::new(high, low, 0.0))
+        let mut end = Ball::new(high, low, start.radius);
+        if size != 0.0 {
+            let error = size * ((x.len() + 2) as f64 * f64::EPSILON);
+            end = end.normalised().plus_finite(Ball::new(rest, 0.0, error));
+        }
+        Some(Found { end, limit, open })
     }
+}
+
+/// Overwrites each high with its ball, rounded, or else with NaN. Says how many are NaN.
+#[inline(always)]
+fn round_all((highs, lows): (&mut [f64], &[f64]), radius: f64, format: Format) -> usize {
+    let mut open = 0;
+    for (high, &low) in zip(highs, lows) {
+        *high = (Ball::new(*high, low, radius).round(format)).unwrap_or(f64::NAN);
+        open += usize::from(high.is_nan());
+    }
+    open
 }
 
 /// In lane i, the sum of a vector's length of words from word i + 1 on.
@@ -262,11 +358,12 @@ impl Prefixes<'_> {
         let (mut segments, mut totals) = (Vec::new(), alloc::vec![Total::ZERO; sums.len()]);
         for terms in pieces(0..len, size) {
             segments.push((terms.clone(), sums));
-            let needed = if terms.end < len { terms } else { 0..0 };
+            let needed = if terms.end < len { terms.clone() } else { 0..0 };
             let added = self.job.totals(lines, needed, true);
             let added = added.iter().flat_map(|totals| &totals.sums[..self.parts]);
             zip(&mut totals, added).for_each(|(total, added)| total.merge(added, false));
-            sums = totals.iter().cloned().map(Running::of).collect();
+            sums =
+                Vec::from_iter((totals.iter()).map(|total| Running::of(total.clone(), terms.end)));
         }
         let write = |(terms, sums): &(Range<usize>, Vec<Running>)| {
             self.write(lines, terms.clone(), sums.clone())
@@ -290,7 +387,19 @@ impl Prefixes<'_> {
                     let (sum, out) = (&mut sums[line * self.parts + part], self.out.part(part));
                     let first = lines[line][OUT] as usize + terms.start * self.stride as usize;
                     let run = Run::new(first, self.stride);
-                    out.put(run, sum.add(x, self.format, &mut scratch));
+                    let earlier = |terms| {
+                        take(&mut self.job.totals(&lines[line..=line], terms, false)[0].sums[part])
+                    };
+                    let line = Line {
+                        x,
+                        first: terms.start,
+                        format: self.format,
+                        earlier: &earlier,
+                        put: &|at, prefixes| {
+                            out.put(Run::new(run.index(at), self.stride), prefixes)
+                        },
+                    };
+                    sum.add(&line, &mut scratch);
                     out.is_probed(run.index(x.len() - 1), sum.ball);
                 }
             });

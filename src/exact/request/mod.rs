@@ -302,6 +302,13 @@ impl<'a> Request<'a> {
         }
     }
 
+    /// Whether the result is the same if a centre is taken off each part of x, and the recipe
+    /// holds for such differences. With weights it relies on the form of any but plain `f64`.
+    pub(crate) fn may_centre(&self, statistic: Statistic) -> bool {
+        matches!(statistic, Statistic::Variance(_) | Statistic::Std(_))
+            && (self.y.is_none() || (self.x.format == Format::F64 && !self.x.is_halved))
+    }
+
     /// Whether x is in halves, and whether y is.
     pub(crate) fn halved(&self) -> [bool; 2] {
         let is_y_halved = self.y.as_ref().is_some_and(|y| y.is_halved);

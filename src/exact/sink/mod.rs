@@ -6,6 +6,7 @@
 //! the sink the exact totals of the outputs that are left.
 
 mod output;
+mod spreads;
 
 use super::ball::Ball;
 use super::request::{Statistic, Totals};
@@ -15,7 +16,7 @@ pub(crate) use output::Output;
 pub use output::{NumbersMut, Update};
 
 /// An exact total costs about as much as this many outputs' share of a quick pass.
-const EXACT_COST: usize = 12;
+pub(crate) const EXACT_COST: usize = 12;
 
 /// How tight a sink's balls must be. That tells a kernel which pass to begin with.
 #[derive(Clone, Copy, PartialEq)]
@@ -61,7 +62,7 @@ impl Run {
     }
 }
 
-/// The balls of a run of outputs that have one total each, side by side as lanes read them.
+/// The balls of one total of a run of outputs, side by side as lanes read them.
 #[derive(Clone, Copy)]
 pub(crate) struct Strip<'a> {
     /// The highs, the lows and the radii.
@@ -102,6 +103,16 @@ impl<'a> Strip<'a> {
     }
 }
 
+/// The totals of output `i`, of which each strip has one.
+#[inline(always)]
+fn totals_of(strips: &[Strip<'_>], i: usize) -> Totals<Ball> {
+    let mut totals = strips[0].get(i);
+    for (sum, strip) in totals.sums.iter_mut().zip(strips).skip(1) {
+        *sum = strip.get(i).sums[0];
+    }
+    totals
+}
+
 /// What becomes of the outputs, each known by its row-major index. Threads may share it, but each
 /// output stays with one of them, and is never offered again once it is finished.
 pub(crate) trait Sink: Sync {
@@ -119,7 +130,21 @@ pub(crate) trait Sink: Sync {
         )
     }
 
+    /// The same with a strip for each total.
+    fn quick_strips(&self, run: Run, strips: &[Strip<'_>], pending: &mut [bool]) -> usize {
+        offer(
+            pending,
+            #[inline(always)]
+            |i| self.quick(run.index(i), &totals_of(strips, i)),
+        )
+    }
+
     fn exact(&self, index: usize, totals: &Totals<Total>);
+
+    /// Itself, if it only rounds results. Any totals that have the same results will then do.
+    fn as_output(&self) -> Option<&Output<'_>> {
+        None
+    }
 }
 
 /// Calls `finishes` with the number of each output that is `pending`. Clears the flags of those

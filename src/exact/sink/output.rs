@@ -4,7 +4,8 @@
 
 use core::iter::zip;
 
-use super::{Run, Sink, Strip, Wants, offer};
+use super::spreads::Spreads;
+use super::{Run, Sink, Strip, Wants, offer, totals_of};
 use crate::exact::ball::{Ball, probe};
 use crate::exact::request::Numbers;
 use crate::exact::request::statistic::{Statistic, Sum, Totals};
@@ -112,6 +113,18 @@ impl<'a> Output<'a> {
             parts: 1,
             ..*self
         }
+    }
+
+    /// The same memory, for balls that hold the real results themselves.
+    pub(crate) fn of_results(&self) -> Self {
+        Self {
+            statistic: Statistic::Sum,
+            ..*self
+        }
+    }
+
+    pub(crate) fn format(&self) -> Format {
+        self.planes[0].format
     }
 
     /// One part of what the output holds, for a kernel that makes an update itself.
@@ -297,6 +310,30 @@ impl Sink for Output<'_> {
                 },
             )
         })
+    }
+
+    #[inline(never)]
+    fn quick_strips(&self, run: Run, strips: &[Strip<'_>], pending: &mut [bool]) -> usize {
+        let (len, quick) = (pending.len(), |i| {
+            self.quick(run.index(i), &totals_of(strips, i))
+        });
+        let suits = !self.weighted && len >= SHORTEST_STRIP;
+        let Some(spreads) = Spreads::new(self.statistic, strips).filter(|_| suits) else {
+            return match strips {
+                &[strip] => self.quick_strip(run, strip, pending),
+                _ => offer(pending, quick),
+            };
+        };
+        let mut balls = spreads.balls(len);
+        let strip = Strip::of(balls.words(len).map(|words| &words[..len]), false);
+        match self.of_results().quick_strip(run, strip, pending) {
+            0 => 0,
+            _ => offer(pending, |i| !spreads.is_ordinary(i) && quick(i)),
+        }
+    }
+
+    fn as_output(&self) -> Option<&Output<'_>> {
+        Some(self)
     }
 
     #[inline(never)]

@@ -328,7 +328,7 @@ impl Entries<'_> {
     #[expect(unsafe_code)]
     fn add_singly(&self, job: &Job<'_>, outputs: Range<usize>) {
         let stride = job.outputs.axis(0).strides[OUT];
-        job.panels::<f64>(outputs, 0..job.terms.len(), |rows, at, block| {
+        job.panels::<f64>(outputs, 0..job.terms.len(), &mut |rows, at, block| {
             let entry = |i: usize| {
                 let index = (at[OUT] + stride * i as isize) as usize;
                 index..index + 1

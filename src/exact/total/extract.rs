@@ -34,10 +34,10 @@ use crate::exact::quick::split::{
 };
 use crate::float::Float;
 use crate::simd::{Kernel, Lanes, dispatch};
+use crate::view::with_scratch;
 use crate::walk::{Operation, Reduction, Take};
 
 const BLOCK: usize = 1024;
-const SHORT_BLOCK: usize = 256;
 
 // Vectors have two lanes or more.
 const _: () = assert!(BLOCK < split::LANE_TERMS * SETS * 2 && 2 * BLOCK <= singly::COLUMN_TERMS);
@@ -74,37 +74,27 @@ pub(crate) fn add_blocks<R: Float>(
     read: &mut dyn FnMut(Take<'_, R>),
 ) {
     // Clearing more scratch than is needed would take as long as a short sum.
-    let (mut short, mut single, mut double);
-    let scratch: &mut [f64] = if len <= SHORT_BLOCK {
-        short = Aligned([0.0; 2 * SHORT_BLOCK]);
-        &mut short.0
-    } else if !has_errors::<R>(operation == Operation::Dot) {
-        single = Aligned([0.0; BLOCK]);
-        &mut single.0
-    } else {
-        double = Aligned([0.0; 2 * BLOCK]);
-        &mut double.0
-    };
+    let each = 1 + usize::from(has_errors::<R>(operation == Operation::Dot));
+    let room = each * len.min(BLOCK).next_multiple_of(MAX_CHUNK);
     let mut adder = Adder {
         words,
         table: &mut None,
         is_long: len >= Superaccumulator::WORTHWHILE,
     };
-    read(&mut |x, y| {
-        for (x, y) in x.chunks(BLOCK).zip(y.chunks(BLOCK)) {
-            if digits::is_nan(adder.words) {
-                return;
+    with_scratch([room], |[scratch]| {
+        read(&mut |x, y| {
+            for (x, y) in x.chunks(BLOCK).zip(y.chunks(BLOCK)) {
+                if digits::is_nan(adder.words) {
+                    return;
+                }
+                adder.add_block(operation, x, y, scratch);
             }
-            adder.add_block(operation, x, y, scratch);
-        }
+        });
     });
     if let Some(table) = adder.table {
         table.empty_into::<R>(adder.words);
     }
 }
-
-#[repr(align(64))]
-struct Aligned<T>(T);
 
 /// Whether each term takes two `f64` to write.
 const fn has_errors<R: Float>(is_dot: bool) -> bool {

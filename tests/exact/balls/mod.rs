@@ -7,6 +7,7 @@ mod kernels;
 mod moving;
 mod pairs;
 mod rows;
+mod spreads;
 
 use reproblas::exact::__engine::{Ball, Format};
 
@@ -41,4 +42,27 @@ fn distance(ball: Ball, dividend: &Dyadic, divisor: &Dyadic, case: &dyn Fn() -> 
     let radii = decode(Format::F64, radii).abs();
     assert!(radii < KAPPA, "{ball:?} is {radii} radii from {}", case());
     radii
+}
+
+/// The same for a quotient or its root. Of a root it tells only whether that is `near` or more.
+#[track_caller]
+fn result_distance(
+    ball: Ball,
+    (above, below, is_root): (&Dyadic, &Dyadic, bool),
+    near: f64,
+    case: &dyn Fn() -> String,
+) -> f64 {
+    if !is_root {
+        return distance(ball, above, below, case);
+    }
+    let is_within = |radii: f64| {
+        [-1.0, 1.0].into_iter().all(|side| {
+            let reach = &Dyadic::from(side * radii) * &ball.radius.into();
+            let end = &midpoint(ball) + &reach;
+            let excess = &(&(&end * &end) * below) - above;
+            (side < 0.0 && end.sign() < 0.0) || excess.sign() * side >= 0.0
+        })
+    };
+    assert!(is_within(KAPPA), "{ball:?} lacks {}", case());
+    if is_within(near) { 0.0 } else { near }
 }

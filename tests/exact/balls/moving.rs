@@ -4,10 +4,10 @@ use reproblas::NdView;
 use reproblas::exact::__engine::{Format, Request, Statistic, Windows, offers};
 
 use super::rows::{Rows, Scale};
-use super::{KAPPA, distance, is_known, midpoint};
+use super::{is_known, result_distance};
 use crate::moving::{any_data, formula, prefixes};
 use crate::properties::seeds;
-use crate::support::rational::{Dyadic, Formula};
+use crate::support::rational::Formula;
 use crate::support::{Random, each_level};
 
 /// Checks every ball of every quick pass, and that the errors come so `near` their radii.
@@ -36,22 +36,7 @@ fn contains(statistic: Statistic, near: f64) {
                 let Formula::Quotient(above, below, root) = formula(statistic, ends, 1, 0) else {
                     panic!("{} is not finite", case());
                 };
-                if !root {
-                    nearest = nearest.max(distance(ball, &above, &below, &case));
-                    continue;
-                }
-                let is_within = |radii: f64| {
-                    [-1.0, 1.0].into_iter().all(|side| {
-                        let reach = &Dyadic::from(side * radii) * &ball.radius.into();
-                        let end = &midpoint(ball) + &reach;
-                        let excess = &(&(&end * &end) * &below) - &above;
-                        (side < 0.0 && end.sign() < 0.0) || excess.sign() * side >= 0.0
-                    })
-                };
-                assert!(is_within(KAPPA), "{ball:?} lacks {}", case());
-                if nearest < near && !is_within(near) {
-                    nearest = near;
-                }
+                nearest = nearest.max(result_distance(ball, (&above, &below, root), near, &case));
             }
         });
     }

@@ -5,6 +5,7 @@ use core::ops::Range;
 
 use smallvec::{SmallVec, smallvec};
 
+use super::centres::Centres;
 use super::{Job, TILE};
 use crate::exact::ball::Ball;
 use crate::exact::quick::certificate;
@@ -62,13 +63,20 @@ impl Job<'_> {
 
     /// The ball of a job that has one output, with one total.
     pub(crate) fn only_ball(&self) -> Ball {
-        self.balls_by_rows(&[self.outputs.offsets(0)], self.request.parallel)[0].sums[0]
+        self.balls_by_rows(&[self.outputs.offsets(0)], None, self.request.parallel)[0].sums[0]
     }
 
     /// The balls of a few outputs.
-    pub(super) fn balls_by_rows(&self, outputs: &[Offsets], parallel: bool) -> Tile<Ball> {
+    pub(super) fn balls_by_rows(
+        &self,
+        outputs: &[Offsets],
+        centres: Option<&Centres>,
+        parallel: bool,
+    ) -> Tile<Ball> {
         let add = |tile: &mut Tile<Ball>, terms| match self.is_single {
-            _ if self.has_triples => self.add_triples(tile, outputs, terms),
+            _ if self.has_triples || centres.is_some() => {
+                self.add_made(tile, outputs, centres, terms)
+            }
             true => self.add_rows::<f32>(tile, outputs, terms),
             false => self.add_rows::<f64>(tile, outputs, terms),
         };
@@ -80,7 +88,11 @@ impl Job<'_> {
         };
         let empty = || smallvec![Totals::default(); outputs.len()];
         let all = (outputs.len(), 0..self.terms.len());
-        self.fold_terms(all, parallel, empty, add, merge)
+        let mut tile = self.fold_terms(all, parallel, empty, add, merge);
+        for i in centres.into_iter().flat_map(Centres::spoilt) {
+            tile[i].sums[0] = Ball::UNKNOWN;
+        }
+        tile
     }
 
     /// Whether neighbouring outputs read the same y, which then stays in a cache.
@@ -176,15 +188,27 @@ impl Job<'_> {
         );
     }
 
-    fn add_triples(&self, tile: &mut [Totals<Ball>], outputs: &[Offsets], terms: Range<usize>) {
+    /// [`add_rows`](Self::add_rows) for terms that must first be made: deviations, or triples.
+    fn add_made(
+        &self,
+        tile: &mut [Totals<Ball>],
+        outputs: &[Offsets],
+        centres: Option<&Centres>,
+        terms: Range<usize>,
+    ) {
         let mut factors = Factors::default();
-        self.read::<f64>(outputs, terms, |i, block| {
+        let mut add = |i: usize, block: &Block<'_, &[f64], MAX_STREAMS>| {
+            tile[i].count += block.count();
             for streams in short_blocks(block) {
                 factors.each(&self.recipe, &streams, |summand, x, y| {
                     tile[i].add(summand, certificate::enclose_part(x, y, false));
                 });
             }
-        });
+        };
+        match centres {
+            Some(centres) => self.read_centred(centres, outputs, terms, &mut add),
+            None => self.read::<f64>(outputs, terms, add),
+        }
     }
 
     /// The exact pass: gives `take` the index and the totals of each of these outputs.

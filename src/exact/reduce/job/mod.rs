@@ -12,10 +12,12 @@
 
 mod by_columns;
 mod by_rows;
+mod centres;
 pub(crate) mod digest;
 
 use alloc::string::String;
 use core::ops::Range;
+use core::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use smallvec::{SmallVec, smallvec};
 
@@ -32,8 +34,11 @@ use crate::walk::{Axis, LONG_RUN, Nest, OUT, Offsets, Operands, Stream, X};
 /// The outputs in a tile: by rows, by columns that are copied across rows, and by other columns.
 const TILE: [usize; 3] = [32, 256, 2048];
 
-/// The fewest terms that a pass by columns gives each output at a time.
+/// The fewest terms that a pass by columns gives each output at a time, or twice as many of `f32`.
 const DEPTH: usize = 8;
+
+/// After a tile by rows of which no output was decided, so many quick passes are left out.
+const SKIPS: usize = 7;
 
 /// About this many elements are read between two chances to stop.
 const BETWEEN_STOPS: usize = 1 << 20;
@@ -117,7 +122,7 @@ impl<'a> Job<'a> {
 
     /// Gives `sink` a range of the outputs.
     pub(crate) fn run(&self, outputs: Range<usize>, sink: &impl Sink) {
-        use Accumulation::{Measured, Plain, Sliced};
+        use Accumulation::{Measured, Plain, Sliced, Tight};
 
         let is_short = self.terms.len() < SHORT_SUM;
         // Only a measured pass can show that a ball is exact, and there is none by rows.
@@ -127,28 +132,53 @@ impl<'a> Job<'a> {
             (false, Wants::Tight) if is_short => &[],
             (false, _) => &[Sliced],
             (true, Wants::Single) if !is_short => &[Plain, Measured],
-            (true, Wants::Double) if !is_short => &[Sliced, Measured],
+            (true, Wants::Double) if !is_short && !self.may_cancel() => &[Sliced, Measured],
+            (true, Wants::Double) if !is_short => &[Sliced, Tight],
             (true, _) => &[Measured],
         };
+        let output = sink.as_output();
+        let centred = output.filter(|_| self.request.may_centre(self.statistic));
+        let skips = AtomicUsize::new(0);
         self.for_tiles(outputs, &|tile, parallel| {
             let mut flags: SmallVec<[bool; TILE[0]]> = smallvec![true; tile.len()];
+            let pairs = output.filter(|_| self.has_pairs());
+            let centres = (centred.filter(|_| pairs.is_none()))
+                .and_then(|output| self.centres(tile.clone(), output.format()));
+            // If the pass about the centres fails, the tightest is made without them.
+            let passes = match centres {
+                Some(_) => &[passes[0], passes[passes.len() - 1]],
+                None => passes,
+            };
+            let centres = |rung| centres.as_ref().filter(|_| rung == 0);
             climb(&mut flags, passes.len(), |pass, pending| match pass {
+                Pass::Quick(_) if pairs.is_some() => {
+                    let output = pairs.expect("it was just seen");
+                    pending.count = self.offer_pairs(output, tile.clone(), pending.flags);
+                }
                 Pass::Quick(rung) if self.by_columns => {
-                    let balls = self.balls_by_columns(tile.clone(), passes[rung], parallel);
+                    let method = (passes[rung], centres(rung));
+                    let balls = self.balls_by_columns(tile.clone(), method, parallel);
                     pending.count = self.offer_columns(sink, tile.clone(), &balls, pending.flags);
                 }
-                Pass::Quick(_) => {
+                Pass::Quick(_) if skips.load(Relaxed) > 0 => {
+                    // Threads may lose each other's counts, which costs only time.
+                    skips.store(skips.load(Relaxed).saturating_sub(1), Relaxed);
+                }
+                Pass::Quick(rung) => {
                     // Collecting would take the runs an element at a time, and grow as it went.
                     let mut outputs = SmallVec::<[Offsets; TILE[0]]>::new();
                     self.outputs
                         .each(tile.clone())
                         .for_each(|at| outputs.push(at));
-                    let balls = self.balls_by_rows(&outputs, parallel);
+                    let balls = self.balls_by_rows(&outputs, centres(rung), parallel);
                     pending.count = offer(
                         pending.flags,
                         #[inline(always)]
                         |i| sink.quick(outputs[i][OUT] as usize, &balls[i]),
                     );
+                    if pending.count == TILE[0] && rung + 1 == passes.len() {
+                        skips.store(SKIPS, Relaxed);
+                    }
                 }
                 Pass::Exact => {
                     let outputs = &mut pending.iter().map(|i| tile.start + i);
@@ -158,6 +188,13 @@ impl<'a> Job<'a> {
                 }
             });
         });
+    }
+
+    /// Whether its totals are sums of `f64` whose terms may have either sign, and need all their bits.
+    fn may_cancel(&self) -> bool {
+        use Statistic::{Dot, Dotc, Mean, Sum};
+
+        matches!(self.statistic, Sum | Mean | Dot | Dotc) && !self.is_single
     }
 
     pub(crate) fn is_stopped(&self) -> bool {
