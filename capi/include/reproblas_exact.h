@@ -83,10 +83,17 @@ typedef enum {
   REPROBLAS_EXACT_STD      /* The true square root of that. */
 } reproblas_exact_statistic;
 
+/* The bool of <stdbool.h>, which is left out for programs that define their own. */
+#ifdef __cplusplus
+typedef bool reproblas_exact_bool;
+#else
+typedef _Bool reproblas_exact_bool;
+#endif
+
 /* Leave the fields that you don't use zero. Each array has n adjacent elements, whatever incx is. */
 typedef struct {
-  /* Bytes or bools. Where one is 0, the element, its weight and its key have no effect. */
-  const void *mask;
+  /* Where false, the element, its weight and its key have no effect. Bytes may be cast, but ints may not. */
+  const reproblas_exact_bool *mask;
   /* Weights of either precision. */
   const double *dweights;
   const float *sweights;
@@ -112,10 +119,10 @@ REPROBLAS_EXACT_STATUS reproblas_exact_creduce(reproblas_exact_statistic statist
 
 /* The least i for which x[i * incx] is Inf or NaN, or -1. mask is NULL, or as above. Unlike a loop
  * over isfinite, it works under -ffast-math. */
-ptrdiff_t reproblas_exact_dfirst_nonfinite(size_t n, const double *x, ptrdiff_t incx, const void *mask);
-ptrdiff_t reproblas_exact_sfirst_nonfinite(size_t n, const float *x, ptrdiff_t incx, const void *mask);
-ptrdiff_t reproblas_exact_zfirst_nonfinite(size_t n, const void *x, ptrdiff_t incx, const void *mask);
-ptrdiff_t reproblas_exact_cfirst_nonfinite(size_t n, const void *x, ptrdiff_t incx, const void *mask);
+ptrdiff_t reproblas_exact_dfirst_nonfinite(size_t n, const double *x, ptrdiff_t incx, const reproblas_exact_bool *mask);
+ptrdiff_t reproblas_exact_sfirst_nonfinite(size_t n, const float *x, ptrdiff_t incx, const reproblas_exact_bool *mask);
+ptrdiff_t reproblas_exact_zfirst_nonfinite(size_t n, const void *x, ptrdiff_t incx, const reproblas_exact_bool *mask);
+ptrdiff_t reproblas_exact_cfirst_nonfinite(size_t n, const void *x, ptrdiff_t incx, const reproblas_exact_bool *mask);
 
 /* ---- Matrix products ----
  *

@@ -199,7 +199,7 @@ struct here {
     return REPROBLAS_EXACT_OF_(T, , dreduce, sreduce, zreduce, creduce)(statistic, x.size(), x.data(), 1, &options, results);
   }
   template <class T>
-  place find(span<const T> x, const void *mask) const {
+  place find(span<const T> x, const bool *mask) const {
     const ptrdiff_t index = REPROBLAS_EXACT_OF_(T, , dfirst_nonfinite, sfirst_nonfinite, zfirst_nonfinite, cfirst_nonfinite)(
         x.size(), x.data(), 1, mask);
     return {index < 0 ? -1 : 0, index};
@@ -496,7 +496,7 @@ struct detail::ranks {
     return REPROBLAS_EXACT_OF_(T, global_, dreduce, sreduce, zreduce, creduce)(statistic, x.size(), x.data(), 1, &options, comm, results);
   }
   template <class T>
-  place find(span<const T> x, const void *mask) const {
+  place find(span<const T> x, const bool *mask) const {
     place found;
     found.index = REPROBLAS_EXACT_OF_(T, global_, dfirst_nonfinite, sfirst_nonfinite, zfirst_nonfinite, cfirst_nonfinite)(
         x.size(), x.data(), 1, mask, comm, &found.rank);

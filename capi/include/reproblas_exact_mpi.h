@@ -64,10 +64,10 @@ REPROBLAS_EXACT_STATUS reproblas_exact_global_creduce(reproblas_exact_statistic 
                                                       const reproblas_exact_options *options, MPI_Comm comm, void *results);
 
 /* Sets *rank to the lowest that has such an element, and returns the index there. Without one, both are -1. */
-ptrdiff_t reproblas_exact_global_dfirst_nonfinite(size_t n, const double *x, ptrdiff_t incx, const void *mask, MPI_Comm comm, int *rank);
-ptrdiff_t reproblas_exact_global_sfirst_nonfinite(size_t n, const float *x, ptrdiff_t incx, const void *mask, MPI_Comm comm, int *rank);
-ptrdiff_t reproblas_exact_global_zfirst_nonfinite(size_t n, const void *x, ptrdiff_t incx, const void *mask, MPI_Comm comm, int *rank);
-ptrdiff_t reproblas_exact_global_cfirst_nonfinite(size_t n, const void *x, ptrdiff_t incx, const void *mask, MPI_Comm comm, int *rank);
+ptrdiff_t reproblas_exact_global_dfirst_nonfinite(size_t n, const double *x, ptrdiff_t incx, const bool *mask, MPI_Comm comm, int *rank);
+ptrdiff_t reproblas_exact_global_sfirst_nonfinite(size_t n, const float *x, ptrdiff_t incx, const bool *mask, MPI_Comm comm, int *rank);
+ptrdiff_t reproblas_exact_global_zfirst_nonfinite(size_t n, const void *x, ptrdiff_t incx, const bool *mask, MPI_Comm comm, int *rank);
+ptrdiff_t reproblas_exact_global_cfirst_nonfinite(size_t n, const void *x, ptrdiff_t incx, const bool *mask, MPI_Comm comm, int *rank);
 
 /* Replaces each of n accumulators by its sum over the ranks. Each rank passes the same n. */
 void reproblas_exact_allreduce(size_t n, reproblas_exact_accumulator *s, MPI_Comm comm);

@@ -40,8 +40,8 @@ extern "C" {
 /* Real elements, where they lie: (i, j, k) is first[i * strides[0] + j * strides[1] + k * strides[2]]. */
 typedef struct {
   const void *first;
-  /* NULL, or a byte for each element, at the same strides. Where it is 0, the term is left out. */
-  const void *mask;
+  /* NULL, or a flag for each element, at the same strides. Where it is false, the term is left out. */
+  const bool *mask;
   size_t shape[3];
   ptrdiff_t strides[3];
   /* 'd' or 's'. */
@@ -70,8 +70,8 @@ static inline reproblas_exact_section reproblas_exact_sblock(size_t rows, size_t
   return section;
 }
 
-/* The same section with a mask, of bool or unsigned char. Of two operands, only x may have one. */
-static inline reproblas_exact_section reproblas_exact_masked(reproblas_exact_section x, const void *mask) {
+/* The same section with a mask. Bytes may be cast, but ints may not. Of two operands, only x may have one. */
+static inline reproblas_exact_section reproblas_exact_masked(reproblas_exact_section x, const bool *mask) {
   x.mask = mask;
   return x;
 }

@@ -35,7 +35,7 @@ class section {
 
   // The same with a flag for each element, at the same strides.
   section masked(const bool *mask) const { return reproblas_exact_masked(x_, mask); }
-  section masked(const unsigned char *mask) const { return reproblas_exact_masked(x_, mask); }
+  section masked(const unsigned char *mask) const { return masked(reinterpret_cast<const bool *>(mask)); }
 
   operator reproblas_exact_section() const { return x_; }
 

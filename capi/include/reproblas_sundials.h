@@ -1,7 +1,7 @@
 /* reproblas_sundials.h: SUNDIALS vectors whose results don't depend on the number of ranks.
  *
  *     N_Vector y = N_VNew_Parallel(comm, local, global, context);
- *     reproblas_exact_nvector_parallel(y);      // before a solver clones it
+ *     reproblas_exact_nvector_parallel(y);      // for each new vector, before it is cloned
  *
  * It is for SUNDIALS 6 and 7 in double precision. Link with -lreproblas -lm, and for MPI with
  * -lbinnedmpi. It is all inline, since the table of operations differs between their releases. The
@@ -83,13 +83,13 @@ static inline reproblas_exact_section reproblas_nv_section_(reproblas_nv_kind_ k
 static inline int reproblas_nv_sums_(reproblas_nv_kind_ kind, reproblas_nv_sum_ sum, int n, N_Vector *x, N_Vector *y,
                                      N_Vector id, double *results) {
   reproblas_exact_pieces pieces = REPROBLAS_EXACT_NO_PIECES;
-  unsigned char *mask = NULL;
+  bool *mask = NULL;
   if (n < 1) return -1;
   if (id) {
     const size_t length = kind.length(id);
     const double *flags = N_VGetArrayPointer(id);
     for (int k = 0; k < n; k++) reproblas_nv_require_(kind.length(x[k]) == length, "the mask has another length");
-    mask = (unsigned char *)malloc(length + 1);
+    mask = (bool *)malloc(length + 1);
     reproblas_nv_require_(mask != NULL, "there is no memory for the mask");
     for (size_t i = 0; i < length; i++) mask[i] = flags[i] > 0;
   }

@@ -2,6 +2,17 @@
 # Masks, weights, groups and the first element that isn't finite. steps.sh reads this.
 
 step "statistics from C and C++, under $mpi"
+# A mask of ints would be read as bytes, so the compiler must object to one.
+# Usage: compile_mask TYPE USE
+compile_mask() {
+    printf '#include <reproblas_exact_pieces.h>\nvoid f(%s *m) { (void)%s; }\n' "$1" "$2" |
+        cc -Werror -fsyntax-only "${paths[0]}" -xc -
+}
+for use in '(reproblas_exact_options){.mask = m}' 'reproblas_exact_dfirst_nonfinite(0, 0, 1, m)' \
+    'reproblas_exact_masked(reproblas_exact_dvector(0, 0, 1), m)'; do
+    compile_mask bool "$use"
+    refused "incompatible pointer type" compile_mask int "$use"
+done
 "mpicxx.$mpi" -std=c++11 -DOMPI_SKIP_MPICXX -DMPICH_SKIP_MPICXX "${warnings[@]}" -c "$tests/exact/statistics.cpp" "${paths[0]}"
 "mpicxx.$mpi" -ffast-math statistics.o "${paths[1]}" -lbinnedmpi -lreproblas -o exact_statistics
 for ranks in 1 2 3 4; do HOSTILE=1 launch -n $ranks ./exact_statistics; done

@@ -21,7 +21,8 @@ static void make_mistake(const std::string &name, exact::pieces &pieces, const D
   if (name == "null") pieces.add_sum(0, reproblas_exact_dvector(3, NULL, 1));
   if (name == "negative") pieces.add_sum(0, reproblas_exact_dvector(-3, x.data(), 1));
   if (name == "index") pieces.add_sum(2, x);
-  if (name == "mask") pieces.add_dot(0, x, reproblas_exact_masked(section, x.data()));
+  static const bool flags[ROWS * LD] = {};
+  if (name == "mask") pieces.add_dot(0, x, reproblas_exact_masked(section, flags));
   section.element = 'z';
   if (name == "element") pieces.add_sum(0, section);
   if (name == "wait") exact::wait(pieces, 2);
