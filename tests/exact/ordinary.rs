@@ -166,6 +166,17 @@ fn a_tiny_term_leaves_its_neighbours_to_the_quick_pass() {
 }
 
 #[test]
+fn fill_values_overflow_a_narrow_variance_in_the_quick_pass() {
+    let x = [1e20f32, 1.0, -1e20].repeat(40);
+    each_level(|level| {
+        let (rows, before) = (Matrix::row_major(&x, 40, 3), exact_outputs());
+        let found = Reduce::of(&rows).axes(&[1]).var(0);
+        assert_eq!(found, [f32::INFINITY; 40], "{level}");
+        assert_eq!(exact_outputs(), before, "{level}");
+    });
+}
+
+#[test]
 fn cumulative_sums() {
     for (seed, kind) in (0..).zip(KINDS.repeat(3)) {
         let random = &mut Random(seed);

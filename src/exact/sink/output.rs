@@ -326,9 +326,14 @@ impl Sink for Output<'_> {
         };
         let mut balls = spreads.balls(len);
         let strip = Strip::of(balls.words(len).map(|words| &words[..len]), false);
-        match self.of_results().quick_strip(run, strip, pending) {
+        let results = self.of_results();
+        match results.quick_strip(run, strip, pending) {
             0 => 0,
-            _ => offer(pending, |i| !spreads.is_ordinary(i) && quick(i)),
+            _ => offer(pending, |i| match spreads.is_ordinary(i) {
+                // The lanes leave a result that overflows a narrow format.
+                true => self.format() != Format::F64 && results.quick(run.index(i), &strip.get(i)),
+                false => quick(i),
+            }),
         }
     }
 
