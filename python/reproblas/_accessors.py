@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from . import _dask, _groups, _reductions
-from ._arrays import I64, Array, common_type, float_type, is_integer, real_type
+from ._arrays import I64, Array, DType, common_type, float_type, is_integer, real_type
 from ._floats import floats
 from ._integers import exactly, integer_type
 from ._operands import Operand, is_lazy
@@ -21,6 +21,9 @@ NAT = np.iinfo(I64).min
 class Accessor:
     """It has only what reproblas computes. Nothing is passed on to the library."""
 
+    # Python would otherwise iterate by selecting the columns 0, 1 and so on.
+    __iter__ = None
+
     def __getattr__(self, name: str) -> Any:
         offered = ", ".join(each for each in dir(type(self)) if not each.startswith("_"))
         raise AttributeError(f"reproblas has no `{name}` here, but only {offered}")
@@ -29,6 +32,12 @@ class Accessor:
 def refuse_options(options: dict[str, Any]) -> None:
     if options:
         raise TypeError(f"reproblas has no argument `{next(iter(options))}` here")
+
+
+def _durations(ticks: Any, dtype: DType) -> Any:
+    if np.any(ticks == NAT):
+        raise OverflowError(f"a sum is too large for {dtype}: convert to a longer unit")
+    return ticks.astype(dtype)
 
 
 class Result(NamedTuple):
@@ -125,7 +134,10 @@ class Statistic:
             raise TypeError(f"reproblas has no {self.name} of {times.dtype}")
         ticks = np.where(nulls, 0, times.view(I64))
         if self.name == "sum":
-            return Result(reduce("sum", ticks).astype(times.dtype))
+            sums = reduce("sum", ticks)
+            if is_lazy(sums):
+                return Result(sums.map_blocks(_durations, times.dtype, dtype=times.dtype))
+            return Result(_durations(sums, times.dtype))
         # The sum may need more than 64 bits, so this is a long division of its two halves.
         high, low, count = (reduce("sum", x) for x in (ticks >> 32, ticks & (2**32 - 1), ~nulls))
         divisor = np.maximum(count, 1)

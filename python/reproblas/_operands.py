@@ -167,6 +167,9 @@ def _pandas(a: Any) -> Operand:
     if dtype is not None and is_integer(dtype):
         data = a.to_numpy(dtype, na_value=dtype.type(0).item())
         return Operand(data, nulls=nulls if nulls.any() else None)
+    if dtype is not None and dtype.kind == "f":
+        # If pandas is told to keep NaNs and nulls apart, `asarray` gives objects.
+        return Operand(a.to_numpy(dtype, na_value=np.nan) if nulls.any() else np.asarray(a))
     # Categories, say, show their type only once the nulls are gone.
     if dtype is None and nulls.any() and is_integer((rest := np.asarray(a[~nulls])).dtype):
         data = np.zeros(len(a), rest.dtype)

@@ -246,6 +246,52 @@ def test_large_integers_are_not_rounded(dtype):
 
 def test_half_precision_does_not_overflow():
     assert pd.Series([60000, 60000], dtype="f2").rb.sum() == 120000
+    halves = pd.DataFrame([[60000, 60000]], dtype="f2")
+    for frame in halves, halves.assign(b=False), halves.assign(n=pd.array([0], "Int8")):
+        assert frame.rb.sum(axis=1)[0] == frame.rb.sum(axis=None) == 120000
+        assert frame.rb.cumsum(axis=1).iloc[0, -1] == 120000
+
+
+@pytest.mark.parametrize("dtype", ["Float32", "Float64", "double[pyarrow]"])
+def test_nulls_that_pandas_keeps_apart_from_nans(dtype):
+    with pd.option_context("future.distinguish_nan_and_na", True):
+        column = pd.Series([1, None, 2, 4], dtype=dtype)
+        assert rb.nansum(column) == column.rb.sum() == 7
+        like_pandas(lambda x: x.rolling(2, 1).sum(), column)
+        like_pandas(lambda x: x.groupby([0, 0, 1, 1]).mean(skipna=False), column)
+        like_pandas(methodcaller("cov", column), column)
+
+
+class Listed(pd.api.indexers.BaseIndexer):
+    def get_window_bounds(self, num_values, min_periods, center, closed, step):
+        return self.starts, self.ends
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_windows_that_move_back(name):
+    column, (starts, ends) = (
+        pd.Series(wide(40)),
+        np.random.default_rng(1).integers(41, size=(2, 40)),
+    )
+    found = getattr(column.rb.rolling(Listed(starts=starts, ends=ends), 2), name)()
+    windows = [column.to_numpy()[start:end] for start, end in zip(starts, ends, strict=True)]
+    assert_same(found, [exact(name, x, 1) if len(x) > 1 else np.nan for x in windows])
+    for outside in Listed(starts=starts - 40, ends=ends), Listed(starts=starts, ends=ends + 40):
+        with pytest.raises(ValueError, match="outside the 40 rows"):
+            column.rb.rolling(outside).sum()
+
+
+@pytest.mark.parametrize("rows", [0, 40])
+def test_bins_within_groups(rows):
+    frame = trades(np.random.default_rng(4))[["side", "x", "y"]].iloc[:rows]
+    for call in [
+        lambda x: x.mean(),
+        lambda x: x.x.sum(),
+        lambda x: x.agg("size"),
+        lambda x: x.agg({"x": "last", "y": "sum"}),
+        lambda x: x.x.agg(["mean", "max"]),
+    ]:
+        like_pandas(lambda x, call=call: call(x.groupby("side").resample("D")), frame)
 
 
 def test_an_infinity_is_a_term():
@@ -263,6 +309,7 @@ def test_rarer_arguments():
     frame = trades(np.random.default_rng(2))
     twins = frame[["x", "y", "x"]]
     like_pandas(lambda x: x.groupby(frame.side).agg(["sum", "max"]), twins)
+    like_pandas(lambda x: x.groupby(frame.side).agg({"x": ["sum", "max"], "y": "var"}), twins)
     like_pandas(lambda x: x.groupby("symbol").x.agg("std", ddof=0), frame)
     like_pandas(lambda x: x.groupby("side").resample("D").x.sum(), frame)
     for empty in 0, "0h":
@@ -286,7 +333,8 @@ def test_times():
 
 def test_what_we_lack_is_an_error():
     frame = trades(np.random.default_rng(1))
-    groups = frame.rb.groupby("symbol")
+    groups, twins = frame.rb.groupby("symbol"), frame[["x", "x"]].rb.groupby(frame.side)
+    weekly = pd.Series(1.0, pd.period_range("2000", periods=9, freq="W"))
     for error, message, call in [
         (AttributeError, "no `median`", lambda: frame.rb.median),
         (AttributeError, "no `prod`", lambda: groups.prod),
@@ -301,6 +349,11 @@ def test_what_we_lack_is_an_error():
         (NotImplementedError, "win_type", lambda: frame.x.rb.rolling(3, win_type="triang")),
         (NotImplementedError, "median", lambda: groups.x.agg(["sum", "median"])),
         (NotImplementedError, "transform", lambda: groups.x.transform(np.sum)),
+        (TypeError, "not iterable", lambda: list(groups)),
+        (TypeError, "must be a Series", lambda: frame.x.rb.corr(frame)),
+        (ValueError, "2 columns are named 'x'", lambda: twins.agg(total=("x", "sum"))),
+        (pd.errors.IncompatibleFrequency, "sub or super", lambda: weekly.rb.resample("M").sum()),
+        (OverflowError, "timedelta", pd.Series(pd.to_timedelta([-(2**62)] * 2)).rb.sum),
         (ValueError, "skipna", lambda: frame.x.rb.sum(skipna=None)),
         (ValueError, "no axis", lambda: frame.x.rb.sum(axis=1)),
     ]:

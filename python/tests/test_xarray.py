@@ -144,6 +144,9 @@ def test_other_groupings():
     )
     like_xarray(lambda x: x.groupby("time.year").cumsum(), data[["heat", "storms"]], rng)
     overlapping = methodcaller("groupby", time=SeasonGrouper(["DJFM", "MAMJ"]))
+    like_xarray(lambda x: overlapping(x).mean(), data.heat, rng)
+    like_xarray(lambda x: x.groupby("time.year").cumsum(), data[["heat", "height", "crs"]], rng)
+    like_xarray(lambda x: x.groupby("time.year").std("lat"), data[["heat", "height", "crs"]], rng)
     spring = data.heat.sel(time=data.time.dt.month.isin([3, 4, 5, 6])).rb.mean("time")
     assert_same(overlapping(data.heat.rb).mean().sel(season="MAMJ"), spring)
     with dask.config.set(scheduler=never):
@@ -261,3 +264,11 @@ def test_what_we_lack_is_an_error():
     ]:
         with pytest.raises(error, match=message):
             call()
+
+
+def test_a_sum_of_timedeltas_never_becomes_nat():
+    spans = xr.DataArray(np.array([[-(2**62), 1], [-(2**62), 2]], "m8[ns]"), dims=["time", "x"])
+    for each in spans, spans.chunk(1):
+        assert each[:, 1].rb.sum().values == np.timedelta64(3, "ns")
+        with pytest.raises(OverflowError, match="timedelta"):
+            each.rb.sum("time").compute()

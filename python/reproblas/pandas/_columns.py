@@ -116,11 +116,12 @@ def together(frame: Any) -> Columns:
         if not is_number(dtype):
             raise _unfit(frame.columns[all_types.index(dtype)], dtype)
     if len(types) == 1 and isinstance(types[0], np.dtype):
-        return Columns(frame.to_numpy(), None, types[0])
+        return _read(frame, None, types[0])
     x = operand(frame) if types else operand(np.zeros(frame.shape))
-    nullable = next(filter(_is_nullable, types), x.data.dtype)
+    values = x.data.astype(F64) if x.data.dtype == F16 else x.data
+    nullable = next(filter(_is_nullable, types), values.dtype)
     arrow = next((each for each in types if isinstance(each, pd.ArrowDtype)), nullable)
-    return Columns(x.data, x.nulls, arrow)
+    return Columns(values, x.nulls, arrow)
 
 
 def array_of(result: Result, like: Any) -> Any:

@@ -175,6 +175,8 @@ class SeriesAccessor(_Shared):
         return _pairwise(self._beside(other), None, min_periods)[0, 1]
 
     def _beside(self, other: Any) -> Any:
+        if not isinstance(other, pd.Series):
+            raise TypeError(f"the other variable must be a Series, not {type(other).__name__}")
         pair = self._data.align(other, join="inner")
         return pd.DataFrame({i: each.array for i, each in enumerate(pair)}, copy=False)
 

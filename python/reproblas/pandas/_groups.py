@@ -64,7 +64,7 @@ class _Groups(Selector):
             wanted = [(label, self._column(x[0]), x[1]) for label, x in map(_pair, named.items())]
         else:
             if isinstance(func, dict):
-                asked = [(column, self._column(column), names) for column, names in func.items()]
+                asked = [(key, x, names) for key, names in func.items() for x in self._columns(key)]
             else:
                 asked = [(column, values, func) for column, values in data.items()]
             is_nested = any(pd.api.types.is_list_like(names) for _, _, names in asked)
@@ -95,7 +95,18 @@ class _Groups(Selector):
         return self._source._obj_with_exclusions
 
     def _column(self, name: Any) -> Any:
-        return self._source.obj[name]
+        first, *others = self._columns(name)
+        if others:
+            raise ValueError(f"{1 + len(others)} columns are named {name!r}: rename them")
+        return first
+
+    def _columns(self, name: Any) -> list[Any]:
+        found = self._source.obj[name]
+        if found.ndim == 1:
+            return [found]
+        if any(each != name for each in found.columns):
+            raise KeyError(f"{name!r} is only part of a column's name")
+        return [column for _, column in found.items()]
 
     def _labelled(self, result: Any) -> Any:
         return self._source._wrap_aggregated_output(result).__finalize__(
@@ -177,6 +188,12 @@ class GroupBy(_Groups):
 class Resampler(_Groups):
     """What `.rb.resample` gives."""
 
+    def __init__(self, source: Any) -> None:
+        super().__init__(source)
+        if isinstance(source.ax, pd.PeriodIndex):
+            # pandas refuses periods that straddle bins, such as weeks in months, only in here.
+            source._downsample("size")
+
     def __getitem__(self, columns: Any) -> GroupBy:
         return GroupBy(self._source[columns])
 
@@ -216,15 +233,29 @@ class GroupedResampler(Accessor):
         """pandas' `std`, correctly rounded."""
         return self._each("std", args, kwargs)
 
+    def agg(self, *args: Any, **kwargs: Any) -> Any:
+        """pandas' `agg`, for the names of our statistics and of those that need no arithmetic."""
+        return self._each("agg", args, kwargs)
+
+    aggregate = agg
+
     def _each(self, name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        columns = self._columns
-        # `apply` would put a frame's Series side by side, so one column is selected afterwards.
-        is_one = columns is not None and not isinstance(columns, list)
+        def of(bins: Any) -> Any:
+            selected = bins if self._columns is None else bins[self._columns]
+            return getattr(selected, name)(*args, **kwargs)
+
+        if not len(self._groups.obj):
+            # There is nothing to round, and `apply` would leave out the level of the bins.
+            return of(self._groups.resample(*self._args, **self._kwargs))
+        names: list[Any] = []
 
         def resampled(group: Any) -> Any:
-            bins: _Groups = Resampler(group.resample(*self._args, **self._kwargs))
-            bins = bins if columns is None else bins[[columns] if is_one else columns]
-            return getattr(bins, name)(*args, **kwargs)
+            result = of(Resampler(group.resample(*self._args, **self._kwargs)))
+            if result.ndim == 2:
+                return result
+            # `apply` would put a frame's Series side by side.
+            names.append(result.name)
+            return result.to_frame()
 
         result = self._groups.apply(resampled)
-        return result[columns] if is_one else result
+        return result.iloc[:, 0].rename(names[0]) if names else result

@@ -6,10 +6,13 @@ them. So this gives our kernel to its private `_apply`, as its own statistics do
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.api.indexers import BaseIndexer
 from pandas.api.typing import Rolling
 
 from .._arrays import F64, Array
@@ -25,6 +28,17 @@ def _numbers(values: Any) -> Array:
         raise TypeError(f"reproblas has no moving statistics of {values.dtype}")
     numbers = operand(values).floats()
     return numbers if len(numbers) else numbers.astype(F64)
+
+
+def _forward_runs(values: Array, starts: Array, ends: Array) -> Iterator[tuple[Array, Listed]]:
+    """A user's windows, cut wherever they move back, with the values that each run covers."""
+    starts = np.minimum(starts, ends)
+    if starts.min(initial=0) < 0 or ends.max(initial=0) > len(values):
+        raise ValueError(f"the indexer has a window that lies outside the {len(values)} rows")
+    turns = np.flatnonzero((np.diff(starts) < 0) | (np.diff(ends) < 0)) + 1
+    for first, last in pairwise([0, *turns.tolist(), len(starts)]):
+        low, high = (starts[first], ends[last - 1]) if first < last else (0, 0)
+        yield values[low:high], Listed(starts[first:last] - low, ends[first:last] - low)
 
 
 class Window(Selector):
@@ -58,6 +72,10 @@ class Window(Selector):
         is_plain = is_fixed and window.window > 0 and window.closed is window.step is None
 
         def kernel(values: Array, starts: Array, ends: Array, min_periods: int) -> Any:
+            if isinstance(window.window, BaseIndexer):
+                runs = _forward_runs(values, starts, ends)
+                results = [over_windows(name, *run, min_periods, 0, ddof, F64) for run in runs]
+                return np.concatenate(results)
             # An empty window of pandas' may end before it starts.
             windows: Windows = Listed(
                 starts, ends if window.closed != "neither" else np.maximum(starts, ends)

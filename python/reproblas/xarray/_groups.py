@@ -61,7 +61,7 @@ class GroupBy(Reductions):
 
         def compute(_: Hashable, variable: Any) -> Any:
             if keys.dims[0] not in variable.dims:
-                return variable
+                return self._spread(variable)
             if isinstance(data, xr.Dataset) and not is_numeric(variable):
                 return None
             rows, rest = _rows(variable, dict(keys.sizes))
@@ -76,7 +76,10 @@ class GroupBy(Reductions):
         dims = dims_of(dim, keys.dims, {**data.sizes, **keys.sizes})
         shared = [each for each in keys.dims if each in data.dims]
         if set(dims).isdisjoint(shared):
-            return data.rb._reduce(request, dims, keep_attrs)
+            result = data.rb._reduce(request, dims, keep_attrs)
+            if isinstance(data, xr.DataArray) or keys.ndim != 1:
+                return result
+            return result.assign({name: self._spread(result.variables[name]) for name in result})
         if not set(dims).issuperset(shared):
             raise NotImplementedError(f"reproblas reduces all of the groups' dimensions {shared}")
         is_empty = self._empty_groups()
@@ -104,6 +107,12 @@ class GroupBy(Reductions):
 
         return for_variables(data, compute, self._coords(dims), keep_attrs)
 
+    def _spread(self, variable: Any) -> Any:
+        """xarray joins the groups' results, which gives every variable the keys' one dimension."""
+        if self._keys.dims[0] in variable.dims:
+            return variable
+        return variable.set_dims({**self._keys.sizes, **variable.sizes}).copy()
+
     def _empty_groups(self) -> Any:
         """Which groups have no elements, unless it is known that all have some. They get NaN."""
         keys, size = self._keys.data.ravel(), math.prod(self._sizes.values())
@@ -123,7 +132,7 @@ class GroupBy(Reductions):
         data, (first, *others) = self._data, self._groupers
         if not others and isinstance(data, xr.Dataset):
             return result
-        if others or first.group.ndim != 1:
+        if others or self._keys.ndim != 1:
             return result.transpose(..., *self._sizes)
         new, *rest = result.dims
         before = data.dims[: data.dims.index(first.group.dims[0])]
