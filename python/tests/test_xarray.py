@@ -139,6 +139,8 @@ def test_other_groupings():
     like_xarray(lambda x: x.groupby("time.month").mean("lat"), data.heat, rng)
     like_xarray(lambda x: x.groupby("time.year").sum(["time", "x"]), data.heat, rng)
     like_xarray(lambda x: x.groupby("frost").mean(), data)
+    zoned = data[["storms"]].assign(zone=("lat", pd.Categorical(["s", "t", "n"])))
+    like_xarray(lambda x: x.groupby("time.year").sum(), zoned)
     like_xarray(
         lambda x: x.groupby("cell").sum(), data.heat.drop_vars("basin").stack(cell=["lat", "x"])
     )
@@ -272,3 +274,17 @@ def test_a_sum_of_timedeltas_never_becomes_nat():
         assert each[:, 1].rb.sum().values == np.timedelta64(3, "ns")
         with pytest.raises(OverflowError, match="timedelta"):
             each.rb.sum("time").compute()
+
+
+@pytest.mark.parametrize("chunks", [(0, 1), (1, 0), (0, 1, 0)])
+def test_one_step_among_empty_chunks(chunks):
+    field = xr.DataArray([[1.0, 2.0, 4.0]], {"x": [0, 0, 1]}, ["time", "x"])
+    step = xr.DataArray([3.0], dims="time")
+    for call in [
+        lambda x: field.rb.cov(x, "time", ddof=0),
+        lambda x: x.rb.weighted(field).sum("time"),
+        lambda x: field.rb.weighted(x).sum("time"),
+        lambda x: xr.Dataset({"field": field, "step": x}).rb.groupby("x").sum(),
+        lambda x: xr.Dataset({"field": field, "step": x}).rb.groupby("x").cumsum(),
+    ]:
+        xr.testing.assert_identical(call(step.chunk(time=chunks)).compute(), call(step))

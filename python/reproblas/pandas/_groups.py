@@ -44,7 +44,7 @@ class _Groups(Selector):
     def agg(self, func: Any = None, **named: Any) -> Any:
         """pandas' `agg`, for the names of our statistics and of those that need no arithmetic."""
         data = self._data
-        if named and isinstance(func, str) and func in OURS:
+        if isinstance(func, str) and func in OURS:
             return getattr(self, func)(**named)
         if (func is None) == (not named):
             raise TypeError(
@@ -188,14 +188,14 @@ class GroupBy(_Groups):
 class Resampler(_Groups):
     """What `.rb.resample` gives."""
 
-    def __init__(self, source: Any) -> None:
-        super().__init__(source)
-        if isinstance(source.ax, pd.PeriodIndex):
-            # pandas refuses periods that straddle bins, such as weeks in months, only in here.
-            source._downsample("size")
-
     def __getitem__(self, columns: Any) -> GroupBy:
         return GroupBy(self._source[columns])
+
+    def _reduce(self, statistic: Statistic, numeric_only: bool) -> Any:
+        if isinstance(self._source.ax, pd.PeriodIndex):
+            # So that pandas refuses periods that straddle bins, such as weeks in months.
+            self._source.count()
+        return super()._reduce(statistic, numeric_only)
 
     def _labelled(self, result: Any) -> Any:
         result.index = self._source._grouper.result_index

@@ -12,7 +12,15 @@ from .._arrays import F64, DType, common_type
 from .._covariance import of_cells
 from .._reductions import cumsum, nancumsum
 from ._groups import GroupBy
-from ._variables import Reductions, Request, dims_of, for_variables, is_numeric, plain
+from ._variables import (
+    Reductions,
+    Request,
+    broadcastable,
+    dims_of,
+    for_variables,
+    is_numeric,
+    plain,
+)
 from ._weighted import Weighted
 from ._windows import Rolling
 
@@ -89,7 +97,8 @@ class DataArrayAccessor(_Shared):
     def _pairwise(self, ddof: int | None, other: Any, dim: Any, least: DType) -> Any:
         if not isinstance(other, xr.DataArray):
             raise TypeError(f"the other variable must be a DataArray, not {type(other).__name__}")
-        pair = xr.broadcast(*xr.align(self._data, other, join="inner", copy=False))
+        aligned = xr.align(self._data, other, join="inner", copy=False)
+        pair = xr.broadcast(*map(broadcastable, aligned))
         dims = dims_of(dim, pair[0].dims, pair[0].dims)
         dtype = common_type(common_type(self._data.dtype, other.dtype), least)
         return xr.apply_ufunc(

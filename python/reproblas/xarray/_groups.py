@@ -20,6 +20,7 @@ from .._operands import is_lazy
 from ._variables import (
     Reductions,
     Request,
+    broadcastable,
     coords_without,
     dims_of,
     for_variables,
@@ -31,7 +32,7 @@ from ._variables import (
 def _rows(variable: Any, sizes: dict[Hashable, int]) -> tuple[Any, list[Hashable]]:
     """The data with these dimensions as its first axis, and the other dimensions."""
     rest = {dim: size for dim, size in variable.sizes.items() if dim not in sizes}
-    data = variable.set_dims(sizes | rest).data
+    data = broadcastable(variable).set_dims(sizes | rest).data
     shape = (math.prod(sizes.values()), *rest.values())
     return data if len(sizes) == 1 else data.reshape(shape), list(rest)
 
@@ -87,7 +88,8 @@ class GroupBy(Reductions):
         def compute(name: Hashable, variable: Any) -> Any:
             own = {each: size for each, size in variable.sizes.items() if each in dims}
             if isinstance(data, xr.Dataset):
-                if name in self._sizes or (own and not is_numeric(variable)):
+                is_pandas = not isinstance(variable.dtype, np.dtype)
+                if name in self._sizes or is_pandas or (own and not is_numeric(variable)):
                     return None
                 if own.keys().isdisjoint(shared):
                     fixed = variable.reduce(request.along, list(own) if variable.ndim else None)
@@ -111,7 +113,7 @@ class GroupBy(Reductions):
         """xarray joins the groups' results, which gives every variable the keys' one dimension."""
         if self._keys.dims[0] in variable.dims:
             return variable
-        return variable.set_dims({**self._keys.sizes, **variable.sizes}).copy()
+        return broadcastable(variable).set_dims({**self._keys.sizes, **variable.sizes}).copy()
 
     def _empty_groups(self) -> Any:
         """Which groups have no elements, unless it is known that all have some. They get NaN."""
@@ -121,7 +123,7 @@ class GroupBy(Reductions):
 
     def _repeated(self, variable: Any, is_empty: Any) -> Any:
         """A variable that lacks the groups' dimensions, for each group."""
-        result = variable.set_dims({**self._sizes, **variable.sizes}).copy()
+        result = broadcastable(variable).set_dims({**self._sizes, **variable.sizes}).copy()
         if is_empty is not None:
             shape = tuple(self._sizes.values())
             result = result.where(xr.Variable(list(self._sizes), ~is_empty.reshape(shape)))

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import xarray as xr
 
+from .. import _dask
 from .._accessors import Accessor, Result, Statistic
 from .._arrays import I64
 from .._operands import is_lazy
@@ -102,6 +103,13 @@ def plain(data: Any) -> Any:
     if not isinstance(chunk, np.ndarray | np.generic) or hasattr(chunk, "unit"):
         raise TypeError(f"reproblas takes NumPy's and dask's arrays, not {type(chunk).__name__}")
     return data
+
+
+def broadcastable(array: Any) -> Any:
+    """A Variable or a DataArray. Dask can't broadcast an axis of length 1 that has empty chunks."""
+    if 1 not in array.shape or not is_lazy(array):
+        return array
+    return array.copy(deep=False, data=_dask.lazy(array)[0])
 
 
 def _first_date(data: Any) -> Any:

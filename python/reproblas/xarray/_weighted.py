@@ -8,7 +8,7 @@ from typing import Any
 import xarray as xr
 
 from .._accessors import Accessor, Result, Statistic
-from ._variables import coords_without, dims_of, plain
+from ._variables import broadcastable, coords_without, dims_of, plain
 
 
 class Weighted(Accessor):
@@ -62,8 +62,8 @@ class Weighted(Accessor):
             array, weights = xr.align(array, self._weights, join="inner", copy=False)
             sizes = {**array.sizes, **weights.sizes}
             values = function(
-                plain(array.variable.set_dims(sizes).data),
-                plain(weights.variable.set_dims(list(sizes)).data),
+                plain(broadcastable(array.variable).set_dims(sizes).data),
+                plain(broadcastable(weights.variable).set_dims(list(sizes)).data),
                 tuple(axis for axis, each in enumerate(sizes) if each in dims),
             )
             coords = coords_without(array, dims).merge(coords_without(weights, dims)).coords
