@@ -98,7 +98,7 @@ int main(int count, char **arguments) {
         return STOPPED;
     }
     settings.folder = folder_of_libraries();
-    if (!may_start(&settings, arguments[optind], true)) return STOPPED;
+    if (!may_start(&settings, arguments[optind], true, "")) return STOPPED;
     report(&settings, has_option(&settings, "keep-openmp") ? "OpenMP: left alone" : "OpenMP: one thread");
     return with_hold(&settings, true, environ, become, arguments + optind);
 }

@@ -186,6 +186,16 @@ static void hold_numpy(const char *path, const struct elf *elf) {
     report(&settings, "%s: held to NumPy's baseline", path);
 }
 
+static void check_teams(const char *path, const struct elf *elf) {
+    if (has_option(&settings, "keep-openmp") || is_allowed(&settings, path) || !assumes_its_team(elf)) return;
+    bool goes_on = has_option(&settings, "keep-going");
+    (goes_on ? warn_user : say_why_stopped)(
+        "%s numbers OpenMP's threads but never asks how many there are, so one thread may do only part of the work. "
+        "To give it its threads, with which results may vary, pass --keep-openmp. If one will do, pass --allow=%s",
+        path, file_name(path));
+    if (!goes_on) _exit(STOPPED);
+}
+
 static bool open_object(struct elf *elf, const struct link_map *object, const char *path) {
     if (!elf_open(elf, path)) return false;
     if (object->l_addr + elf->dynamic_address == (uintptr_t)object->l_ld) return true;
@@ -222,6 +232,7 @@ static void inspect(struct link_map *object) {
         hold_numpy(path, &elf);
     else if (object != program)
         replace_functions(object, &elf);
+    check_teams(path, &elf);
     elf_close(&elf);
     push(&unchecked, path, NULL);
 }
@@ -252,12 +263,6 @@ static bool is_defined_elsewhere(const char *name) {
     return is_defined;
 }
 
-static const char *needed(const struct elf *elf, size_t index) {
-    const Elf64_Sym *symbol = elf->symbols + index;
-    bool is_needed = symbol->st_shndx == SHN_UNDEF && ELF64_ST_BIND(symbol->st_info) == STB_GLOBAL;
-    return is_needed ? elf->names + symbol->st_name : NULL;
-}
-
 /* The loader would fail too, but maybe hours later, and without the cause. */
 static void check_needs(const char *path, const struct elf *elf, const struct path *library) {
     char stand_in[PATH_MAX];
@@ -265,7 +270,7 @@ static void check_needs(const char *path, const struct elf *elf, const struct pa
     if (!elf_open(&theirs, library->text)) return;
     if (elf_open(&ours, our_file(stand_in, library->stand_in))) {
         for (size_t i = 0; i < elf->symbol_count; i++) {
-            const char *name = needed(elf, i);
+            const char *name = elf_need(elf, i);
             if (!name || !elf_definition(&theirs, name) || elf_definition(&ours, name) || is_defined_elsewhere(name))
                 continue;
             bool goes_on = has_option(&settings, "keep-going");
@@ -285,7 +290,7 @@ static void report_libm(const char *path, const struct elf *elf) {
     static bool is_reported;
     if (starts_with(file_name(path), "libm.so") || is_allowed(&settings, "libm.so.6")) return;
     for (size_t i = 0; i < elf->symbol_count && !is_reported; i++) {
-        const char *name = needed(elf, i);
+        const char *name = elf_need(elf, i);
         is_reported = name && name[0] != '_' && !starts_with(name, "omp_") && ours(name);
         if (is_reported) report(&settings, "libm.so.6: elementary functions replaced, for %s and the rest", path);
     }

@@ -111,6 +111,12 @@ const Elf64_Sym *elf_definition(const struct elf *elf, const char *name) {
     return NULL;
 }
 
+const char *elf_need(const struct elf *elf, size_t index) {
+    const Elf64_Sym *symbol = elf->symbols + index;
+    bool is_needed = symbol->st_shndx == SHN_UNDEF && ELF64_ST_BIND(symbol->st_info) == STB_GLOBAL;
+    return is_needed ? elf->names + symbol->st_name : NULL;
+}
+
 /* The section .rodata, or the whole file if that has no sections. */
 static const char *constants(const struct elf *elf, size_t *size) {
     size_t count;

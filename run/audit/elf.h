@@ -24,6 +24,8 @@ struct elf {
 bool elf_open(struct elf *elf, const char *path);
 void elf_close(struct elf *elf);
 const Elf64_Sym *elf_definition(const struct elf *elf, const char *name);
+/* The name of that symbol if another object must define it, or else NULL. */
+const char *elf_need(const struct elf *elf, size_t index);
 /* The segment that has this address, or NULL. */
 const Elf64_Phdr *elf_segment(const struct elf *elf, uintptr_t address);
 

@@ -101,3 +101,23 @@ const char *fault_of(const char *path, const struct elf *elf) {
     if (found) return CAUSES[__builtin_ctz(found)];
     return spelling_of(elf) && !is_trampoline(path) ? "has a BLAS or LAPACK that can't be displaced" : NULL;
 }
+
+/* By the start of the name, in GCC's runtime and in LLVM's: calls that give a team's size, or share out work. */
+static const char *const FITS_ANY_TEAM[] = {
+    "omp_get_num_threads", "omp_get_max_threads", "omp_get_num_procs",      "omp_get_team_size", "GOMP_loop",
+    "GOMP_parallel_loop",  "GOMP_sections",       "GOMP_parallel_sections", "GOMP_task",         "__kmpc_for_static",
+    "__kmpc_dispatch",     "__kmpc_omp_task",
+};
+
+bool assumes_its_team(const struct elf *elf) {
+    bool starts_teams = false, numbers_threads = false;
+    for (size_t i = 0; i < elf->symbol_count; i++) {
+        const char *name = elf_need(elf, i);
+        if (!name) continue;
+        for (size_t j = 0; j < COUNT(FITS_ANY_TEAM); j++)
+            if (starts_with(name, FITS_ANY_TEAM[j])) return false;
+        starts_teams |= starts_with(name, "GOMP_parallel") || starts_with(name, "__kmpc_fork_call");
+        numbers_threads |= starts_with(name, "omp_get_thread_num");
+    }
+    return starts_teams && numbers_threads;
+}

@@ -18,4 +18,7 @@ const char *stand_in_for(const char *path);
 /* Why a loaded object's results may vary in a way that we can't hold, or NULL. */
 const char *fault_of(const char *path, const struct elf *elf);
 
+/* Whether it starts OpenMP's teams and numbers their threads, with no way to fit its work to a smaller team. */
+bool assumes_its_team(const struct elf *elf);
+
 #endif

@@ -4,6 +4,7 @@ import os
 import platform
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 ANALYSIS = [sys.executable, str(Path(__file__).with_name("analysis.py"))]
@@ -25,11 +26,20 @@ def main(launcher: str) -> None:
     rows: list[tuple[str, int, list[str]]] = [("this CPU", n, []) for n in sorted({1, 2, cores})]
     rows += [(cpu, 1, [f"qemu-{machine}", "-cpu", cpu]) for cpu in CPUS[machine]]
 
+    # All at once, since an emulated run is slow.
+    pool = ThreadPoolExecutor(2 * len(rows))
+    runs = [
+        [
+            pool.submit(digests, [*start, *emulator, *ANALYSIS], threads)
+            for start in ([], [launcher])
+        ]
+        for _, threads, emulator in rows
+    ]
+
     print(f"{'':20}{'python analysis.py':38}reproblas-run python analysis.py")
     stock, held = set(), set()
-    for cpu, threads, emulator in rows:
-        theirs = digests([*emulator, *ANALYSIS], threads)
-        ours = digests([launcher, *emulator, *ANALYSIS], threads)
+    for (cpu, threads, _), pair in zip(rows, runs, strict=True):
+        theirs, ours = (run.result() for run in pair)
         if not held:
             names = " ".join(f"{name:8}" for name in ours)
             print(f"{'CPU':12}{'threads':8}{names}   {names}".rstrip())

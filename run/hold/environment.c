@@ -14,6 +14,9 @@
 #define STATIC_TLS "glibc.rtld.optional_static_tls="
 #define STATIC_TLS_BYTES "8192"
 
+/* AddressSanitizer ends a program if a library comes before its own, lest that one have malloc. Ours hasn't. */
+#define LINK_ORDER "verify_asan_link_order="
+
 struct variable {
     const char *name;
     /* The value is these, joined. With none, the variable is removed. */
@@ -69,6 +72,7 @@ int with_hold(const struct settings *settings, bool is_launcher, char *const env
         appended("LD_PRELOAD", find(environment, "LD_PRELOAD", ""), PRELOAD, "", PRELOAD),
         appended("GLIBC_TUNABLES", find(environment, "GLIBC_TUNABLES", ""), STATIC_TLS, "",
                  STATIC_TLS STATIC_TLS_BYTES),
+        appended("ASAN_OPTIONS", find(environment, "ASAN_OPTIONS", ""), LINK_ORDER, "", LINK_ORDER "0"),
         /* An empty list: NumPy's baseline alone. NumPy refuses the two variables together. */
         {"NPY_ENABLE_CPU_FEATURES", {","}},
         {"NPY_DISABLE_CPU_FEATURES", {NULL}},

@@ -74,7 +74,8 @@ int with_hold(const struct settings *settings, bool is_launcher, char *const env
 
 /* program.c */
 
-/* Whether to start `program`, which is looked for in the PATH if `searches`. It says why not. */
-bool may_start(const struct settings *settings, const char *program, bool searches);
+/* Whether to start `program`, which is looked for in the PATH if `searches`. It says why not.
+ * A relative path gets `base` before it, for a child that will have changed its folder. */
+bool may_start(const struct settings *settings, const char *program, bool searches, const char *base);
 
 #endif

@@ -39,7 +39,9 @@ static const char *fault_of_elf(int file, const Elf64_Ehdr *header, const char *
     return is_glibc_loader(path) || starts_with(file_name(path), "ldconfig") ? NULL : "is linked statically";
 }
 
-static bool may_start_file(const struct settings *settings, const char *path, int depth) {
+static bool may_start_file(const struct settings *settings, const char *base, const char *name, int depth) {
+    char path[strlen(base) + strlen(name) + 1];
+    stpcpy(stpcpy(path, *name == '/' ? "" : base), name);
     struct stat status;
     /* Then exec fails, and its caller says why. */
     if (depth > MOST_INTERPRETERS || !is_executable(path, &status)) return true;
@@ -58,12 +60,12 @@ static bool may_start_file(const struct settings *settings, const char *path, in
     if (starts_with(start.text, "#!")) {
         char *interpreter = start.text + 2 + strspn(start.text + 2, " \t");
         interpreter[strcspn(interpreter, " \t\n")] = '\0';
-        return may_start_file(settings, interpreter, depth + 1);
+        return may_start_file(settings, base, interpreter, depth + 1);
     }
     return !fault || may_go_on(settings, path, fault);
 }
 
-bool may_start(const struct settings *settings, const char *program, bool searches) {
+bool may_start(const struct settings *settings, const char *program, bool searches, const char *base) {
     /* After a change of root or of user they may be out of reach, and the loader would only warn. */
     char path[PATH_MAX];
     snprintf(path, sizeof path, "%s/" AUDITOR, settings->folder);
@@ -72,13 +74,13 @@ bool may_start(const struct settings *settings, const char *program, bool search
         snprintf(cause, sizeof cause, "would not find %s", path);
         return may_go_on(settings, program, cause);
     }
-    if (!searches || strchr(program, '/')) return may_start_file(settings, program, 0);
+    if (!searches || strchr(program, '/')) return may_start_file(settings, base, program, 0);
 
     for (const char *folder = getenv("PATH") ?: "/bin:/usr/bin";; folder++) {
         int length = (int)strcspn(folder, ":");
         struct stat status;
-        snprintf(path, sizeof path, "%.*s%s%s", length, folder, length ? "/" : "", program);
-        if (is_executable(path, &status)) return may_start_file(settings, path, 0);
+        snprintf(path, sizeof path, "%s%.*s%s%s", *folder == '/' ? "" : base, length, folder, length ? "/" : "", program);
+        if (is_executable(path, &status)) return may_start_file(settings, base, path + (*folder == '/' ? 0 : strlen(base)), 0);
         folder += length;
         if (!*folder) return true;
     }

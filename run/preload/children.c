@@ -54,14 +54,22 @@ static int pass_on(char *const environment[], void *context) {
 static bool may_start_at(const struct settings *settings, int file, const char *name) {
     char path[PATH_MAX], target[PATH_MAX];
     snprintf(path, sizeof path, "/proc/self/fd/%d%s%s", file, *name ? "/" : "", name);
-    return may_start(settings, realpath(path, target) ?: path, false);
+    return may_start(settings, realpath(path, target) ?: path, false, "");
+}
+
+static bool may_make(const struct settings *settings, const struct call *call) {
+    if (call->kind == EXEC_FILE || (call->kind == EXEC_AT && call->file != AT_FDCWD && *call->program != '/'))
+        return may_start_at(settings, call->file, call->program);
+    char folder[PATH_MAX] = "";
+    if (call->actions && !folder_after(call->actions, folder))
+        return may_go_on(settings, call->program, "is started in a folder that we can't find");
+    return may_start(settings, call->program, call->searches, folder);
 }
 
 static int start(struct call call, char *const environment[]) {
     int error = errno;
     struct settings settings = settings_in(environment, *own_settings());
-    bool is_by_file = call.kind == EXEC_FILE || (call.kind == EXEC_AT && call.file != AT_FDCWD && *call.program != '/');
-    if (!(is_by_file ? may_start_at(&settings, call.file, call.program) : may_start(&settings, call.program, call.searches))) {
+    if (!may_make(&settings, &call)) {
         if (call.kind == SPAWN) return EPERM;
         /* After an error, a caller that searches the PATH would go on to another program. */
         _exit(STOPPED);

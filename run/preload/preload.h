@@ -6,6 +6,8 @@
 
 #include "../hold/hold.h"
 
+#include <spawn.h>
+
 #define REPLACES(name) name##_reproblas
 /* `name` is another name for what replaces `original`. */
 #define ALIAS(name, original) EXPORT extern typeof(REPLACES(original)) REPLACES(name) __attribute__((alias(#original "_reproblas")));
@@ -15,5 +17,7 @@
 const struct settings *own_settings(void);
 /* Puts the hold back in our own environment. */
 EXPORT void reproblas_run_restore(void);
+/* Writes the start of a path to the child's current folder: nothing, or text that ends in a slash. It fails if it can't tell. */
+bool folder_after(const posix_spawn_file_actions_t *actions, char folder[static PATH_MAX]);
 
 #endif

@@ -88,6 +88,10 @@ EXPORT void REPLACES(omp_set_num_threads)(void) {}
 ALIAS(omp_set_num_threads_, omp_set_num_threads)
 ALIAS(omp_set_num_threads_8_, omp_set_num_threads)
 
+/* And so does a program that shares out its work by this. */
+EXPORT int REPLACES(omp_get_num_procs)(void) { return 1; }
+ALIAS(omp_get_num_procs_, omp_get_num_procs)
+
 EXPORT void reproblas_run_refuse_fftw(void) {
     may_go_on(own_settings(), "libfftw3", "picks its kernels by CPU");
     _exit(STOPPED);

@@ -69,6 +69,33 @@ def test_children_with_an_empty_environment(launcher, starter, probe, static, wa
     assert output(launcher, "--allow=alone", starter, way, static) == "ran\n"
 
 
+@pytest.mark.parametrize("way", ["chdir", "fchdir", "chain"])
+def test_a_child_that_changes_its_folder(launcher, build, probe, static, tmp_path, way):
+    """The parent's folder has the other kind of program under the same name."""
+    mover = build("move.c")
+    for folder, program in ("good", probe), ("bad", static):
+        (tmp_path / folder).mkdir()
+        shutil.copy(program, tmp_path / folder / "program")
+        (tmp_path / folder / "script").write_text("#!./program\n")
+        (tmp_path / folder / "script").chmod(0o755)
+
+    def spawn(start, folder, name):
+        return run("env", "-C", tmp_path / start, "PATH=.", launcher, mover, way, folder, name)
+
+    for name in "./program", "program", "./script", "script":
+        for parent in "..", tmp_path:
+            assert spawn("bad", f"{parent}/good", name).stdout == "held\n"
+            done = spawn("good", f"{parent}/bad", name)
+            assert done.returncode == 1 and not done.stdout and "statically" in done.stderr
+
+
+def test_a_program_with_the_address_sanitizer(launcher, build):
+    assert output(launcher, build(IS_HELD, "-fsanitize=address", "-lm")) == "held\n"
+    source = "void *malloc(unsigned long); int main(void) { return ((char *)malloc(1))[1]; }"
+    done = run(launcher, build(source, "-fsanitize=address"), ASAN_OPTIONS="exitcode=7")
+    assert done.returncode == 7 and "heap-buffer-overflow" in done.stderr
+
+
 def test_static_programs_and_interpreters(launcher, static, tmp_path):
     script = tmp_path / "script"
     script.write_text(f"#! {static} -x\n")

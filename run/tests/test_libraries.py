@@ -178,6 +178,43 @@ def test_openmp_has_one_thread_whatever_the_program_asks(launcher, build):
     assert output(launcher, "--keep-openmp", *command) == "33\n"
 
 
+SHARES_BY_HAND = """#include <omp.h>
+    #include <stdio.h>
+    int main(void) {
+        int done = 0;
+        omp_set_num_threads(ASKED);
+        #pragma omp parallel reduction(+: done)
+        for (int i = omp_get_thread_num(); i < 100; i += STEP) done++;
+        printf("%d", done);
+    }"""
+
+
+def test_a_program_that_assumes_the_size_of_its_team(launcher, build):
+    program = build(SHARES_BY_HAND, "-fopenmp", "-DASKED=4", "-DSTEP=4")
+    assert_stops(run(launcher, program), program, "--keep-openmp")
+    assert output(launcher, "--keep-openmp", program) == "100"
+    assert output(launcher, "--allow=program", program) == "25"
+    assert "warning" in run(launcher, "--keep-going", program).stderr
+
+
+@pytest.mark.parametrize("count", ["num_procs", "max_threads", "num_threads"])
+def test_a_program_that_asks_the_size_of_its_team(launcher, build, count):
+    size = f"omp_get_{count}()"
+    program = build(SHARES_BY_HAND, "-fopenmp", f"-DASKED={size}", f"-DSTEP={size}")
+    assert output(launcher, program) == "100"
+
+
+def test_a_shared_loop_that_numbers_its_threads(launcher, build):
+    source = """#include <omp.h>
+        int main(void) {
+            int done[4] = {0};
+            #pragma omp parallel for num_threads(4) schedule(dynamic)
+            for (int i = 0; i < 100; i++) done[omp_get_thread_num()]++;
+            return done[0];
+        }"""
+    assert run(launcher, build(source, "-fopenmp")).returncode == 100
+
+
 def test_our_blas_keeps_the_cores(launcher):
     script = "import ctypes; print(ctypes.CDLL('libopenblas.so.0').openblas_get_num_threads())"
     command = [launcher, "env", sys.executable, "-c", script]
