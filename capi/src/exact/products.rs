@@ -147,10 +147,7 @@ unsafe fn sparse<T: Element, I: SparseIndex + Into<i64>>(
             true => &[std::mem::zeroed()],
             false => call.slice("pointers", m + 1, pointers),
         };
-        let [first, end]: [i64; 2] = [pointers[0].into(), pointers[m].into()];
-        if first != 0 {
-            call.refuse(format_args!("pointers[0] is {first}, but must be 0"));
-        }
+        let end: i64 = pointers[m].into();
         let Ok(len) = usize::try_from(end) else {
             call.refuse(format_args!("pointers[{m}] is {end}"));
         };

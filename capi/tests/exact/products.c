@@ -78,6 +78,14 @@ static void sparse(char trans, int update, int in_place) {
   }
   for (int i = 0; i < K; i++) CHECK(get(y, i) == (i < M || trans != 'N' ? updated(get(x, i), update, product[i]) : get(x, i)));
   CHECK(!memcmp(y, wide, SIZE * size()));
+  if (trans == 'N') {
+    /* Two blocks of rows that share the pointers, as threads would. */
+    char *blocks = fill(2);
+    SUCCEEDS(CALL(csrmv, trans, 2, K, pointers, indices, values, x, update, (void *)blocks));
+    SUCCEEDS(CALL(csrmv, trans, M - 2, K, pointers + 2, indices, values, x, update, (void *)(blocks + 2 * size())));
+    CHECK(!memcmp(y, blocks, SIZE * size()));
+    free(blocks);
+  }
   free(values), free(x), free(y), free(wide);
 }
 

@@ -50,7 +50,7 @@ int main(void) {
   REFUSED("k is -2", dgemm, 'C', 'N', 'N', 2, 2, -2, x, 2, x, 2, REPROBLAS_EXACT_ADD, y, 2);
   REFUSED("ldc is 1", dgemm, 'C', 'N', 'N', 2, 2, 2, x, 2, x, 2, REPROBLAS_EXACT_ADD, y, 1);
   const int32_t up[] = {0, 1, 2, 3}, falls[] = {0, 3, 2}, negative[] = {0, -1};
-  REFUSED("pointers[0] is 1", dcsrmv, 'N', 2, 4, up + 1, up, x, x, REPROBLAS_EXACT_ADD, y);
+  REFUSED("is -1", dcsrmv, 'N', 1, 4, ((const int32_t[]){-1, 1}), up, x, x, REPROBLAS_EXACT_ADD, y);
   REFUSED("pointers[1] is -1", dcsrmv, 'N', 1, 4, negative, up, x, x, REPROBLAS_EXACT_ADD, y);
   REFUSED("pointer", dcsrmv, 'N', 2, 4, falls, up, x, x, REPROBLAS_EXACT_ADD, y);
   REFUSED("index", dcsrmv, 'T', 2, 2, up, up + 1, x, x, REPROBLAS_EXACT_ADD, y);
