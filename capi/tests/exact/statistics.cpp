@@ -119,8 +119,9 @@ static void sweep(Call call, IsUnchanged is_unchanged) {
 }
 
 static void run_out_of_memory() {
-  // The totals grow from 48 bytes to 592 as they merge.
-  vector<double> terms(200000, rank ? 1e-100 : 1e100), results(10 * terms.size(), -1);
+  // The totals grow from 48 bytes to 592 as they merge, so one try runs out between two messages.
+  // The groups' totals are more than a spare block can lend. Every 1024 totals cost two messages.
+  vector<double> terms(50000, rank ? 1e-100 : 1e100), results(4 * terms.size(), -1);
   exact::sums sums(terms.size());
   sums.add(terms);
   sweep([&] { return reproblas_exact_sums_allreduce(sums.get(), MPI_COMM_WORLD); }, [&] { return sums.values() == terms; });
