@@ -3,11 +3,10 @@
 use std::ffi::{c_char, c_int};
 use std::hint::black_box;
 
-use reproblas::Vector;
 use reproblas::exact::__engine::{Request, Statistic};
 
 use super::accumulator::Accumulator;
-use super::arguments::{Strided, format};
+use super::arguments::format;
 use super::checkpoint;
 use crate::call::{Call, export, export_in_any_mode};
 use crate::element::Word;
@@ -24,12 +23,6 @@ unsafe fn writable<'a>(call: Call, s: *mut Accumulator) -> &'a mut Accumulator {
 unsafe fn readable<'a>(call: Call, name: &str, s: *const Accumulator) -> &'a Accumulator {
     // SAFETY: the caller's promise.
     unsafe { &*call.aligned(name, s) }
-}
-
-/// The elements must be readable during `'a`.
-unsafe fn vector<'a>(x: Strided<f64>) -> Vector<'a, f64> {
-    // SAFETY: the caller's promise.
-    unsafe { Vector::from_raw_parts(x.first, x.shape[0], x.strides[0]) }
 }
 
 export_in_any_mode! {
@@ -53,7 +46,7 @@ export! {
         let (x, s) = (CALL.column("x", n, x, incx), writable(CALL, s));
         match n < FEW {
             true => s.add(CALL, (0..n).map(|i| *x.at(i, 0))),
-            false => s.flush(CALL).add_sum(&vector(x)),
+            false => s.flush(CALL).add_sum(&x.vector()),
         }
     }
 
@@ -72,7 +65,7 @@ export! {
     [reproblas_exact_dadd_dot]
     fn(s: *mut Accumulator, n: usize, x: *const f64, incx: isize, y: *const f64, incy: isize) {
         let (x, y) = (CALL.column("x", n, x, incx), CALL.column("y", n, y, incy));
-        writable(CALL, s).flush(CALL).add_dot(&vector(x), &vector(y));
+        writable(CALL, s).flush(CALL).add_dot(&x.vector(), &y.vector());
     }
 
     [reproblas_exact_sadd_dot]

@@ -4,8 +4,8 @@ use std::ffi::c_char;
 use std::ops::Range;
 use std::slice;
 
-use reproblas::NdView;
 use reproblas::exact::__engine::{Format, Numbers};
+use reproblas::{NdView, Vector};
 
 use crate::call::Call;
 use crate::element::Element;
@@ -42,6 +42,13 @@ impl<T> Strided<T> {
         // Only a vector has a negative stride, so these two are the ends.
         let [first, last] = [self.first.addr(), self.at(i, j).addr()];
         first.min(last)..first.max(last) + size_of::<T>()
+    }
+
+    /// Its first column. The elements must be readable during `'a`.
+    #[inline]
+    pub(super) unsafe fn vector<'a>(&self) -> Vector<'a, T> {
+        // SAFETY: the caller's promise.
+        unsafe { Vector::from_raw_parts(self.first, self.shape[0], self.strides[0]) }
     }
 
     /// The first `axes` of its two axes. The elements must be readable during `'a`.

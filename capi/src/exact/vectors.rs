@@ -1,6 +1,7 @@
 //! Reductions of whole vectors.
 
 use bytemuck::{Pod, bytes_of_mut};
+use reproblas::exact;
 use reproblas::exact::__engine::{Request, Statistic};
 
 use super::arguments::format;
@@ -29,9 +30,10 @@ unsafe fn reduce<T: Element, V: Pod>(
 }
 
 export! {
+    // Real sums and dot products need no request, which takes as long to make as a short one.
     [reproblas_exact_dsum: f64, reproblas_exact_ssum: f32]
     fn(n: usize, x: *const T, incx: isize) -> T {
-        reduce(CALL, Statistic::Sum, n, (x, incx), None)
+        exact::sum(&CALL.column("x", n, x, incx).vector())
     }
 
     [reproblas_exact_zsum: C64, reproblas_exact_csum: C32]
@@ -59,7 +61,8 @@ export! {
 
     [reproblas_exact_ddot: f64, reproblas_exact_sdot: f32]
     fn(n: usize, x: *const T, incx: isize, y: *const T, incy: isize) -> T {
-        reduce(CALL, Statistic::Dot, n, (x, incx), Some((y, incy)))
+        let (x, y) = (CALL.column("x", n, x, incx), CALL.column("y", n, y, incy));
+        exact::dot(&x.vector(), &y.vector())
     }
 
     [reproblas_exact_zdotu: C64, reproblas_exact_cdotu: C32]
