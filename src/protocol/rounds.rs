@@ -87,8 +87,9 @@ impl Sink for States<'_> {
         let at = index.wrapping_sub(self.first) * self.each;
         // SAFETY: the engine gives each output to one thread.
         let states = unsafe { self.states.get(at + self.own.start..at + self.own.end) };
-        zip(states, totals.sums)
-            .for_each(|(state, ball)| *state = Short::new(ball, totals.count).into());
+        for (state, &ball) in zip(states, &totals.sums) {
+            *state = Short::new(ball, totals.count).into();
+        }
         true
     }
 

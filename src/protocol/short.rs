@@ -8,7 +8,7 @@
 //!
 //! `spec/ranks.md` has the bound.
 
-use crate::exact::ball::{Ball, two_sum};
+use crate::exact::ball::Ball;
 use crate::exact::total::digits::decompose;
 use crate::float::Float;
 
@@ -16,6 +16,9 @@ const LIMBS: usize = 4;
 
 /// The bits of a float that go in each limb. The rest of its 64 is for the ranks' carries.
 const WIDTH: u32 = 40;
+
+/// What a limb's unit is worth in those of the limb below.
+const BASE: f64 = (1u64 << WIDTH) as f64;
 
 /// With more ranks a limb could overflow, so the exact totals are always sent.
 const MAX_RANKS: usize = 1 << 21;
@@ -68,7 +71,7 @@ fn worth(position: u32) -> f64 {
 
 impl Short {
     /// One rank's state.
-    #[inline]
+    #[inline(always)]
     pub(super) fn new(ball: Ball, count: u64) -> Self {
         let mut short = Self {
             count,
@@ -109,15 +112,20 @@ impl Short {
     }
 
     /// Any bits are safe.
-    #[inline]
+    #[inline(always)]
     pub(super) fn merge(self, other: Self) -> Self {
         let first = self.first.max(other.first);
-        let limb = |of: &Self, i: usize| {
-            let at = i + usize::from(first - of.first);
-            of.limbs.get(at).copied().unwrap_or(0)
+        // An index that varies would take the limbs out of their registers.
+        let raised = |of: Self| match (first - of.first, of.limbs) {
+            (0, limbs) => limbs,
+            (1, [_, b, c, d]) => [b, c, d, 0],
+            (2, [_, _, c, d]) => [c, d, 0, 0],
+            (3, [.., d]) => [d, 0, 0, 0],
+            _ => [0; LIMBS],
         };
+        let (ours, theirs) = (raised(self), raised(other));
         Self {
-            limbs: core::array::from_fn(|i| limb(&self, i).wrapping_add(limb(&other, i))),
+            limbs: core::array::from_fn(|i| ours[i].wrapping_add(theirs[i])),
             count: self.count.wrapping_add(other.count),
             first,
             status: self.status | other.status,
@@ -127,7 +135,7 @@ impl Short {
     }
 
     /// A ball around the total, if this is the merge of the states of `ranks` ranks.
-    #[inline]
+    #[inline(always)]
     pub(super) fn ball(self, ranks: usize) -> Ball {
         match self.status {
             _ if ranks > MAX_RANKS => return Ball::UNKNOWN,
@@ -146,17 +154,23 @@ impl Short {
             error += worth(bottom + 1);
         }
         // Carrying leaves in each limb what a float holds exactly.
-        let (mut carry, mut floats) = (0, [0.0; LIMBS]);
-        for (i, (limb, float)) in self.limbs.iter().zip(&mut floats).enumerate() {
+        let (mut carry, mut floats, mut unit) = (0, [0.0; LIMBS], worth(bottom));
+        let mut above = 0.0;
+        for (limb, float) in self.limbs.iter().zip(&mut floats) {
             let sum = limb.wrapping_add(carry);
             carry = sum.wrapping_add(1 << (WIDTH - 1)) >> WIDTH;
-            *float = sum.wrapping_sub(carry << WIDTH) as f64 * worth(bottom + i as u32 * WIDTH);
+            *float = sum.wrapping_sub(carry << WIDTH) as f64 * unit;
+            (above, unit) = ((carry << WIDTH) as f64 * unit, unit * BASE);
         }
-        let above = (carry << WIDTH) as f64 * worth(bottom + (LIMBS as u32 - 1) * WIDTH);
-        let pair = |(high, low)| Ball::new(high, low, 0.0);
-        let mut ball = pair(two_sum(above, floats[3]))
-            .plus(pair((floats[2], floats[1])))
-            .plus(Ball::exactly(floats[0]));
+        // Both parts are multiples of a unit that is above what they take next, so Dekker's
+        // shorter form of `two_sum` is exact.
+        let two_sum = |a: f64, b: f64| (a + b, b - ((a + b) - a));
+        let mut ball = Ball::exactly(above);
+        for float in floats.into_iter().rev() {
+            let (high, rest) = two_sum(ball.high, float);
+            let (low, lost) = two_sum(ball.low, rest);
+            ball = Ball::new(high, low, ball.radius + lost.abs());
+        }
         ball.radius += ranks as f64 * error;
         match ball.high.is_finite() && ball.low.is_finite() {
             true => ball,
