@@ -164,7 +164,8 @@ REPROBLAS_EXACT_STATUS reproblas_exact_cgemm(char order, char transa, char trans
 
 /* op(A) x, where A is m by n, in compressed rows. Row i has values[j] in column indices[j], for j
  * from pointers[i] up to pointers[i + 1]. Both count from 0, and each call checks them. A row's
- * entries may be in any order, and may repeat. Compressed columns are the rows of the transpose. */
+ * entries may be in any order, and may repeat. Compressed columns are the rows of the transpose.
+ * pointers[0] need not be 0, so pointers + i, with the same indices and values, is the rows from i on. */
 REPROBLAS_EXACT_STATUS reproblas_exact_dcsrmv(char trans, size_t m, size_t n, const int32_t *pointers, const int32_t *indices,
                                               const double *values, const double *x, reproblas_exact_update update, double *y);
 REPROBLAS_EXACT_STATUS reproblas_exact_scsrmv(char trans, size_t m, size_t n, const int32_t *pointers, const int32_t *indices,
@@ -222,10 +223,17 @@ void reproblas_exact_sadd_product(reproblas_exact_accumulator *s, float x, float
 /* Adds up the terms that wait in the buffer. Only the next functions need it. */
 void reproblas_exact_flush(reproblas_exact_accumulator *s);
 
+/* Keeps the call to empty the buffer out of the caller's loop. */
+#ifdef __GNUC__
+#define REPROBLAS_EXACT_SELDOM_(condition) __builtin_expect(condition, 0)
+#else
+#define REPROBLAS_EXACT_SELDOM_(condition) (condition)
+#endif
+
 /* Stores two factors, if the buffer is one of products and has room. It then counts from 256. */
 static inline int reproblas_exact_store_product_(reproblas_exact_accumulator *s, double x, double y) {
   const uint64_t pending = s->pending_, half = sizeof s->terms_ / sizeof x / 2;
-  if (pending - 256 >= half) return 0;
+  if (REPROBLAS_EXACT_SELDOM_(pending - 256 >= half)) return 0;
   s->terms_[pending - 256] = x;
   s->terms_[pending - 256 + half] = y;
   s->pending_ = pending + 1;
@@ -241,7 +249,7 @@ static inline void reproblas_exact_dadd_product_(reproblas_exact_accumulator *s,
 /* Adds one term. It is only stored here, so no compiler flag can harm it. */
 static inline void reproblas_exact_dadd(reproblas_exact_accumulator *s, double x) {
   uint64_t pending = s->pending_;
-  if (pending >= sizeof s->terms_ / sizeof x) {
+  if (REPROBLAS_EXACT_SELDOM_(pending >= sizeof s->terms_ / sizeof x)) {
     if (reproblas_exact_store_product_(s, x, 1.0)) return;
     reproblas_exact_flush(s);
     pending = 0;

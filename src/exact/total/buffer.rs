@@ -102,7 +102,7 @@ impl<const DOT: bool> Kernel<f64> for Slices<'_, DOT> {
         let mut upper = [V::splat(split::offset(limits[0])); SETS];
         let mut middle = [V::splat(split::offset(limits[1])); SETS];
         let mut lower = [V::splat(split::offset(limits[2])); SETS];
-        let mut left = zero;
+        let (mut left, one) = (zero, split::hidden_one::<V>());
         split::for_chunks::<f64, V>(
             x,
             y,
@@ -112,13 +112,15 @@ impl<const DOT: bool> Kernel<f64> for Slices<'_, DOT> {
                     let (x, y) = (split::widen::<f64, V>(x, set), split::widen(y, set));
                     let (term, error) = if DOT { split_product(x, y) } else { (x, zero) };
                     left = left.or(slice_off(
-                        slice_off(term, &mut upper[set]),
+                        slice_off(term, &mut upper[set], one),
                         &mut middle[set],
+                        one,
                     ));
                     if DOT {
                         left = left.or(slice_off(
-                            slice_off(error, &mut middle[set]),
+                            slice_off(error, &mut middle[set], one),
                             &mut lower[set],
+                            one,
                         ));
                     }
                 }
@@ -139,8 +141,8 @@ impl<const DOT: bool> Kernel<f64> for Slices<'_, DOT> {
 
 /// Adds a slice of `x` to the primary, and returns what is left.
 #[inline(always)]
-fn slice_off<V: Lanes>(x: V, primary: &mut V) -> V {
+fn slice_off<V: Lanes>(x: V, primary: &mut V, one: V) -> V {
     let old = *primary;
     *primary = old.plus(x);
-    x.plus(old.minus(*primary))
+    x.plus_fused(old.minus(*primary), one)
 }

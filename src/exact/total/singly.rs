@@ -53,7 +53,9 @@ pub(crate) fn add_products<R: Float>(words: &mut [i64], x: &[R], y: &[R]) {
     let mut status = 0;
     for (x, y) in x.iter().zip(y) {
         let (x, y) = (x.widen(), y.widen());
-        if x.is_finite() && y.is_finite() && x != 0.0 && y != 0.0 {
+        if R::BITS == 64 && add_normal_product(&mut columns, x, y) {
+            status |= digits::ORDINARY;
+        } else if x.is_finite() && y.is_finite() && x != 0.0 && y != 0.0 {
             for (count, exponent) in digits::decompose_product(x, y) {
                 add_to::<R>(&mut columns, count, exponent);
             }
@@ -63,6 +65,36 @@ pub(crate) fn add_products<R: Float>(words: &mut [i64], x: &[R], y: &[R]) {
         }
     }
     add_columns(words, status, &columns);
+}
+
+/// Adds x·y to the columns of an `f64` state, if both are normal, and says whether they are.
+///
+/// Multiplying is quicker than a wide shift. So x is multiplied into its place as two signed
+/// digits, and each of those by y, which gives a column at most 2^116.
+#[inline(always)]
+fn add_normal_product(columns: &mut DigitTotals, x: f64, y: f64) -> bool {
+    const POWERS: [u64; 64] = {
+        let (mut powers, mut i) = ([1; 64], 1);
+        while i < 64 {
+            powers[i] = 1 << i;
+            i += 1;
+        }
+        powers
+    };
+    // The position of each one's unit, above that of the least subnormal.
+    let [x_unit, y_unit] = [x, y].map(|x| x.biased_exponent().wrapping_sub(1) as usize);
+    if x_unit >= 0x7fe || y_unit >= 0x7fe {
+        return false;
+    }
+    let significand = |x: f64| x.bits() & f64::FRACTION | 1 << 52;
+    let (bit, sign) = (x_unit + y_unit, (x.bits() ^ y.bits()) as i64 >> 63);
+    let placed = u128::from(significand(x)) * u128::from(POWERS[bit % 64]);
+    let low = placed as i64;
+    let high = (placed >> 64) as i64 + i64::from(low < 0);
+    let factor = i128::from((significand(y) as i64 ^ sign) - sign);
+    columns[bit / 64] += i128::from(low) * factor;
+    columns[bit / 64 + 1] += i128::from(high) * factor;
+    true
 }
 
 /// A total of significands for each sign and exponent, as in the large accumulator of Neal's
@@ -122,7 +154,18 @@ impl Superaccumulator {
 
 /// Marks `status`, and adds the columns unless the state is then Inf or NaN.
 fn add_columns(words: &mut [i64], status: i64, columns: &DigitTotals) {
-    if digits::mark(words, status) {
-        digits::add_columns(words, columns.iter().copied());
+    let columns = &columns[..words.len() - 1];
+    // Most columns are empty, and a carry through them all would cost as much as 50 terms.
+    if digits::mark(words, status)
+        && let Some(first) = columns.iter().position(|&column| column != 0)
+        && let Some(last) = columns.iter().rposition(|&column| column != 0)
+    {
+        let mut carry = 0;
+        for (digit, column) in words[1 + first..].iter_mut().zip(&columns[first..=last]) {
+            carry = digits::split_carry(digit, column + i128::from(*digit) + carry);
+        }
+        if carry != 0 {
+            digits::add_at(words, last + 1, carry);
+        }
     }
 }
