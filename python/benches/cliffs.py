@@ -11,7 +11,11 @@ from typing import Any
 
 import numpy as np
 import reproblas as rb
+import scipy.sparse as sp
 from ratios import Row, both, cpu_name, measure
+from scipy.linalg import helmert
+from scipy.spatial.transform import Rotation
+from scipy.special import softmax
 from sklearn import datasets
 
 rng = np.random.default_rng(1)
@@ -82,7 +86,43 @@ def short_rows() -> Iterator[Row]:
     yield Row("norm of rows of 3, against NumPy", a.size, ours, theirs, 1)
 
 
+def products() -> Iterator[Row]:
+    n = 384
+    x, points = rng.standard_normal((n, n)), rng.standard_normal((n, 3))
+    distances, q = abs(np.arange(n)[:, None] - np.arange(n)), np.linalg.qr(x)[0]
+    squares = {
+        "a Gaussian kernel": np.exp(-5 * ((points[:, None] - points) ** 2).sum(-1)),
+        "a banded Gaussian kernel": np.exp(-(distances**2) / 200),
+        "one that underflows": np.exp(-(distances**2) / 18),
+        "0.5^|i−j|": 0.5**distances,
+        "a peaked softmax": softmax(30 * x, 1),
+        "98% zeros": x * (rng.random(x.shape) < 0.02),
+        "Q": q,
+        "Helmert's matrix": helmert(n, full=True),
+    }
+    cases = [(f"A·Aᵀ, {name}", a, a.T.copy()) for name, a in squares.items()]
+    turns = Rotation.from_quat(rng.standard_normal((5000, 4))).as_matrix()
+    cases += [
+        ("A·A⁻¹", x, np.linalg.inv(x)),
+        ("a stack of R·Rᵀ", turns, turns.swapaxes(1, 2).copy()),
+        ("midpoints of triangles' sides", rng.standard_normal((30_000, 3)), (1 - np.eye(3)) / 2),
+        ("Q by one of its rows", q[1:], q[0]),
+        ("a dense stencil by a vector", 2.0 * (distances == 0) - (distances == 1), x[0]),
+    ]
+    for kind in ("f64", "f32"):
+        for name, *operands in cases:
+            a, b = (np.ascontiguousarray(each, f"float{kind[1:]}") for each in operands)
+            yield cliff(f"matmul, {kind}, {name}", rb.matmul, a, b, target=5)
+    # With A and −I side by side, the product is A·x − b.
+    size = 200_000
+    band = sp.diags(rng.standard_normal((5, size)), range(-2, 3), (size, size))
+    both_sides, solution = sp.hstack([band, -sp.eye(size)], "csr"), rng.standard_normal(size)
+    vector = np.concatenate([solution, band @ solution])
+    yield cliff("a sparse residual, converged", partial(rb.matmul, both_sides), vector, target=5)
+
+
 KINDS = (
+    products,
     reductions,
     groups,
     data_sets,

@@ -29,7 +29,7 @@ class Row(NamedTuple):
     terms: int
     ours: Callable[[], object]
     theirs: Callable[[], object]
-    # The most that ours ÷ theirs should be. Rows with none stay out of the mean.
+    # The most that ours ÷ theirs should be. Rows with none stay out of any mean.
     target: float | None
 
 
@@ -135,6 +135,38 @@ def products() -> Iterator[Row]:
         yield both(f"matmul, {name}512", target, "matmul", a, b)._replace(terms=512**3)
 
 
+def shapes() -> Iterator[Row]:
+    for name, dtype in ("", np.float64), ("f32, ", np.float32):
+        normal = partial(rng.standard_normal, dtype=dtype)
+        for n in (16, 256, 4096):
+            yield both(f"dot, {name}{n}", 2, "dot", normal(n), normal(n))
+        tall, small = normal((5000, 50)), normal((2, 10_000, 3, 3))
+        cases = [
+            ("100,000×3 by 3×3", 10, normal((100_000, 3)), normal((3, 3))),
+            ("a stack of 10,000 3×3", 3, small[0], small[1]),
+            ("500×8 by 8×500", 5, normal((500, 8)), normal((8, 500))),
+            *((f"{n}×{n} by {n}×{n}", 4, normal((n, n)), normal((n, n))) for n in (16, 64)),
+            ("AᵀA of 5000×50", 3.5, tall.T, tall),
+            *((f"{n}×{n} by a vector", 3, normal((n, n)), normal(n)) for n in (32, 256)),
+            *((f"a vector by {n}×{n}", 3, normal(n), normal((n, n))) for n in (32, 256)),
+        ]
+        for label, target, a, b in cases:
+            terms = a.size * (b.shape[-1] if b.ndim > 1 else 1)
+            yield both(f"matmul, {name}{label}", target, "matmul", a, b)._replace(terms=terms)
+    rows = rng.standard_normal((300_000, 3))
+    yield both("var, rows of 3", 1, "var", rows, 1)
+    ours, theirs = (partial(norm, rows, axis=1) for norm in (rb.norm, np.linalg.norm))
+    yield Row("norm, rows of 3", rows.size, ours, theirs, 1)
+
+
+# Only the first table has a mean, and is in the chart.
+TABLES = {
+    "Large arrays": (reductions, groups, products),
+    "Small and thin shapes": (shapes,),
+    "Statistics": (windows, covariances),
+}
+
+
 def seconds(call: Callable[[], object], repeats: int) -> float:
     start = time.perf_counter()
     for _ in range(repeats):
@@ -161,33 +193,42 @@ def cpu_name() -> str:
     return next(names, platform.machine())
 
 
+def report(title: str, rows: list[Row], budget: float) -> list[tuple[Row, float, float]]:
+    """Prints a table, and gives each row with its nanoseconds a term, ours and theirs."""
+    print(f"\n{title + ', ns a term':<48}{'ours':>10}{'theirs':>11}{'ratio':>8}{'target':>8}")
+    passes = [[measure(row, budget / PASSES) for row in rows] for _ in range(PASSES)]
+    table = []
+    for row, best in zip(rows, np.min(passes, axis=0), strict=True):
+        (ours, theirs), verdict = 1e9 * best / row.terms, ""
+        if row.target is not None:
+            verdict = f"{row.target:8.3g}{'  missed' if ours / theirs > row.target else ''}"
+        print(f"{row.name:<48}{ours:10.3f}{theirs:11.3f}{ours / theirs:8.3f}{verdict}")
+        table.append((row, ours, theirs))
+    return table
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("only", nargs="?", default="", help="keep the rows with this in their name")
+    parser.add_argument(
+        "only", nargs="?", default="", help="keep the rows or tables so named, in part"
+    )
     parser.add_argument("--seconds", type=float, default=1.0, help="the time for each row")
-    parser.add_argument("--tsv", type=Path, help="also write the rows to this file")
+    parser.add_argument("--tsv", type=Path, help="also write the first table to this file")
     options = parser.parse_args()
     rb.set_num_threads(1)
     print(f"{cpu_name()}, {rb.simd_level()}, NumPy {np.__version__}")
-    print(f"{'ns a term':<44}{'ours':>10}{'theirs':>11}{'ratio':>8}{'target':>8}")
-    table, ratios, misses = [], [], 0
-    rows = [row for some in (reductions, groups, windows, covariances, products) for row in some()]
-    rows = [row for row in rows if options.only in row.name]
-    passes = [[measure(row, options.seconds / PASSES) for row in rows] for _ in range(PASSES)]
-    for row, best in zip(rows, np.min(passes, axis=0), strict=True):
-        ours, theirs = 1e9 * best / row.terms
-        ratio, verdict = ours / theirs, ""
-        if row.target is not None:
-            ratios.append(ratio)
-            misses += ratio > row.target
-            verdict = f"{row.target:8.3g}{'  missed' if ratio > row.target else ''}"
-        print(f"{row.name:<44}{ours:10.3f}{theirs:11.3f}{ratio:8.3f}{verdict}")
-        table.append([row.name, f"{ours:.4g}", f"{theirs:.4g}", f"{ratio:.4g}", row.target])
-    if ratios:
-        mean = statistics.geometric_mean(ratios)
-        print(
-            f"Geometric mean of the {len(ratios)} rows with targets: {mean:.2f}. Missed: {misses}."
-        )
+    table = []
+    for number, (title, kinds) in enumerate(TABLES.items()):
+        rows = [row for kind in kinds for row in kind() if options.only in f"{title} {row.name}"]
+        results = report(title, rows, options.seconds) if rows else []
+        if number > 0:
+            continue
+        for row, ours, theirs in results:
+            figures = (f"{figure:.4g}" for figure in (ours, theirs, ours / theirs))
+            table.append([row.name, *figures, row.target])
+        if ratios := [ours / theirs for row, ours, theirs in results if row.target is not None]:
+            mean = statistics.geometric_mean(ratios)
+            print(f"Geometric mean of the {len(ratios)} rows with targets: {mean:.2f}")
     if options.tsv:
         with options.tsv.open("w", newline="", encoding="utf-8") as file:
             heading = ["row", "ours_ns", "theirs_ns", "ratio", "target"]

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import functools
 import math
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 import numpy as np
 
@@ -35,8 +36,12 @@ if TYPE_CHECKING:
     # An array of floats, and unless all count, those that do.
     Factor = tuple[Array, Array | None]
 
-# A stack of products with fewer outputs each is one reduction, rather than a call for each.
+Product = TypeVar("Product", bound="Callable[..., Any]")
+
+# Among ranks, a stack of products with fewer outputs each is one reduction, not a call for each.
 FEW_OUTPUTS = 256
+# On one rank, it is if each product is one dot product, or just a few that are long.
+FEW_DOTS, LONG = 16, 48
 
 
 def _index(factor: Factor, index: Any) -> Factor:
@@ -65,14 +70,18 @@ def _sum_products(
 
 
 def _multiply(x: Array, y: Array, stack: tuple[int, ...], ranks: Ranks | None) -> Array:
-    """The products of stacks of matrices, with a call for each."""
+    """The products of stacks of matrices. Among ranks each is a call."""
     result = np.empty((*stack, x.shape[-2], y.shape[-1]), common_type(x.dtype, y.dtype))
     x, y = side_by_side(x, y, -1, -2)
     if stack:
-        x, y = (np.broadcast_to(z, stack + z.shape[-2:]) for z in (x, y))
-        if ranks is not None:
-            # A rank with a taller stack would wait for ever.
-            _native.agree(f"a stack of {stack} products", ranks)
+        x, y = (
+            z if z.shape[:-2] == stack else np.broadcast_to(z, stack + z.shape[-2:]) for z in (x, y)
+        )
+        if ranks is None:
+            _native.multiply_stacks(x, y, result)
+            return result
+        # A rank with a taller stack would wait for ever.
+        _native.agree(f"a stack of {stack} products", ranks)
     for at in np.ndindex(stack) if stack else [()]:
         _native.multiply(x[at], None, y[at], result[at], ranks)
     return result
@@ -82,7 +91,9 @@ def _stacked(a: Factor, b: Factor, ranks: Ranks | None) -> Array:
     """The products of stacks of matrices whose inner lengths agree."""
     (x, x_mask), (y, y_mask) = a, b
     stack = np.broadcast_shapes(x.shape[:-2], y.shape[:-2]) if x.ndim + y.ndim > 4 else ()
-    if not stack or (x.shape[-2] * y.shape[-1] >= FEW_OUTPUTS and 0 not in stack):
+    outputs = x.shape[-2] * y.shape[-1]
+    few = FEW_OUTPUTS if ranks is not None else FEW_DOTS if x.shape[-1] > LONG else 2
+    if not stack or (outputs >= few and 0 not in stack):
         # A zero can stand for a masked element, unless it meets an infinity or a NaN and so makes
         # a NaN. The ranks have different operands but one result, so that must decide.
         result = _multiply(filled(*a), filled(*b), stack, ranks)
@@ -276,7 +287,20 @@ def _into(out: Any, product: Any, a: Any, b: Any, ranks: Ranks | None) -> Array:
     return cast("Array", out)
 
 
-@collective
+def _plain_first(function: Product) -> Product:
+    """`collective`, after a short cut for NumPy's own vectors and matrices of floats."""
+    general, plain_product = collective(function), _native.plain_product
+
+    @functools.wraps(function)
+    def call(a: Any, b: Any, out: Array | None = None, *, comm: Any = None) -> Any:
+        if out is None and comm is None and (result := plain_product(a, b)) is not None:
+            return result
+        return general(a, b, out, comm=comm)
+
+    return cast("Product", call)
+
+
+@_plain_first
 def matmul(a: Any, b: Any, out: Array | None = None, *, comm: Any = None) -> Any:
     """The matrix product ``a @ b``, with each element correctly rounded.
 
@@ -305,7 +329,7 @@ def matmul(a: Any, b: Any, out: Array | None = None, *, comm: Any = None) -> Any
     return _dense(_matmul, left, right, comm)
 
 
-@collective
+@_plain_first
 def dot(a: Any, b: Any, out: Array | None = None, *, comm: Any = None) -> Any:
     """The product of `numpy.dot`, with each element correctly rounded. The rest is as for `matmul`.
 
@@ -315,10 +339,7 @@ def dot(a: Any, b: Any, out: Array | None = None, *, comm: Any = None) -> Any:
     if out is not None:
         return _into(out, dot, a, b, comm)
     if comm is None and is_plain(a) and is_plain(b):
-        if a.ndim != 1 or a.shape != b.shape:
-            return deliver(_dot((a, None), (b, None), None))
-        terms = (a, b, None, False, None)
-        return deliver(evaluate("dot", terms, common_type(a.dtype, b.dtype)))
+        return deliver(_dot((a, None), (b, None), None))
     if comm is None and type(a) is type(b) is np.ndarray:
         return _bare(_dot, a, b)
     if is_lazy(a) or is_lazy(b):

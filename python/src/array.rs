@@ -187,6 +187,19 @@ impl Array {
         Ok(unsafe { Numbers::new(self.cast::<u8>(), format, complex) })
     }
 
+    /// The [numbers](Self::numbers) of a matrix's transpose.
+    pub fn transposed(&self) -> PyResult<Numbers<'_>> {
+        let ((format, complex), (first, strides)) = (self.format()?, self.layout());
+        let (&[rows, cols], &[down, across]) = (self.shape(), strides) else {
+            return Err(PyValueError::new_err("the array is not a matrix"));
+        };
+        // SAFETY: these are the array's own elements, in its own format.
+        Ok(unsafe {
+            let view = NdView::from_raw_bytes(first, &[cols, rows], &[across, down]);
+            Numbers::new(view, format, complex)
+        })
+    }
+
     /// A vector of integers, as the keys of so many groups.
     pub fn keys(&self, groups: usize) -> PyResult<Keys<'_>> {
         macro_rules! keys {

@@ -44,7 +44,7 @@ mod _native {
         integers::{accumulate_integers, add_integers, convert_integers},
         layers::add_to_layers,
         moving::{moving, window_bounds},
-        products::multiply,
+        products::{multiply, multiply_stacks, plain_product},
         ranks::{Item, RanksError, agree, refuse},
         reduce::{cumsum, cumsum_groups, first_nonfinite, reduce, reduce_groups},
         signals::set_handler,

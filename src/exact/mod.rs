@@ -70,6 +70,7 @@ pub mod __engine {
     pub use super::moving::bounds::{Windows, find_windows};
     pub use super::pieces::{Formula, Piece, PieceList};
     pub use super::products::request::{Factor, ProductRequest};
+    pub use super::products::stack::StackRequest;
     pub use super::request::{Numbers, Request, Statistic, Stop};
     pub use super::sink::{NumbersMut, Update};
     pub use super::table::Table;

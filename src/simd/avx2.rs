@@ -16,6 +16,17 @@ pub(super) fn run<R: Float, K: Kernel<R>>(kernel: K) -> K::Output {
     kernel.run::<Avx2<R>>()
 }
 
+#[cfg(not(miri))]
+#[target_feature(enable = "avx2,fma")]
+#[inline]
+fn hidden(mut register: __m256) -> __m256 {
+    // SAFETY: there is no instruction.
+    unsafe {
+        core::arch::asm!("/* {} */", inout(ymm_reg) register, options(pure, nomem, nostack, preserves_flags));
+    }
+    register
+}
+
 impl<R: Float> Arithmetic for Avx2<R> {
     type Lane = R;
 
@@ -72,6 +83,12 @@ impl<R: Float> Lanes for Avx2<R> {
     #[inline(always)]
     fn times_plus(self, factor: Self, addend: Self) -> Self {
         lanewise!(_mm256_fmadd_ps, _mm256_fmadd_pd; self, factor, addend)
+    }
+    #[cfg(not(miri))]
+    #[inline(always)]
+    fn copied(self) -> Self {
+        // SAFETY: the type exists only where its instructions do.
+        Self(unsafe { hidden(self.0) }, PhantomData)
     }
     #[inline(always)]
     fn times_from(self, factor: Self, minuend: Self) -> Self {

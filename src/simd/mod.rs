@@ -152,6 +152,13 @@ pub(crate) trait Lanes: Arithmetic {
         minuend.minus(self.times(factor))
     }
 
+    /// The same lanes, in a register of their own. A loop that needs a sum both before and after an
+    /// FMA then adds to it in place. Left to itself, the compiler makes two copies, not one.
+    #[inline(always)]
+    fn copied(self) -> Self {
+        self
+    }
+
     /// `self / divisor`.
     fn over(self, divisor: Self) -> Self {
         each_pair(self, divisor, |a, b| {

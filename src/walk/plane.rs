@@ -5,7 +5,7 @@ use core::ops::Range;
 
 use super::Operand;
 use crate::float::{Float, Format, narrow_f16, widen_f16};
-use crate::simd::prefetch;
+use crate::simd::{Kernel, Lanes, dispatch, prefetch, widened};
 use crate::threads::pieces;
 use crate::view::Matrix;
 
@@ -192,43 +192,48 @@ impl<'a> Plane<'a> {
         );
     }
 
-    /// Copies a block to panels of `width` rows, each column by column. Spare rows keep what they
-    /// held.
+    /// Copies a block to panels of `WIDTH` rows, or for 0 of two vectors of rows, each column by
+    /// column. Spare rows repeat the last.
     #[inline(never)]
-    pub(crate) fn pack(
+    pub(crate) fn pack<const WIDTH: usize>(
         &self,
         rows: Range<usize>,
         cols: Range<usize>,
-        width: usize,
         into: &mut [f64],
     ) {
-        assert!(rows.end <= self.shape[0] && cols.end <= self.shape[1] && width.is_multiple_of(2));
-        let size = width * cols.len();
-        // Neighbouring panels take a few columns each in turn if they share cache lines.
-        let depth = if self.leans_to_columns() {
-            8
-        } else {
-            cols.len()
+        assert!(rows.end <= self.shape[0] && cols.end <= self.shape[1]);
+        let block = Self {
+            first: self.address(rows.start, cols.start),
+            shape: [rows.len(), cols.len()],
+            ..*self
         };
+        dispatch(Pack::<WIDTH>(block, into));
+    }
+
+    /// Whether the two have the same elements because they have the same memory.
+    pub(crate) fn is_same(&self, other: &Self) -> bool {
+        let all = |it: &Self| (it.first, it.format, it.shape, it.strides, it.sign);
+        all(self) == all(other)
+    }
+
+    /// Copies each element above the diagonal of a square matrix to its place below.
+    ///
+    /// # Safety
+    ///
+    /// The matrix must be writable, and no other thread may be using it.
+    pub(crate) unsafe fn mirror(&self) {
+        let len = self.shape[0];
+        assert_eq!(len, self.shape[1]);
         self.specialised(
             #[inline(always)]
             |plane| {
-                for part in pieces(0..cols.len(), depth) {
-                    for (panel, rows) in pieces(rows.clone(), width).enumerate() {
-                        let panel = &mut into[panel * size..][part.start * width..part.end * width];
-                        for (column, j) in
-                            panel.chunks_exact_mut(width).zip(cols.start + part.start..)
-                        {
-                            let (pairs, last) = column[..rows.len()].as_chunks_mut::<2>();
-                            // SAFETY: the element is inside the block.
-                            let get = |i| unsafe { plane.read(plane.address(i, j)) };
-                            for (pair, slots) in pairs.iter_mut().enumerate() {
-                                *slots =
-                                    [get(rows.start + 2 * pair), get(rows.start + 2 * pair + 1)];
-                            }
-                            if let [slot] = last {
-                                *slot = get(rows.end - 1);
-                            }
+                // A few columns at a time share their cache lines.
+                for cols in pieces(0..len, 8) {
+                    for i in 0..cols.end {
+                        for j in cols.start.max(i + 1)..cols.end {
+                            let (from, to) = (plane.address(i, j), plane.address(j, i).cast_mut());
+                            // SAFETY: they are two elements of the matrix, which the caller has alone.
+                            unsafe { to.copy_from_nonoverlapping(from, plane.format.size()) };
                         }
                     }
                 }
@@ -249,15 +254,36 @@ impl<'a> Plane<'a> {
             // SAFETY: the column is the matrix's own, has no gaps, and the caller has it alone.
             return unsafe { to.copy_from_nonoverlapping(from, size_of_val(numbers)) };
         }
-        self.vectorised(
+        if self.format == Format::F32 && self.strides[0] == 4 {
+            return widened(
+                #[inline(always)]
+                || {
+                    let (format, strides) = (Format::F32, [4, 0]);
+                    // SAFETY: the caller's promise.
+                    unsafe {
+                        Self {
+                            format,
+                            strides,
+                            ..*self
+                        }
+                        .write_all(numbers)
+                    };
+                },
+            );
+        }
+        self.specialised(
             #[inline(always)]
-            |plane| {
-                for (i, &x) in numbers.iter().enumerate() {
-                    // SAFETY: the element is the matrix's own, and the caller has it alone.
-                    unsafe { plane.write(plane.address(i, 0).cast_mut(), x) };
-                }
-            },
+            // SAFETY: as above.
+            |plane| unsafe { plane.write_all(numbers) },
         );
+    }
+
+    #[inline(always)]
+    unsafe fn write_all(self, numbers: &[f64]) {
+        for (i, &x) in numbers.iter().enumerate() {
+            // SAFETY: the element is the matrix's own, and the caller has it alone.
+            unsafe { self.write(self.address(i, 0).cast_mut(), x) };
+        }
     }
 
     /// Overwrites element (i, j) with a number of the format.
@@ -297,4 +323,66 @@ impl<'a> Plane<'a> {
             }
         }
     }
+}
+
+struct Pack<'a, const WIDTH: usize>(Plane<'a>, &'a mut [f64]);
+
+impl<const WIDTH: usize> Kernel<f64> for Pack<'_, WIDTH> {
+    type Output = ();
+
+    #[inline(always)]
+    fn run<V: Lanes<Lane = f64>>(self) {
+        let Self(plane, into) = self;
+        plane.specialised(
+            #[inline(always)]
+            |plane| match (WIDTH, V::LEN) {
+                (0, 2) => pack::<4>(plane, into),
+                (0, 4) => pack::<8>(plane, into),
+                (0, _) => pack::<16>(plane, into),
+                _ => pack::<WIDTH>(plane, into),
+            },
+        );
+    }
+}
+
+#[inline(always)]
+fn pack<const WIDTH: usize>(plane: Plane<'_>, into: &mut [f64]) {
+    let ([rows, cols], size) = (plane.shape, plane.format.size() as isize);
+    let panels = into.as_chunks_mut::<WIDTH>().0;
+    // Neighbouring panels take a few columns each in turn if they share cache lines.
+    let depth = if plane.leans_to_columns() { 16 } else { cols };
+    for part in pieces(0..cols, depth) {
+        for (panel, rows) in pieces(0..rows, WIDTH).enumerate() {
+            let columns = panels[panel * cols..][part.clone()].iter_mut();
+            let firsts = part.clone().map(|j| plane.address(rows.start, j));
+            if plane.strides[0] == size && rows.len() == WIDTH && size > 2 {
+                for (column, first) in columns.zip(firsts) {
+                    // SAFETY: those are the matrix's own elements.
+                    *column = unsafe { gather(&plane, first, |i| i as isize * size) };
+                }
+            } else {
+                let offsets: [_; WIDTH] =
+                    core::array::from_fn(|i| i.min(rows.len() - 1) as isize * plane.strides[0]);
+                for (column, first) in columns.zip(firsts) {
+                    // SAFETY: as above.
+                    *column = unsafe { gather(&plane, first, |i| offsets[i]) };
+                }
+            }
+        }
+    }
+}
+
+/// The numbers so many bytes from `first`, which must be elements of the plane.
+#[inline(always)]
+unsafe fn gather<const WIDTH: usize>(
+    plane: &Plane<'_>,
+    first: *const u8,
+    offset: impl Fn(usize) -> isize,
+) -> [f64; WIDTH] {
+    let mut numbers = [0.0; WIDTH];
+    for (i, number) in numbers.iter_mut().enumerate() {
+        // SAFETY: the caller's promise.
+        *number = unsafe { plane.read(first.wrapping_offset(offset(i))) };
+    }
+    numbers
 }

@@ -213,10 +213,30 @@ impl Ball {
         .then_some(rounded)
     }
 
+    /// A first try at [`round`](Self::round) for `f64` or `f32`, in a third of its time. It leaves a
+    /// few more balls, such as those whose two parts cancel. A result that is not finite means nothing.
+    #[inline(always)]
+    #[must_use]
+    pub fn round_quickly(self, format: Format) -> Option<f64> {
+        let Self { high, low, radius } = self;
+        let reach = |is_exact: bool, rounded: f64| match is_exact {
+            true => 0.0,
+            false => 2.0 * radius + 4.0 * f64::EPSILON * rounded.abs(),
+        };
+        if format == Format::F64 {
+            let reach = reach(radius == 0.0, low);
+            let above = high + (low + reach);
+            return (high + (low - reach) == above).then_some(above);
+        }
+        let (sum, is_exact) = (high + low, (radius == 0.0) & (low == 0.0));
+        let reach = reach(is_exact, sum);
+        let [below, above] = [(sum + 0.0) - reach, sum + reach].map(|end| format.nearest(end));
+        (below.bits() == above.bits()).then_some(above)
+    }
+
     /// The float that a finite number rounds to, if the ball decides that. A true zero is +0.
     ///
-    /// This is the one decision whether a ball rounds. It makes no calls, so that a loop over it
-    /// runs on the lanes.
+    /// It makes no calls, so that a loop over it runs on the lanes.
     #[inline(always)]
     #[must_use]
     pub fn round(self, format: Format) -> Option<f64> {

@@ -99,7 +99,9 @@ impl Product {
                     dispatch(Enclose::<2> {
                         levels,
                         lines: &packed.lines,
+                        first: 0,
                         col,
+                        bounds: None,
                         unit: packed.unit(2),
                         // As for a dense product with one run of terms.
                         additions: (depth + 3) as f64,

@@ -66,7 +66,10 @@ pub(super) fn with_packed(
         Lines::new(&planes[1], COLS, of_b, col_facts),
     ];
     // So few lines stay packed after their scan.
-    zip(&mut lines, shape).for_each(|(lines, len)| lines.scan(0..len, None, &|| false));
+    for (lines, len) in zip(&mut lines, shape) {
+        lines.scan_norms(0..len, &|| false);
+        lines.scan_units(&|| false);
+    }
     work(
         &Packed {
             lines,
@@ -102,16 +105,17 @@ impl Packed<'_> {
             } else {
                 rows
             };
-            sums.fill(0.0);
-            self.isa.run(Tiles::<LEVELS> {
+            let tiles = Tiles {
                 a: &a.packed[..len.next_multiple_of(tall) * depth],
                 b: &b.packed[first * depth..][..COLS * depth],
-                depth,
                 norms: [a.norms, &b.norms[first..]],
+                bounds: None,
                 ratio: level_ratio(depth),
                 sums,
                 stride: STRIDE,
-            });
+                is_first: true,
+            };
+            tiles.add(self.isa, LEVELS);
             for (col, sums) in zip(first..cols, sums.chunks(LEVELS * STRIDE)) {
                 take(
                     col,

@@ -4,8 +4,9 @@
 //! outputs climb the ladder of passes a tile at a time, with kernels that depend on the operands:
 //!
 //! - `sparse`: a sparse matrix times anything.
+//! - `dense::batch`: a few lines of outputs with few terms, and a `stack` of small products.
 //! - `dense::blocks`: two dense matrices.
-//! - `dense::gemv`: a dense matrix that is stored by columns, times a few vectors.
+//! - `dense::gemv`: a dense matrix times a few vectors.
 //! - Any other dense product is a dot product of broadcast arrays, for the engine of reductions.
 
 // Each module imports only from those before it.
@@ -17,3 +18,4 @@ mod sparse;
 pub(crate) mod request;
 
 mod shares;
+pub(crate) mod stack;

@@ -4,8 +4,9 @@ use smallvec::SmallVec;
 
 use crate::exact::quick::lanes::LANES;
 use crate::exact::request::{Numbers, Stop, Totals};
-use crate::exact::sink::{Run, Sink, Strip};
+use crate::exact::sink::{Run, Sink, Strip, Wants};
 use crate::exact::total::Total;
+use crate::float::Format;
 use crate::threads::{self, Claims, Plan};
 use crate::walk::Plane;
 
@@ -96,9 +97,25 @@ impl RealProduct<'_> {
         (balls, trusts_specials): (&[&mut [f64]; 3], bool),
         pending: &mut [bool],
     ) -> usize {
-        let run = Run::new(self.index(at), self.strides[0] as isize);
         let strip = Strip::of([balls[0], balls[1], balls[2]], trusts_specials);
+        self.offer_strip(at, strip, pending)
+    }
+
+    #[inline]
+    pub(crate) fn offer_strip(
+        &self,
+        at: [usize; 2],
+        strip: Strip<'_>,
+        pending: &mut [bool],
+    ) -> usize {
+        let run = Run::new(self.index(at), self.strides[0] as isize);
         self.sink.quick_strip(run, strip, pending)
+    }
+
+    /// Whether plain sums in `f64` serve: no factor and no result is wider than `f32`.
+    pub(crate) fn is_plain(&self) -> bool {
+        let Pair { a, b } = self.pairs[0];
+        self.sink.wants() == Wants::Single && ![a.format, b.format].contains(&Format::F64)
     }
 
     /// Finishes an output from its exact total.
@@ -118,19 +135,26 @@ impl RealProduct<'_> {
         }
     }
 
-    /// Calls `work` on each thread with its share of `0..len`, which ends early on a stop. Each
-    /// item costs as much as summing `bytes` bytes.
-    pub(crate) fn share(
-        &self,
-        len: usize,
-        bytes: usize,
-        work: &(dyn Fn(&mut dyn Iterator<Item = usize>) + Sync),
-    ) {
-        let work =
-            |claims: Claims<'_>| work(&mut claims.flatten().take_while(|_| !self.is_stopped()));
-        match Plan::new(self.parallel, len, bytes.max(1)) {
-            Some(plan) => plan.fold(work, drop),
-            None => work(&mut core::iter::once(0..len)),
-        }
+    /// [`share`], with its options.
+    pub(crate) fn share(&self, len: usize, bytes: usize, work: Work<'_>) {
+        share((self.parallel, self.stop), len, bytes, work);
+    }
+}
+
+pub(crate) type Work<'a> = &'a (dyn Fn(&mut dyn Iterator<Item = usize>) + Sync);
+
+/// Calls `work` on each thread with its share of `0..len`, which ends early on a stop. Each item
+/// costs as much as summing `bytes` bytes.
+pub(crate) fn share(
+    (parallel, stop): (bool, Option<Stop<'_>>),
+    len: usize,
+    bytes: usize,
+    work: Work<'_>,
+) {
+    let goes_on = |_: &usize| !stop.is_some_and(|stop| stop());
+    let work = |claims: Claims<'_>| work(&mut claims.flatten().take_while(goes_on));
+    match Plan::new(parallel, len, bytes.max(1)) {
+        Some(plan) => plan.fold(work, drop),
+        None => work(&mut core::iter::once(0..len)),
     }
 }

@@ -4,7 +4,7 @@ use alloc::format;
 use alloc::string::String;
 use core::ops::Range;
 
-use super::dense::{blocks, gemv};
+use super::dense::{batch, blocks, gemv};
 use super::real::{Pair, RealProduct};
 use super::sparse::{columns, rows};
 use crate::exact::reduce::job::Job;
@@ -12,6 +12,10 @@ use crate::exact::request::{Numbers, Request, Statistic, Stop};
 use crate::exact::sink::{NumbersMut, Output, Sink, Update};
 use crate::float::with_default_float_env;
 use crate::view::{NdView, Pattern, element_count};
+use crate::walk::Plane;
+
+/// With fewer terms in each output, copying half of a symmetric product saves too little.
+const SYMMETRIC_TERMS: usize = 24;
 
 /// The left operand of a product.
 #[derive(Clone)]
@@ -160,8 +164,33 @@ impl<'a> ProductRequest<'a> {
         }
         let output = Output::of_product(&mut out, self.update);
         let by_columns = output.leans_to_columns();
+        if self.is_symmetric(shape) {
+            let multiply = |product: &RealProduct<'_>, _| {
+                blocks::multiply(product, by_columns, true);
+                true
+            };
+            self.each_part(shape, |part| output.part(part), multiply);
+            let out = output.plane(0);
+            #[expect(unsafe_code)]
+            // SAFETY: it is the output, and any other threads have finished.
+            unsafe {
+                if by_columns { out } else { out.t() }.mirror();
+            }
+            return Ok(());
+        }
         self.run_into(shape, &output, |part| output.part(part), by_columns);
         Ok(())
+    }
+
+    /// Whether it is a real AᵀA or A·Aᵀ, of which only one half is worth computing.
+    fn is_symmetric(&self, shape: [usize; 3]) -> bool {
+        let (Factor::Dense(a), b) = (&self.a, &self.b) else {
+            return false;
+        };
+        (a.parts, b.parts, self.update) == (1, 1, Update::Overwrite)
+            && shape[1] >= SYMMETRIC_TERMS
+            && blocks::suits(shape)
+            && Plane::new(a.operand(), 0).is_same(&Plane::new(b.operand(), 0).t())
     }
 
     /// The request for a block of the outputs of a dense product that has been checked.
@@ -190,7 +219,10 @@ impl<'a> ProductRequest<'a> {
         let multiply = |product: &RealProduct<'_>, _| {
             match &self.a {
                 Factor::Sparse(pattern, _) => columns::multiply(product, pattern),
-                Factor::Dense(_) if blocks::suits(shape) => blocks::multiply(product, by_columns),
+                Factor::Dense(_) if batch::multiply(product) => {}
+                Factor::Dense(_) if blocks::suits(shape) => {
+                    blocks::multiply(product, by_columns, false);
+                }
                 Factor::Dense(_) => return parts == 1 && gemv::multiply(product),
             }
             true

@@ -89,12 +89,28 @@ impl<V: Lanes<Lane = f64>> LaneBalls<V> {
         *radius = radius.plus(bound.plus(V::splat(UNDERFLOW)));
     }
 
+    /// Adds the balls of some more terms. If they are `plain` sums, neither has a low.
     #[inline(always)]
-    pub(crate) fn load(words: &[&mut [f64]; 3], at: usize) -> Self {
+    pub(crate) fn add_part(&mut self, Self([part, rest, error]): Self, plain: bool) {
+        let ([old, low, radius], u) = (self.0, V::splat(f64::EPSILON / 2.0));
+        let (high, carry) = two_sum(old, part);
+        let (rest, radius) = (carry.plus(rest), radius.plus(error));
+        let sum = low.plus(rest);
+        self.0 = match plain {
+            true => [high, low, magnitude(high).times_plus(u, radius)],
+            false => {
+                let rounded = magnitude(rest).plus(magnitude(sum));
+                [high, sum, rounded.times_plus(u, radius)]
+            }
+        };
+    }
+
+    #[inline(always)]
+    pub(crate) fn load(words: &[impl AsRef<[f64]>; 3], at: usize) -> Self {
         Self([
-            V::load(&words[0][at..]),
-            V::load(&words[1][at..]),
-            V::load(&words[2][at..]),
+            V::load(&words[0].as_ref()[at..]),
+            V::load(&words[1].as_ref()[at..]),
+            V::load(&words[2].as_ref()[at..]),
         ])
     }
 

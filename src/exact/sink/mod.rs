@@ -88,7 +88,7 @@ impl<'a> Strip<'a> {
     }
 
     #[inline(always)]
-    fn get(&self, i: usize) -> Totals<Ball> {
+    pub(crate) fn get(&self, i: usize) -> Totals<Ball> {
         let [high, low, radius] = [self.balls[0][i], self.balls[1][i], self.balls[2][i]];
         let is_special = self.trusts_specials && !high.is_finite();
         let ball = if is_special {

@@ -372,9 +372,11 @@ impl Round<'_> {
     /// Gives `round` each ball, and what its result holds. The loop has no calls, so the compiler
     /// widens it to the instruction set's vectors.
     #[inline(always)]
-    fn each(self, round: impl Fn(Ball, f64) -> Option<f64>) -> bool {
+    fn each(&mut self, round: impl Fn(Ball, f64) -> Option<f64>) -> bool {
         let ([highs, lows, radii], mut undecided) = (self.strip.balls, 0);
-        for (result, ((&high, &low), &radius)) in zip(self.results, zip(zip(highs, lows), radii)) {
+        for (result, ((&high, &low), &radius)) in
+            zip(&mut *self.results, zip(zip(highs, lows), radii))
+        {
             *result = round(Ball { high, low, radius }, *result).unwrap_or(f64::NAN);
             undecided += u64::from(!result.is_finite());
         }
@@ -383,7 +385,7 @@ impl Round<'_> {
 
     /// A loop for each case, in which the format is a constant.
     #[inline(always)]
-    fn to<R: Float>(self) -> bool {
+    fn to<R: Float>(mut self) -> bool {
         let (
             format,
             update,
@@ -428,7 +430,10 @@ impl Round<'_> {
         } else {
             self.each(
                 #[inline(always)]
-                |ball, _| ball.round(format),
+                |ball, _| ball.round_quickly(format),
+            ) || self.each(
+                #[inline(always)]
+                |ball, first| Some(first).filter(|x| x.is_finite()).or(ball.round(format)),
             )
         }
     }

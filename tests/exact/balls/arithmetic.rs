@@ -170,7 +170,9 @@ fn a_ball_that_rounds_does_so_at_both_ends() {
         let random = &mut Random(seed);
         let format = random.pick(&FORMATS);
         let ball = beside_a_tie(random, format);
-        if let Some(rounded) = ball.round(format) {
+        let quickly = ball.round_quickly(format);
+        let quickly = quickly.filter(|x| x.is_finite() && format.size() > 2);
+        for rounded in [ball.round(format), quickly].into_iter().flatten() {
             let found = ends(ball).map(|end| end.round(format));
             assert_eq!(
                 found,

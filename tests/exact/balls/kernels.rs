@@ -23,15 +23,19 @@ enum Call {
     NodeSums,
     GroupSums,
     GroupDots,
+    GemvByRows,
     GemvByColumns,
+    /// B has no fewer columns than a tile.
     Gemm,
+    /// The same, with one more term, which is zero but makes the norms far too large.
+    WideGemm,
     SparseRows,
     SparseResiduals,
     SparseColumns,
 }
 
 /// The columns of B in a [`Call::Gemm`], which are all y.
-const COLUMNS: usize = 4;
+const COLUMNS: usize = 6;
 
 impl Call {
     fn has_products(self) -> bool {
@@ -55,7 +59,8 @@ impl Call {
         let pointers =
             |lines: usize, step: usize| Vec::from_iter((0..=lines).map(|line| line * step));
         let indices = |end: usize| Vec::from_iter((0..count * len).map(|at| at % end));
-        let mut out = vec![R::of(0.0); count * if self == Self::Gemm { COLUMNS } else { 1 }];
+        let is_gemm = matches!(self, Self::Gemm | Self::WideGemm);
+        let mut out = vec![R::of(0.0); count * if is_gemm { COLUMNS } else { 1 }];
         offers(|| {
             match self {
                 Self::RowSums | Self::RowDots | Self::ColumnSums | Self::ColumnDots => {
@@ -97,6 +102,22 @@ impl Call {
                     };
                 }
                 Self::Prefixes => return cast(Reduce::of(&by_rows).to::<R>().cumsum(1)),
+                Self::WideGemm => {
+                    let large = |x: &[R]| R::of(x[0].to_f64() * 4096.0);
+                    let large =
+                        |x: &[R]| [large(x), x[0]][usize::from(large(x).to_f64().is_infinite())];
+                    let a = rows
+                        .a
+                        .chunks(len)
+                        .flat_map(|row| [row, &[large(row)]].concat());
+                    let (a, y) = (Vec::from_iter(a), [&rows.y[..], &[R::of(0.0)]].concat());
+                    exact::gemm(
+                        &Matrix::row_major(&a, count, len + 1),
+                        &Matrix::strided(&y, len + 1, COLUMNS, 1, 0),
+                        &mut MatrixMut::col_major(&mut out, count, COLUMNS),
+                    );
+                }
+                Self::GemvByRows => exact::gemv(&by_rows, y, &mut out),
                 Self::GemvByColumns => exact::gemv(&by_columns, y, &mut out),
                 Self::Gemm => {
                     let b = Matrix::strided(&rows.y, len, COLUMNS, 1, 0);
@@ -271,12 +292,24 @@ fn sums_by_key() {
 
 #[test]
 fn dense_products() {
-    let shapes = [[64, 1], [64, 8], [61, 40], [64, 600]];
-    contains::<f64>(Call::GemvByColumns, &shapes, &[0.9]);
-    contains::<f32>(Call::GemvByColumns, &shapes, &[0.9, 0.9]);
     let shapes = [[96, 1], [96, 4], [96, 32], [96, 256], [96, 256], [80, 512]];
-    contains::<f64>(Call::Gemm, &shapes, &[0.03, 0.1, 0.02]);
-    contains::<f32>(Call::Gemm, &shapes, &[0.06, 0.03, 0.1]);
+    contains::<f64>(Call::Gemm, &shapes, &[0.03, 0.03, 0.1, 0.1, 0.1]);
+    contains::<f32>(Call::Gemm, &shapes, &[0.1, 0.1, 0.03, 0.1, 0.1]);
+    let shapes = [[96, 1], [96, 3], [96, 31], [96, 255], [80, 511]];
+    contains::<f64>(Call::WideGemm, &shapes, &[0.03, 0.03, 0.03, 0.1, 0.1, 0.1]);
+    contains::<f32>(Call::WideGemm, &shapes, &[0.1, 0.1, 0.1, 0.1, 0.1, 0.1]);
+}
+
+#[test]
+fn dense_matrices_times_vectors() {
+    let shapes = [[64, 1], [64, 2], [64, 3], [61, 8], [64, 16]];
+    contains::<f64>(Call::GemvByRows, &shapes, &[0.1, 0.9]);
+    contains::<f32>(Call::GemvByRows, &shapes, &[0.5, 0.9]);
+    let shapes = [[64, 17], [64, 32], [61, 43], [64, 512], [9, 1100]];
+    contains::<f64>(Call::GemvByRows, &shapes, &[0.005, 0.9]);
+    contains::<f32>(Call::GemvByRows, &shapes, &[0.05, 0.001]);
+    contains::<f64>(Call::GemvByColumns, &shapes, &[0.1, 0.9, 0.9]);
+    contains::<f32>(Call::GemvByColumns, &shapes, &[0.5, 0.9, 0.9]);
 }
 
 #[test]

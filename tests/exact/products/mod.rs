@@ -6,3 +6,4 @@ mod paths;
 mod problem;
 mod properties;
 mod rows;
+mod stacks;

@@ -1,5 +1,7 @@
 //! Which data the quick passes decide, and that the exact pass gets the rest.
 
+use std::f64::consts::PI;
+
 use reproblas::__overrides::Split;
 use reproblas::exact::__engine::exact_outputs;
 
@@ -7,10 +9,11 @@ use super::problem::{Element, Product};
 use crate::for_each_type;
 use crate::support::{Random, Word, each_level, items};
 
-/// Tiles, the lanes or the engine by the layout, and sparse rows or columns.
-const METHODS: [([usize; 3], bool); 3] = [
+/// Tiles, a matrix times a vector, short dot products in lanes, and sparse rows or columns.
+const METHODS: [([usize; 3], bool); 4] = [
     ([40, 60, 40], false),
     ([64, 60, 1], false),
+    ([64, 9, 3], false),
     ([64, 60, 2], true),
 ];
 
@@ -87,13 +90,33 @@ fn cancellation_takes_more_levels_or_the_exact_pass() {
         |i, l, _| mirrored(i, l) * if l < 30 { 1.0 } else { -1.0 },
         |j, l, _| mirrored(99 + j, l),
     );
-    // One square of outputs shows the need, and four levels then decide the others.
-    assert_eq!(
-        redone(&product::<f64>([96, 60, 96], false, a, b)),
-        [1024; 2]
-    );
+    assert_eq!(redone(&product::<f64>([96, 60, 96], false, a, b)), [0; 2]);
     assert_eq!(redone(&product::<f32>([96, 60, 96], false, a, b)), [0; 2]);
     assert!(redone(&product::<f64>(METHODS[1].0, false, a, b))[0] > 32);
+}
+
+#[test]
+fn orthogonal_lines_seldom_need_the_exact_pass() {
+    fn check<T: Element>() {
+        let wave: Entry = |i, l, _| ((i + 1) as f64 * (l as f64 + 0.5) * PI / 67.0 + 1e-15).cos();
+        let other: Entry = |j, l, _| ((j + 31) as f64 * (l as f64 + 0.5) * PI / 67.0).cos() / 3.0;
+        // A few cancel altogether, by symmetry.
+        let [_, most] = redone(&product::<T>([30, 67, 30], false, wave, other));
+        assert!(most <= 60 * T::WORDS, "{most}");
+        // The engine of reductions takes a complex or strided matrix times a vector.
+        let [least, _] = redone(&product::<T>([30, 67, 1], false, wave, other));
+        assert!(least <= 2 || T::WORDS == 2, "{least}");
+    }
+    for_each_type!(check());
+}
+
+#[test]
+fn sizes_decide_outputs_far_below_their_norms() {
+    fn check<T: Element>() {
+        let bell: Entry = |i, l, x| x * (-(i.abs_diff(l).pow(2) as f64) / 50.0).exp();
+        assert_eq!(redone(&product::<T>([60; 3], false, bell, bell)), [0; 2]);
+    }
+    for_each_type!(check());
 }
 
 #[test]
@@ -130,7 +153,7 @@ fn four_levels_decide_ties_and_what_lies_near_them() {
 }
 
 #[test]
-fn weights_decide_large_columns_that_meet_small_rows() {
+fn sizes_decide_large_columns_that_meet_small_rows() {
     fn scale(l: usize) -> f64 {
         2f64.powi((l % 7) as i32 * 15 - 45)
     }

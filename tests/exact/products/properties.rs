@@ -2,11 +2,14 @@
 
 use proptest::prelude::any;
 use proptest::test_runner::{Config, TestRunner};
-use reproblas::__overrides::Split;
+use reproblas::__overrides::{Method, Split};
+use reproblas::exact::Multiply;
 
 use super::problem::{Element, Product};
 use crate::for_each_type;
-use crate::support::{Random, each_level};
+use crate::properties::seeds;
+use crate::support::layouts::{LAYOUTS, Laid};
+use crate::support::{Random, bits, each_level, forced};
 
 /// Holds a product to its true result.
 pub fn check<T: Element>(product: &Product<T>, random: &mut Random) {
@@ -65,11 +68,40 @@ fn dense_products_of_many_blocks_are_correctly_rounded() {
     for_each_type!(hard(6, false, |random| {
         let (long, short, k) = (
             500 + random.below(200),
-            4 + random.below(9),
+            4 + random.below(12),
             1 + random.below(9),
         );
         random.pick(&[[long, k, short], [short, k, long]])
     }));
+}
+
+#[test]
+fn symmetric_products_are_correctly_rounded() {
+    fn run<T: Element>() {
+        for seed in seeds(24) {
+            let random = &mut Random(seed);
+            let [m, k] = random.pick(&[[20, 60], [20, 60], [20, 60], [9, 600], [50, 9]]);
+            let [m, k] = [4 + random.below(m), 20 + random.below(k)];
+            let a = Product::<T>::hard(random, [m, k, 1], false).a;
+            let b = (0..k * m).map(|at| a[at % m * k + at / m]).collect();
+            let product = Product::new([m, k, m], a, b);
+            let expected = product.expected();
+            each_level(|level| {
+                for split in [Split::Auto, Split::Outputs] {
+                    let a = Laid::new(&product.a, [m, k], random.below(LAYOUTS));
+                    let mut c = Laid::new(&product.old, [m, m], random.below(LAYOUTS));
+                    let multiply = Multiply::new();
+                    #[cfg(feature = "rayon")]
+                    let multiply = multiply.parallel(split != Split::Auto);
+                    forced(split, Method::Auto, || {
+                        multiply.gemm(&a.view(), &a.view().t(), &mut c.view_mut());
+                    });
+                    assert!(bits(&c.into_items()) == expected, "seed {seed}, {level}");
+                }
+            });
+        }
+    }
+    for_each_type!(run());
 }
 
 #[test]

@@ -2,5 +2,6 @@
 
 pub(crate) mod dots;
 
+pub(crate) mod batch;
 pub(crate) mod blocks;
 pub(crate) mod gemv;
