@@ -30,7 +30,15 @@ def test_reductions(dtype, axis):
 @pytest.mark.parametrize("dtype", REAL)
 @pytest.mark.parametrize(
     ("left", "right"),
-    [((9,), (9,)), ((5, 9), (9,)), ((9,), (9, 4)), ((3, 2, 9), (9, 2)), ((2, 17, 4), (2, 4, 16))],
+    [
+        ((9,), (9,)),
+        ((5, 9), (9,)),
+        ((9,), (9, 4)),
+        ((3, 2, 9), (9, 2)),
+        ((2, 17, 4), (2, 4, 16)),
+        ((7, 1, 2, 3), (2, 3, 2)),
+        ((40,), (40, 9)),
+    ],
 )
 def test_products(dtype, left, right):
     a, b = wide(left, dtype), wide(right, dtype, seed=2)
