@@ -137,7 +137,7 @@ def products() -> Iterator[Row]:
 
 def shapes() -> Iterator[Row]:
     for name, dtype in ("", np.float64), ("f32, ", np.float32):
-        normal = partial(rng.standard_normal, dtype=dtype)
+        normal: Callable[..., Any] = partial(rng.standard_normal, dtype=dtype)
         for n in (16, 256, 4096):
             yield both(f"dot, {name}{n}", 2, "dot", normal(n), normal(n))
         tall, small = normal((5000, 50)), normal((2, 10_000, 3, 3))
