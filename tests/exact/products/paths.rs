@@ -102,12 +102,13 @@ fn orthogonal_lines_seldom_need_the_exact_pass() {
         let other: Entry = |j, l, _| ((j + 31) as f64 * (l as f64 + 0.5) * PI / 67.0).cos() / 3.0;
         // A few cancel altogether, by symmetry.
         let [_, most] = redone(&product::<T>([30, 67, 30], false, wave, other));
-        assert!(most <= 60 * T::WORDS, "{most}");
-        // The engine of reductions takes a complex or strided matrix times a vector.
+        assert!(most <= 60, "{most}");
+        // The engine of reductions takes a strided matrix times a vector.
         let [least, _] = redone(&product::<T>([30, 67, 1], false, wave, other));
-        assert!(least <= 2 || T::WORDS == 2, "{least}");
+        assert!(least <= 2, "{least}");
     }
-    for_each_type!(check());
+    check::<f32>();
+    check::<f64>();
 }
 
 #[test]
