@@ -177,6 +177,17 @@ fn fill_values_overflow_a_narrow_variance_in_the_quick_pass() {
 }
 
 #[test]
+fn terms_whose_difference_overflows_have_a_deviation() {
+    let x = [f64::MAX, -f64::MAX, f64::MAX, -f64::MAX].repeat(40);
+    let keys = Vec::from_iter((0..x.len()).map(|at| at / 4));
+    each_level(|level| {
+        let groups = Reduce::of(&x).groups(&keys, 40);
+        assert_eq!(groups.std(0).unwrap(), [f64::MAX; 40], "{level}");
+        assert_eq!(groups.var(0).unwrap(), [f64::INFINITY; 40], "{level}");
+    });
+}
+
+#[test]
 fn cumulative_sums() {
     for (seed, kind) in (0..).zip(KINDS.repeat(3)) {
         let random = &mut Random(seed);

@@ -66,7 +66,7 @@ impl Request<'_> {
     /// # Errors
     ///
     /// As [`check`](Self::check), [`Keys::output_shape`] and [`Keys::check`] give them, or if there
-    /// is no memory. Nothing is then written.
+    /// is no memory. Only the last can leave some results written.
     ///
     /// # Panics
     ///

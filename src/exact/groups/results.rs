@@ -167,6 +167,8 @@ impl Rows<'_> {
                     let is_rounded;
                     (buffer[i], is_rounded) = deviation(x, if is_kept { *centre } else { 0.0 });
                     if is_rounded {
+                        // One that overflowed must not pass for a term that is infinite.
+                        buffer[i] = 0.0;
                         part.sums[0].forget(terms.offset + index);
                     }
                 }
