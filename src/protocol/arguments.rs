@@ -21,7 +21,8 @@ methods! {
     Sum "sum"  Asum "asum"  Nrm2 "nrm2"  Dot "dot"  Dotc "dotc"  AllSum "all_sum"
     AllReduce "all_reduce"  Reduce "reduce"  Scan "scan"  ExclusiveScan "exclusive_scan"
     ReduceScatter "reduce_scatter"  Overlap "overlap"
-    Exact "Reduce::over"  Groups "Reduce::over with groups"  Scatter "Reduce::scatter"
+    Exact "an exact reduction"  Groups "an exact reduction by groups"
+    Scatter "an exact reduction that is scattered"
     Product "a dense product"  SparseProduct "a sparse product"
     Agree "a binding's own step"  FirstNonfinite "first_nonfinite"  Pieces "the results of pieces"
 }

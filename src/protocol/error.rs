@@ -114,12 +114,21 @@ pub enum Error {
     Mpi { function: &'static str, code: i32 },
 }
 
+/// Whether two types are those of results, such as "var(1) of real terms", that differ before the "of".
+fn differ_in_statistic(first: &str, second: &str) -> bool {
+    let statistics = [first, second].map(|name| {
+        let (statistic, operands) = name.split_once(" of ")?;
+        operands.contains(" terms").then_some(statistic)
+    });
+    matches!(statistics, [Some(first), Some(second)] if first != second)
+}
+
 /// Implements `Display` from a table of patterns and format strings.
 macro_rules! messages {
-    ($($error:pat => $text:literal,)*) => {
+    ($($error:pat $(if $guard:expr)? => $text:literal,)*) => {
         impl fmt::Display for Error {
             fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-                match self { $($error => write!(f, $text)),* }
+                match self { $($error $(if $guard)? => write!(f, $text)),* }
             }
         }
     };
@@ -128,6 +137,8 @@ macro_rules! messages {
 messages! {
     Self::OperationMismatch { rank, expected, found } =>
         "ranks disagree on the operation: {found} on rank {rank}, {expected} on rank 0",
+    Self::TypeMismatch { rank, expected, found } if differ_in_statistic(expected, found) =>
+        "ranks disagree on the statistic: {found} on rank {rank}, {expected} on rank 0",
     Self::TypeMismatch { rank, expected, found } =>
         "ranks disagree on the type: {found} on rank {rank}, {expected} on rank 0",
     Self::ShapeMismatch { rank, expected, found } =>

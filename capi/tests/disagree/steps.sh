@@ -16,12 +16,12 @@ while read -r language first second error; do
 done <<'END'
 cpp sum single type: sum of real terms to f32
 cpp sum complex type: sum of complex terms
-cpp sum mean type: mean
-cpp sum dot type: dot
-cpp sum digest type: digest
-cpp dot nrm2 type: nrm2
+cpp sum mean statistic: mean
+cpp sum dot statistic: dot
+cpp sum digest statistic: digest
+cpp dot nrm2 statistic: nrm2
 cpp nrm2 znrm2 type: nrm2 of complex terms
-cpp dotu dotc type: dotc
+cpp dotu dotc statistic: dotc
 cpp sum one operation
 cpp one two shape: [2] on rank 1, [1] on rank 0
 cpp one one_total type: Sums
@@ -37,11 +37,11 @@ fortran sum binned_sum operation
 fortran sum single type: sum of real terms to f32
 fortran sum complex type: sum of complex terms
 fortran sum weighted_sum type: sum of real terms with weights
-fortran sum mean type: mean
+fortran sum mean statistic: mean
 fortran mean weighted_mean type: mean of real terms with weights
-fortran weighted_sum dot type: dot
-fortran dot norm2 type: nrm2
-fortran sum digest type: digest
+fortran weighted_sum dot statistic: dot
+fortran dot norm2 statistic: nrm2
+fortran sum digest statistic: digest
 fortran sum one_field shape: [1] on rank 1, [] on rank 0
 fortran one_field three_fields shape: [3] on rank 1, [1] on rank 0
 fortran one six shape: [6] on rank 1, [1] on rank 0

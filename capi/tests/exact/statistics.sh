@@ -24,7 +24,7 @@ key:reproblas_exact_global_dreduce: on rank 1: key 2 at position 1 is out of ran
 kept_key:on rank 1: key 2 at position 1 is out of range for 2 groups
 groups:ranks disagree on the shape: [4] on rank 1, [3] on rank 0
 each:ranks disagree on the shape: [2] on rank 1, [1] on rank 0
-ddof:ranks disagree on the type: var(1)
+ddof:ranks disagree on the statistic: var(1)
 weights:takes weights
 size:weights: one range has 2 elements, but the other has 1
 END

@@ -58,7 +58,7 @@ refused "comm is MPI_COMM_NULL" launch -n 3 ./exact_ranks null
 for ranks in 1 2 3 4; do launch -n $ranks ./global_statistics; done
 refused "exact_global_group_sum: on rank 1: key 3 at position 5" launch -n 2 ./global_statistics key
 refused "exact_allreduce: ranks disagree on the shape" launch -n 2 ./global_statistics each
-refused "exact_global_var: ranks disagree on the type" launch -n 2 ./global_statistics ddof
+refused "exact_global_var: ranks disagree on the statistic" launch -n 2 ./global_statistics ddof
 
 "mpifort.$mpi" -O2 -fopenmp "$tests/../examples/ocean.f90" "${modules[@]}" -o ocean
 for ranks in 1 2 3 4; do

@@ -24,7 +24,9 @@ fn one_rank_that_differs_fails_all_and_the_next_call_works() {
     let cases: [(Call, String); 9] = [
         (
             &|mock| doubles(mock, &columns(&x, 6), Statistic::Std(1.0)).map(drop),
-            format!("ranks disagree on the type: std(1) of real terms to f64 on rank 2, {ours}"),
+            format!(
+                "ranks disagree on the statistic: std(1) of real terms to f64 on rank 2, {ours}"
+            ),
         ),
         (
             &|mock| {
@@ -79,7 +81,8 @@ fn one_rank_that_differs_fails_all_and_the_next_call_works() {
                     &mut Sums::zeros(&[6]),
                 )
             },
-            "ranks disagree on the operation: all_reduce on rank 2, Reduce::over on rank 0".into(),
+            "ranks disagree on the operation: all_reduce on rank 2, an exact reduction on rank 0"
+                .into(),
         ),
     ];
     for (odd, message) in cases {
