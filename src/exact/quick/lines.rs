@@ -333,6 +333,10 @@ impl<const LEVELS: usize> Kernel<f64> for Enclose<'_, LEVELS> {
                 0.0
             };
             let mut ball = Ball::new(levels[0][i], second, error);
+            // Without an FMA, a huge factor makes the second NaN, however small its product.
+            if !V::FUSED && (ball.high.is_finite() & !second.is_finite()) {
+                ball = Ball::UNKNOWN;
+            }
             // Infs and NaNs leave these unknown, for fewer levels or the exact pass.
             for level in levels.iter().skip(2) {
                 ball = ball.normalised().plus_finite(Ball::exactly(level[i]));

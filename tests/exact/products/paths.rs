@@ -131,6 +131,15 @@ fn products_that_underflow_take_the_exact_pass() {
     }
 }
 
+/// Without a fused multiply-add such a factor can't be split, though the sizes put its products in range.
+#[test]
+fn huge_factors_meet_small_ones() {
+    let small: Entry = |_, _, x| x.round() * 2f64.powi(-100);
+    let huge: Entry = |i, _, x| x.round() * 2f64.powi(if i < 3 { 1000 } else { 0 });
+    redone(&product::<f64>([20, 24, 20], false, huge, small));
+    redone(&product::<f64>([20, 24, 20], false, small, huge));
+}
+
 #[test]
 fn four_levels_decide_ties_and_what_lies_near_them() {
     for seed in 0..6 {
