@@ -117,9 +117,6 @@ pub mod par {
 /// Runs the examples in the README and the manual.
 #[cfg(all(doctest, feature = "rayon"))]
 #[doc = include_str!("../README.md")]
-#[doc = include_str!("../docs/guide.md")]
-#[doc = include_str!("../docs/arrays.md")]
-#[doc = include_str!("../docs/matrices.md")]
-#[doc = include_str!("../docs/groups.md")]
-#[doc = include_str!("../docs/products.md")]
+#[doc = include_str!("../docs/rust.md")]
+#[doc = include_str!("../docs/binned.md")]
 struct Manual;

@@ -5,7 +5,17 @@
 //! mpirun -n 2 target/release/examples/cg --size 512
 //! ```
 //!
-//! `docs/solver.md` walks through it.
+//! Only its dot products come from the library. So `poisson` has one expression for every cell, and
+//! `rows` keeps each row in the order of its global columns. It uses the recurrences of Chronopoulos
+//! and Gear, in which an iteration's two dot products are ready together and travel in one message.
+//!
+//! It prints the iterations, the residual ‖b − Ax‖/‖b‖, the error against the known solution, time
+//! and memory over the ranks, and a digest: the FNV-1a hash of the solution's bytes in global order.
+//! A bad file, a breakdown or a failure to converge ends all ranks, with one message.
+//!
+//! A file is in Matrix Market's `coordinate` form, `real` or `integer`, and a `symmetric` one lists
+//! one triangle. Each rank receives the whole matrix once, and gathers the whole vector in every
+//! iteration, so files suit matrices that fit one machine.
 
 mod digest;
 mod dots;
