@@ -36,7 +36,6 @@
 //! ```
 
 #![no_std]
-#![cfg_attr(draft, allow(unreachable_patterns, dead_code))]
 #![warn(unreachable_pub)]
 
 extern crate alloc;

@@ -322,8 +322,6 @@ impl Isa {
     #[inline(always)]
     pub(crate) fn run<R: Float, K: Kernel<R>>(self, kernel: K) -> K::Output {
         match self.0 {
-            #[cfg(draft)]
-            Level::Scalar | Level::Sse2 | Level::Neon | Level::Avx512 => not_in_a_draft(),
             #[cfg(all(target_arch = "x86_64", target_feature = "sse2"))]
             // SAFETY: the level is one that the CPU was found to have.
             Level::Avx512 => unsafe { avx512::run(kernel) },
@@ -341,8 +339,6 @@ impl Isa {
     #[inline(always)]
     pub(crate) fn try_run<R: Float, K: Kernel<R>>(self, kernel: K) -> Option<K::Output> {
         match self.0 {
-            #[cfg(draft)]
-            Level::Scalar | Level::Sse2 | Level::Neon | Level::Avx512 => not_in_a_draft(),
             #[cfg(all(target_arch = "x86_64", target_feature = "sse2"))]
             // SAFETY: the level is one that the CPU was found to have.
             Level::Avx512 => Some(unsafe { avx512::run(kernel) }),
@@ -354,12 +350,6 @@ impl Isa {
             _ => Some(run_baseline(kernel)),
         }
     }
-}
-
-#[cfg(draft)]
-#[cold]
-pub(crate) fn not_in_a_draft() -> ! {
-    panic!("a build with REPROBLAS_DRAFT has only the exact family's kernels for AVX2")
 }
 
 /// Runs `kernel` with the vectors of the current level.

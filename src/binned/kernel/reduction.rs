@@ -24,12 +24,6 @@ struct Entries<T: Element> {
 type AddSlices<T> = fn(Form, &mut Words<T>, Operation, &[T], &[T]);
 
 impl<T: Element> Entries<T> {
-    #[cfg(draft)]
-    const ALL: Self = Self {
-        slices: |_, _, _, _, _| crate::simd::not_in_a_draft(),
-        walk: |_, _, _, _| crate::simd::not_in_a_draft(),
-    };
-    #[cfg(not(draft))]
     const ALL: Self = Self {
         slices: add_slices,
         walk: add_walk::<T>,

@@ -112,10 +112,6 @@ impl<'a, T: Element> Product<'a, T> {
         impl Family for Entries {
             type Of<T: Element> = &'static Entry<T>;
         }
-        #[cfg(draft)]
-        fn run<T: Element>(_: &Product<'_, T>, _: Output<'_, T>, _: bool) {
-            crate::simd::not_in_a_draft()
-        }
         static F32: Entry<f32> = run;
         static F64: Entry<f64> = run;
         static C32: Entry<Complex<f32>> = run;
