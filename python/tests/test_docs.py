@@ -9,6 +9,7 @@ from importlib.resources import files
 from pathlib import Path
 
 import numpy as np
+import pytest
 import reproblas as rb
 import reproblas.pandas
 import reproblas.xarray
@@ -33,11 +34,12 @@ def test_docstrings():
     assert runner.failures == 0 and runner.tries > 30
 
 
-def test_manual():
-    text = (ROOT / "docs/python.md").read_text(encoding="utf-8").replace("```", "")
-    test = doctest.DocTestParser().get_doctest(text, {}, "python.md", None, 0)
+@pytest.mark.parametrize(("page", "examples"), [("README.md", 3), ("docs/python.md", 11)])
+def test_manual(page, examples):
+    text = (ROOT / page).read_text(encoding="utf-8").replace("```", "")
+    test = doctest.DocTestParser().get_doctest(text, {}, page, None, 0)
     failures, tries = doctest.DocTestRunner().run(test)
-    assert failures == 0 and tries > 10
+    assert failures == 0 and tries >= examples
 
 
 def test_types_are_shipped():

@@ -1,6 +1,7 @@
 """Starts jobs of ranks.py, and the demo, under each MPI."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -43,6 +44,16 @@ def test_ranks(launcher, size, tmp_path):
     program = [sys.executable, "-m", "mpi4py", ROOT / "python/tests/ranks.py"]
     output = run(tmp_path, launcher, launcher, "-n", str(size), *program)
     assert output.count(f"<{size} ranks of {MPIS[launcher][1]}>") == size
+
+
+def test_the_manuals_example(tmp_path):
+    page = (ROOT / "docs/python.md").read_text(encoding="utf-8")
+    [example] = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
+    before = "import numpy as np, reproblas as rb\n"
+    before += "values, my_forces = [[1e16], [3.0], [-1e16]], [0.5]\n"
+    after = "assert (list(profile), list(forces)) == ([1.0], [1.0])"
+    program = [sys.executable, "-m", "mpi4py", "-c", before + example + after]
+    run(tmp_path, "mpirun.openmpi", "mpirun.openmpi", "-n", "2", *program)
 
 
 def test_demo(tmp_path):
