@@ -53,7 +53,11 @@ pub fn run(bench: &mut Bench) {
     for (name, force) in DATA {
         let terms = Vec::from_iter((0..3 * corners).map(|i| {
             // Elements push their opposite corners apart, so a node's terms cancel in pairs.
-            let sign = if i / 3 >> (i % 3) & 1 == 0 { -1.0 } else { 1.0 };
+            let sign = if ((i / 3) >> (i % 3)) & 1 == 0 {
+                -1.0
+            } else {
+                1.0
+            };
             force(element(i / 3).iter().sum(), sign, draw())
         }));
         bench.row(

@@ -80,10 +80,6 @@ def short_rows() -> Iterator[Row]:
     for width in (2, 16):
         a = rng.standard_normal((1_000_000 // width, width))
         yield both(f"std of rows of {width}, against NumPy", 1, "std", a, 1)
-    a = rng.standard_normal((300_000, 3))
-    yield both("var of rows of 3, against NumPy", 1, "var", a, 1)
-    ours, theirs = (partial(norm, a, axis=1) for norm in (rb.norm, np.linalg.norm))
-    yield Row("norm of rows of 3, against NumPy", a.size, ours, theirs, 1)
 
 
 def products() -> Iterator[Row]:

@@ -5,7 +5,7 @@ use core::ops::Range;
 
 use super::Operand;
 use crate::float::{Float, Format, narrow_f16, widen_f16};
-use crate::simd::{Kernel, Lanes, dispatch, prefetch, widened};
+use crate::simd::{Kernel, Lanes, dispatch, widened};
 use crate::threads::pieces;
 use crate::view::Matrix;
 
@@ -121,14 +121,6 @@ impl<'a> Plane<'a> {
         let [down, across] = self.strides;
         (self.first.wrapping_offset(down.wrapping_mul(i as isize)))
             .wrapping_offset(across.wrapping_mul(j as isize))
-    }
-
-    /// Asks for the cache line of an element of the first column, which need not exist.
-    #[inline(always)]
-    pub(crate) fn prefetch(&self, i: usize) {
-        let nowhere: &[u8] = &[];
-        let address = self.address(i, 0).addr();
-        prefetch(nowhere, address.wrapping_sub(nowhere.as_ptr().addr()));
     }
 
     /// The number at the address of one of its elements.
