@@ -222,12 +222,11 @@ fn levels() -> Vec<&'static str> {
     };
     // Under an emulator there is time for one level only.
     if let Ok(only) = std::env::var("REPROBLAS_TEST_LEVEL") {
-        assert_eq!(
-            capped_at(&only),
-            only,
-            "this CPU lacks REPROBLAS_TEST_LEVEL"
-        );
-        return vec![capped_at(&only)];
+        let present = |name| {
+            assert_eq!(capped_at(name), name, "this CPU lacks REPROBLAS_TEST_LEVEL");
+            capped_at(name)
+        };
+        return only.split(',').map(present).collect();
     }
     let levels: &[&str] = match std::env::consts::ARCH {
         "x86_64" => &["scalar", "sse2", "avx2", "avx512"],
