@@ -1,6 +1,7 @@
 """The cases and checkpoints in spec/, which Rust is tested on too: so the bits are the same."""
 
 import json
+import pickle
 from pathlib import Path
 
 import ml_dtypes
@@ -18,6 +19,13 @@ def cases(file, op):
     return [
         case for case in map(json.loads, (SPEC / file).read_text().splitlines()) if case["op"] == op
     ]
+
+
+def stored_pickle(module, name, checkpoint):
+    """What users' pickles hold: the call `getattr(module.name, "from_bytes")(checkpoint)`."""
+    method = f"cbuiltins\ngetattr\n(c{module}\n{name}\nVfrom_bytes\ntR".encode()
+    argument = b"B" + len(checkpoint).to_bytes(4, "little") + checkpoint
+    return b"\x80\x03" + method + b"(" + argument + b"tR."
 
 
 def numbers(words, real, is_complex=False):
@@ -75,6 +83,7 @@ def test_checkpoints_of_totals(kind):
         totals = kind(shape).add(x.reshape(*shape, x.size // max(np.prod(shape, dtype=int), 1)), -1)
         assert totals.to_bytes() == checkpoint
         assert kind.from_bytes(checkpoint) == totals
+        assert pickle.loads(stored_pickle("reproblas", kind.__name__, checkpoint)) == totals
 
 
 def test_binned_checkpoints():
@@ -88,6 +97,8 @@ def test_binned_checkpoints():
         )
         made = rb.binned.Binned(read.dtype, fold=int(fold)).add(terms.view(read.dtype))
         assert made.to_bytes().hex() == read.to_bytes().hex() == text
+        pickled = stored_pickle("reproblas.binned", "Binned", bytes.fromhex(text))
+        assert pickle.loads(pickled).to_bytes().hex() == text
 
 
 @pytest.mark.parametrize("op", ["sum", "asum", "nrm2", "dot", "dotc"])
