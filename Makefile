@@ -8,19 +8,25 @@ include make/*.mk
 
 help:
 	@echo "make demo [DATA=file.npy]  a plain sum and ours, on several thread and rank counts"
-	@echo "make test                  all tests: serial, both MPIs, C, Fortran and Python"
+	@echo "make test                  all tests: Rust, both MPIs, C, Fortran, Python, the BLAS and the launcher"
 	@echo "make bench                 our time against other libraries'"
 	@echo "make install PREFIX=...    the C and Fortran libraries"
 	@echo "make install-run PREFIX=...   the launcher; also wheel-run, demo-run, test-run, bench-run"
 	@echo "make install-blas PREFIX=...  the drop-in BLAS; also test-blas, bench-blas"
 	@echo "make wheel                 the Python package; also demo-python, test-python, bench-python"
 
-test: test-installable test-python test-blas test-run
+test:
+	@if scripts/need-packages $(foreach mpi,$(MPIS),$(MPI_PACKAGES_$(mpi))); \
+	then MAKE="$(MAKE)" scripts/side-by-side 'test-openmpi test-mpich test-capi' 'test-python test-blas test-run'; \
+	else $(MAKE) --no-print-directory test-local test-python && \
+		echo "Not run: the drop-in BLAS and the launcher, whose tests use Debian's programs."; \
+	fi
 
 test-scale: test-scale-mpi
 	$(call cargo_test,openmpi) --test core -- --ignored $(SCALE_TESTS)
 
 lint: lint-python lint-openmpi lint-capi lint-blas lint-run
+	shellcheck .ci/run scripts/side-by-side
 	cargo fmt --all --check
 	$(call mpi_env,openmpi) cargo clippy --all-targets -- -D warnings
 	$(call mpi_env,openmpi) cargo clippy --no-default-features -- -D warnings

@@ -19,7 +19,7 @@ cargo_test = $(call mpi_env,$(1)) scripts/mpirun-local cargo test $(EVERYTHING)
 SCALE_TESTS := scale:: more_than_2_to_the_32
 DATA_TESTS := nist suite_sparse test262
 
-.PHONY: demo test-installable test-local bench-mpi test-scale-mpi
+.PHONY: demo test-local bench-mpi test-scale-mpi
 .PHONY: $(foreach job,need test lint bench-mpi test-scale-mpi,$(MPIS:%=$(job)-%))
 
 $(MPIS:%=need-%): need-%:
@@ -34,12 +34,6 @@ demo:
 
 bench-mpi: $(MPIS:%=bench-mpi-%)
 test-scale-mpi: $(MPIS:%=test-scale-mpi-%)
-
-# Both of Debian's MPIs and the C interface, or where they can't be installed, what is there.
-test-installable:
-	@if scripts/need-packages $(foreach mpi,$(MPIS),$(MPI_PACKAGES_$(mpi))); \
-	then $(MAKE) --no-print-directory test-openmpi test-mpich test-capi; \
-	else $(MAKE) --no-print-directory test-local; fi
 
 test-local:
 	@if scripts/with-mpi cargo build $(EVERYTHING); then \

@@ -25,6 +25,11 @@ impl Checkout {
         let this = Self(root);
         this.program("scripts/need-packages", "exit 1");
         this.program("bin/cargo", "echo \"cargo $* [$RUSTFLAGS] [$MPIRUN]\"");
+        fs::write(
+            this.0.join("make/python.mk"),
+            "test-python:\n\t@echo pytest\n",
+        )
+        .unwrap();
         this
     }
 
@@ -66,15 +71,16 @@ impl Checkout {
 #[test]
 fn make_test_uses_the_mpi_that_is_there_and_says_what_it_skips() {
     let checkout = Checkout::new("no-apt-test");
-    let (success, text) = checkout.make("test-installable");
+    let (success, text) = checkout.make("test");
     assert!(success && text.contains("cargo test [] []"), "{text}");
     assert!(
         text.contains("Not run: everything that needs MPI"),
         "{text}"
     );
+    assert!(text.contains("pytest\nNot run: the drop-in BLAS"), "{text}");
 
     checkout.install_mpi();
-    let (success, text) = checkout.make("test-installable");
+    let (success, text) = checkout.make("test");
     let tests = text
         .lines()
         .find(|line| line.starts_with("cargo test --features="));
@@ -86,7 +92,24 @@ fn make_test_uses_the_mpi_that_is_there_and_says_what_it_skips() {
     assert!(text.contains("Not run: a second MPI"), "{text}");
 
     checkout.program("bin/cargo", "[ \"$1\" != test ]");
-    assert!(!checkout.make("test-installable").0, "a failure must show");
+    assert!(!checkout.make("test").0, "a failure must show");
+}
+
+#[test]
+fn make_test_fails_if_a_target_of_either_list_does() {
+    let checkout = Checkout::new("side-by-side");
+    checkout.program("scripts/need-packages", "exit 0");
+    let parts = ["openmpi", "mpich", "capi", "python", "blas", "run"];
+    for failing in ["none"].into_iter().chain(parts) {
+        fs::remove_dir_all(checkout.0.join("make")).unwrap();
+        let rule = format!("test-%:\n\t@echo ran $* && [ $* != {failing} ]");
+        checkout.program("make/parts.mk", &rule);
+        let (success, text) = checkout.make("test");
+        assert_eq!(success, failing == "none", "{text}");
+        for part in parts.iter().filter(|&&part| success || part == failing) {
+            assert!(text.contains(&format!("ran {part}\n")), "{text}");
+        }
+    }
 }
 
 #[test]
