@@ -98,9 +98,13 @@ def _reduce(
     weights: ArrayLike | None = None,
     initial: ArrayLike | None = None,
 ) -> Any:
-    is_spread = statistic in ("var", "std")
     first = None if initial is None else _first_term(initial, ranks)
     is_bare = where is True and dtype is out is weights is first is None
+    if is_bare and axis is ranks is None and keepdims is False:
+        scalar = _native.plain_reduction(statistic, ddof, skip_nan, a)
+        if scalar is not None:
+            return scalar
+    is_spread = statistic in ("var", "std")
     if is_bare and is_plain(a) and a.ndim:
         terms: _native._Terms = (a, None, None, skip_nan, axes_of(axis, a.ndim))
         natural = real_type(a.dtype) if is_spread else a.dtype

@@ -19,6 +19,7 @@ mod products;
 mod table;
 
 mod covariance;
+mod plain;
 
 use pyo3::prelude::*;
 use reproblas::__binding::Allocator;
@@ -44,7 +45,8 @@ mod _native {
         integers::{accumulate_integers, add_integers, convert_integers},
         layers::add_to_layers,
         moving::{moving, window_bounds},
-        products::{multiply, multiply_stacks, plain_product},
+        plain::{plain_product, plain_reduction},
+        products::{multiply, multiply_stacks},
         ranks::{Item, RanksError, agree, refuse},
         reduce::{cumsum, cumsum_groups, first_nonfinite, reduce, reduce_groups},
         signals::set_handler,

@@ -38,9 +38,8 @@ impl Terms {
     }
 }
 
-/// The statistic of this name, and the format that it has in `out`.
-pub fn statistic(name: &str, ddof: f64, out: &Array) -> PyResult<(Statistic, Format)> {
-    let statistic = match name {
+pub fn named(name: &str, ddof: f64) -> PyResult<Statistic> {
+    Ok(match name {
         "sum" => Statistic::Sum,
         "mean" => Statistic::Mean,
         "var" => Statistic::Variance(ddof),
@@ -49,11 +48,18 @@ pub fn statistic(name: &str, ddof: f64, out: &Array) -> PyResult<(Statistic, For
         "norm" => Statistic::Norm,
         "dot" => Statistic::Dot,
         "dotc" => Statistic::Dotc,
-        "count" => return Ok((Statistic::Count, Format::F64)),
-        "digest" => return Ok((Statistic::Digest, Format::F64)),
+        "count" => Statistic::Count,
+        "digest" => Statistic::Digest,
         _ => return Err(value_error(format!("there is no statistic {name:?}"))),
-    };
-    Ok((statistic, out.format()?.0))
+    })
+}
+
+/// The statistic of this name, and the format that it has in `out`.
+pub fn statistic(name: &str, ddof: f64, out: &Array) -> PyResult<(Statistic, Format)> {
+    match named(name, ddof)? {
+        statistic @ (Statistic::Count | Statistic::Digest) => Ok((statistic, Format::F64)),
+        statistic => Ok((statistic, out.format()?.0)),
+    }
 }
 
 #[pyfunction]

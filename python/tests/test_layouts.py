@@ -66,6 +66,18 @@ def test_broadcast_arrays(name, dtype):
     assert_same(CALLS[name](a), CALLS[name](a.copy()))
 
 
+@pytest.mark.parametrize("name", ["sum", "mean", "var", "std", "nansum", "nanmean", "nanstd"])
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+def test_the_short_cut_for_all_axes(name, dtype):
+    call, options = getattr(rb, name), {"ddof": 1} if "std" in name else {}
+    tiny, huge = np.finfo(dtype).smallest_subnormal, np.finfo(dtype).max
+    few = [[1, np.nan, 4], [np.nan], [np.inf, 1], [-0.0], [tiny, 3 * tiny], [huge, huge], []]
+    for a in [wide((70, 90), dtype), *(np.array([terms], dtype) for terms in few)]:
+        found = call(a, **options)
+        assert type(found) is a.dtype.type
+        assert_same(found, call(a, (0, 1), **options))
+
+
 def test_large_arrays_are_read_in_place():
     a = np.zeros((1000, 1000), [("x", "f8"), ("other", "i4")])["x"][::-1].T
     keep = np.ones(1000, bool)

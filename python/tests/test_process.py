@@ -107,6 +107,7 @@ def results():
     found = [rb.sum(x), rb.std(x), rb.norm(x), rb.cumsum(x)[-1], rb.bincount(by, x)]
     found += [rb.sum(y, dtype="c16"), rb.mean(y, out=np.zeros((), ">f8")), rb.dot(y[None], ones)]
     found += [rb.average(ones, weights=y, returned=True), (rb.Sums().add(x) + rb.Sums()).value()]
+    found += [rb.sum(y), rb.mean(y), rb.std(y), rb.dot(y, ones.astype("f4"))]
     found += [rb.binned.sum(x), rb.binned.nrm2(y), rb.binned.dot(y, ones)]
     return [np.asarray(each).tobytes() for each in found]
 before = results()
