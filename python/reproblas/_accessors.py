@@ -12,13 +12,14 @@ from . import _dask, _groups, _reductions
 from ._arrays import I64, Array, DType, common_type, float_type, is_integer, real_type
 from ._floats import floats
 from ._integers import exactly, integer_type
+from ._mode import InDefaultMode
 from ._operands import Operand, is_lazy
 from ._results import evaluate
 
 NAT = np.iinfo(I64).min
 
 
-class Accessor:
+class Accessor(InDefaultMode):
     """It has only what reproblas computes. Nothing is passed on to the library."""
 
     # Python would otherwise iterate by selecting the columns 0, 1 and so on.

@@ -12,6 +12,7 @@ from . import _dask, _native
 from ._arrays import F64, U64, Array, DType, both, common_type, float_type, is_integer, real_type
 from ._integers import exactly
 from ._labels import check_labels, share_labels
+from ._mode import in_default_mode
 from ._operands import Operand, is_lazy, operand
 from ._ranks import Ranks, collective
 from ._results import with_mask
@@ -219,6 +220,7 @@ def group_std(
     return _by_groups("std", a, by, size, weights, skipna, comm, ddof)
 
 
+@in_default_mode
 def group_cumsum(a: ArrayLike, by: ArrayLike, *, skipna: bool = False) -> Any:
     """For each row, the sum of its group's rows up to and with it, rounded as in `group_sum`.
 

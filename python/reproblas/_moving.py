@@ -12,6 +12,7 @@ import numpy as np
 from . import _dask, _native
 from ._arrays import F32, I64, U64, Array, DType, float_type, one_axis, real_type
 from ._labels import check_labels
+from ._mode import in_default_mode
 from ._operands import is_lazy, labels_of, operand
 from ._results import as_matrix
 from ._windows import Listed, Sliding, Windows, by_count, by_distance
@@ -203,6 +204,7 @@ def _move(
     return over_windows(statistic, a, sliding, size if least is None else least, along, ddof)
 
 
+@in_default_mode
 def move_sum(
     a: ArrayLike,
     window: Any,
@@ -230,6 +232,7 @@ def move_sum(
     return _move("sum", a, window, min_count, axis, 0, center, by)
 
 
+@in_default_mode
 def move_mean(
     a: ArrayLike,
     window: Any,
@@ -247,6 +250,7 @@ def move_mean(
     return _move("mean", a, window, min_count, axis, 0, center, by)
 
 
+@in_default_mode
 def move_var(
     a: ArrayLike,
     window: Any,
@@ -265,6 +269,7 @@ def move_var(
     return _move("var", a, window, min_count, axis, ddof, center, by)
 
 
+@in_default_mode
 def move_std(
     a: ArrayLike,
     window: Any,

@@ -102,7 +102,7 @@ def collective(function: Callable[Arguments, Result]) -> Callable[Arguments, Res
 
     Each exchange opens with the same message. So a rank that fails sends that message too, with
     its reason, and meets the others wherever they have got to. Signal handlers wait until the call
-    is over.
+    is over. With ranks or without, it runs in the default floating-point mode.
     """
     name = "binned." * function.__module__.endswith(".binned") + function.__name__.lstrip("_")
     parameters = enumerate(inspect.signature(function).parameters.values())
@@ -132,9 +132,9 @@ def collective(function: Callable[Arguments, Result]) -> Callable[Arguments, Res
     @functools.wraps(function)
     def call(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
         if kwargs.get("comm") is None:
-            return function(*args, **kwargs)
+            return _native.call_in_default_mode(function, args, kwargs)
         try:
-            return with_handlers_held(lambda: on_ranks(*args, **kwargs))
+            return with_handlers_held(lambda: _native.call_in_default_mode(on_ranks, args, kwargs))
         except _native.RanksError as error:
             if NO_MEMORY.match(str(error)):
                 raise MemoryError(*error.args) from None

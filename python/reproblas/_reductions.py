@@ -27,6 +27,7 @@ from ._arrays import (
 )
 from ._floats import floats, parts
 from ._labels import share_labels
+from ._mode import in_default_mode
 from ._operands import is_lazy, operand
 from ._ranks import Ranks, collective, required
 from ._results import (
@@ -100,7 +101,7 @@ def _reduce(
 ) -> Any:
     first = None if initial is None else _first_term(initial, ranks)
     is_bare = where is True and dtype is out is weights is first is None
-    if is_bare and axis is ranks is None and keepdims is False:
+    if is_bare and axis is None and ranks is None and keepdims is False:
         scalar = _native.plain_reduction(statistic, ddof, skip_nan, a)
         if scalar is not None:
             return scalar
@@ -463,6 +464,7 @@ def norm(
     )
 
 
+@in_default_mode
 def cumsum(
     a: ArrayLike,
     axis: SupportsIndex | None = None,
@@ -479,6 +481,7 @@ def cumsum(
     return _cumsum(False, a, axis, dtype, out)
 
 
+@in_default_mode
 def nancumsum(
     a: ArrayLike,
     axis: SupportsIndex | None = None,

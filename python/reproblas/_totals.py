@@ -30,6 +30,7 @@ from ._arrays import (
 from ._floats import parts
 from ._integers import checked
 from ._labels import Label, Labels, check_labels
+from ._mode import InDefaultMode
 from ._operands import operand
 from ._ranks import collective, required
 from ._results import deliver
@@ -43,7 +44,7 @@ if TYPE_CHECKING:
 Self = TypeVar("Self", bound="Totals")
 
 
-class Totals:
+class Totals(InDefaultMode):
     """What `Sums` and `Moments` share."""
 
     _is_moments: ClassVar[bool]

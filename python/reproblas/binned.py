@@ -26,6 +26,7 @@ from . import _native
 from ._arrays import C64, C128, F32, F64, HALVES, Array, DType, both, common_type, real_type
 from ._floats import pairs, parts, side_by_side
 from ._labels import check_labels, share_labels
+from ._mode import InDefaultMode
 from ._operands import Operand, operand
 from ._ranks import Ranks, collective, required
 from ._results import as_matrix, count, deliver, evaluate, with_mask
@@ -269,7 +270,7 @@ def gemm(a: ArrayLike, b: ArrayLike, *, fold: int = 3, comm: Any = None) -> Arra
     return _product(a, b, 2, fold, comm)
 
 
-class Binned:
+class Binned(InDefaultMode):
     """One binned sum, which starts with no terms.
 
     ``+`` merges two of one type and fold without rounding. It pickles as its checkpoint.

@@ -9,6 +9,7 @@ use std::time::{Duration, Instant};
 
 use pyo3::exceptions::{PyMemoryError, PyRuntimeError, PyValueError};
 use pyo3::prelude::*;
+use pyo3::types::{PyDict, PyTuple};
 use reproblas::__binding::{self, attempt, with_spares};
 use reproblas::exact::__engine::Stop;
 use reproblas::raw::with_default_float_env;
@@ -69,6 +70,16 @@ pub fn guarded<T>(work: impl FnOnce() -> PyResult<T>) -> PyResult<T> {
     caught(|| attempt(|| with_spares(|| with_default_float_env(work))))
         .map_err(|text| PyRuntimeError::new_err(format!("a bug in reproblas: {text}")))?
         .map_err(|error| PyMemoryError::new_err(error.to_string()))?
+}
+
+/// `function(*args, **kwargs)` in the default floating-point mode.
+#[pyfunction]
+pub fn call_in_default_mode<'py>(
+    function: &Bound<'py, PyAny>,
+    args: &Bound<'py, PyTuple>,
+    kwargs: &Bound<'py, PyDict>,
+) -> PyResult<Bound<'py, PyAny>> {
+    with_default_float_env(|| function.call(args, Some(kwargs)))
 }
 
 /// What `work` returns, or the message of its panic.

@@ -41,6 +41,7 @@ mod _native {
     #[pymodule_export]
     use crate::{
         binned::Form,
+        call::call_in_default_mode,
         covariance::{covariance, pair_totals, partners, write_pairs},
         integers::{accumulate_integers, add_integers, convert_integers},
         layers::add_to_layers,
