@@ -65,7 +65,8 @@ use crate::float::{Arithmetic, Float};
 use level::Level;
 pub use level::simd_level;
 pub(crate) use prefetch::{
-    Pattern, STREAMED_BYTES, prefetch, prefetch_at, prefetch_far, prefetch_far_at,
+    ALONG_BYTES, Pattern, STREAMED_BYTES, fetches_along, prefetch, prefetch_at, prefetch_far,
+    prefetch_far_at,
 };
 
 /// No vector has more lanes than this.

@@ -9,6 +9,7 @@ mod reductions;
 #[path = "../support/mod.rs"]
 mod support;
 mod thresholds;
+mod uncached;
 
 use std::sync::LazyLock;
 

@@ -15,8 +15,8 @@ const ELEMENT_BYTES: [usize; 3] = [4, 8, 16];
 /// Their constants size the messages between ranks, and spare memory.
 const SKIPPED: [&str; 3] = ["dist", "protocol", "memory.rs"];
 
-/// So does this one.
-const SKIPPED_CONSTANT: &str = " THREAD_BYTES:";
+/// So does the first of these. The second takes too long in every layout, and has its own test.
+const SKIPPED_CONSTANTS: [&str; 2] = [" THREAD_BYTES:", " UNCACHED_BYTES:"];
 
 static ALL: LazyLock<BTreeSet<usize>> = LazyLock::new(|| {
     let mut all = BTreeSet::new();
@@ -30,7 +30,8 @@ fn collect(path: &Path, all: &mut BTreeSet<usize>) {
     }
     if path.is_file() {
         let text = fs::read_to_string(path).unwrap();
-        let lines = text.lines().filter(|line| !line.contains(SKIPPED_CONSTANT));
+        let is_skipped = |line: &str| SKIPPED_CONSTANTS.iter().any(|name| line.contains(name));
+        let lines = text.lines().filter(|line| !is_skipped(line));
         all.extend(lines.flat_map(lengths_in));
     } else {
         for entry in fs::read_dir(path).unwrap() {

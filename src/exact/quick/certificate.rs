@@ -28,7 +28,7 @@ use super::scan;
 use super::split::{self, HIGHEST_LIMIT, LANE_TERMS, MAX_CHUNK, SETS, WIDTH, limit_of};
 use crate::exact::ball::Ball;
 use crate::float::Float;
-use crate::simd::{Isa, Kernel, Lanes, Pattern, STREAMED_BYTES, dispatch};
+use crate::simd::{Isa, Kernel, Lanes, Pattern, dispatch};
 use crate::view::Matrix;
 
 /// Each term of a block adds less than 2^(limit − `ERROR_BITS`) to its error.
@@ -62,19 +62,20 @@ const SINGLES: usize = 2048;
 /// A ball around the sum of `x`, or of its products with `y`, which is as long.
 #[inline]
 pub(crate) fn enclose<R: Float>(x: &[R], y: Option<&[R]>) -> Ball {
-    enclose_part(x, y, y.is_none() && size_of_val(x) >= STREAMED_BYTES)
+    let pattern = Pattern::for_bytes(size_of_val(x));
+    enclose_part(x, y, pattern.filter(|_| y.is_none()))
 }
 
-/// The same. If x `is_streamed`, it is part of a large array that is read in order, and any y is
+/// The same. With a `pattern`, x is part of a large array that is read in order, and any y is
 /// in a cache.
 #[inline]
-pub(crate) fn enclose_part<R: Float>(x: &[R], y: Option<&[R]>, is_streamed: bool) -> Ball {
+pub(crate) fn enclose_part<R: Float>(x: &[R], y: Option<&[R]>, pattern: Option<Pattern>) -> Ball {
     if R::BITS == 64 || y.is_some() {
-        return by_slices(Run::new(x, y, is_streamed), y.is_some());
+        return by_slices(Run::new(x, y, pattern), y.is_some());
     }
     let sum = |x| {
-        dispatch(PlainSum { x, is_streamed })
-            .map_or_else(|| by_slices(Run::new(x, None, false), false), Ball::exactly)
+        dispatch(PlainSum { x, pattern })
+            .map_or_else(|| by_slices(Run::new(x, None, None), false), Ball::exactly)
     };
     x.chunks(SINGLES)
         .map(sum)
@@ -112,14 +113,14 @@ trait Elements<'a, R: Float>: Copy {
 struct Run<'a, R> {
     x: &'a [R],
     y: &'a [R],
-    is_streamed: bool,
+    pattern: Option<Pattern>,
 }
 
 impl<'a, R> Run<'a, R> {
     #[inline(always)]
-    fn new(x: &'a [R], y: Option<&'a [R]>, is_streamed: bool) -> Self {
+    fn new(x: &'a [R], y: Option<&'a [R]>, pattern: Option<Pattern>) -> Self {
         let y = y.unwrap_or(x);
-        Self { x, y, is_streamed }
+        Self { x, y, pattern }
     }
 }
 
@@ -269,7 +270,7 @@ impl Block {
 /// The sum of a block of `f32`, if their exponents are so close that `f64` can't round it.
 struct PlainSum<'a, R> {
     x: &'a [R],
-    is_streamed: bool,
+    pattern: Option<Pattern>,
 }
 
 impl<R: Float> Kernel<f64> for PlainSum<'_, R> {
@@ -279,15 +280,15 @@ impl<R: Float> Kernel<f64> for PlainSum<'_, R> {
     fn run<V: Lanes<Lane = f64>>(self) -> Option<f64> {
         let one = split::hidden_one::<V>();
         // Only a long stream gains from fetching pages ahead. A short row would wait for them.
-        let by_pages = self.is_streamed && Pattern::current() == Pattern::Pages;
+        let across = self.pattern.filter(|&pattern| pattern != Pattern::InOrder);
         let (mut sums, mut largest, mut least) = ([V::splat(0.0); SETS], [0; 8], [u32::MAX; 8]);
         split::for_chunks::<R, V>(
             self.x,
             self.x,
             #[inline(always)]
             |x, _| {
-                if by_pages {
-                    Pattern::Pages.prefetch(x, SETS * V::LEN * size_of::<R>());
+                if let Some(pattern) = across {
+                    pattern.prefetch(x, SETS * V::LEN * size_of::<R>());
                 } else {
                     split::prefetch_chunk::<R, V>(x, 4 * AHEAD);
                 }
@@ -330,8 +331,8 @@ impl<R: Float, const DOT: bool, const WATCH: bool> Kernel<f64> for Slices<Run<'_
 
     #[inline(always)]
     fn run<V: Lanes<Lane = f64>>(self) -> Block {
-        let Self(Run { x, y, is_streamed }, limit) = self;
-        let (pattern, ahead) = (Pattern::current(), ahead(DOT));
+        let Self(Run { x, y, pattern }, limit) = self;
+        let ahead = ahead(DOT);
         let mut pass = Pass::<R, V, DOT>::new(limit);
         let len = x.len().min(Pass::<R, V, DOT>::CHUNKS * SETS * V::LEN);
         split::for_chunks::<R, V>(
@@ -339,7 +340,7 @@ impl<R: Float, const DOT: bool, const WATCH: bool> Kernel<f64> for Slices<Run<'_
             y,
             #[inline(always)]
             |x, y| {
-                if is_streamed {
+                if let Some(pattern) = pattern {
                     pattern.prefetch(x, SETS * V::LEN * size_of::<R>());
                 } else {
                     split::prefetch_chunk::<R, V>(x, ahead);

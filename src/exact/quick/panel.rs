@@ -21,7 +21,7 @@ use super::rules::two_sum as two_sum_fused;
 use super::split::{self, magnitude};
 use crate::exact::ball::two_sum;
 use crate::float::Float;
-use crate::simd::{Kernel, Lanes, dispatch, prefetch, prefetch_far};
+use crate::simd::{ALONG_BYTES, Kernel, Lanes, dispatch, fetches_along, prefetch, prefetch_far};
 use crate::view::Matrix;
 
 /// How a lane takes a term.
@@ -122,6 +122,7 @@ impl<R: Float, const PRODUCT: bool, const BOUNDED: bool, const WORDS: usize>
         let stride = (x.strides()[1] as usize).wrapping_mul(size);
         let (mut next, mut fetched) = (stride.wrapping_mul(x.cols()), 0);
         let (first, one) = (x.dense_column(0), split::hidden_one::<V>());
+        let is_along = fetches_along(x.rows() * size);
         let words = zip(
             sums[..rows].chunks_exact_mut(step),
             squares.chunks_exact_mut(step),
@@ -137,7 +138,10 @@ impl<R: Float, const PRODUCT: bool, const BOUNDED: bool, const WORDS: usize>
             let block = x.block(at..at + step, 0..x.cols());
             for j in 0..x.cols() {
                 for line in (0..step * size).step_by(64) {
-                    prefetch(first, next.wrapping_add(fetched + line));
+                    match is_along {
+                        true => prefetch(block.dense_column(j), ALONG_BYTES + line),
+                        false => prefetch(first, next.wrapping_add(fetched + line)),
+                    }
                 }
                 fetched += step * size;
                 if fetched == rows * size {
@@ -170,6 +174,7 @@ impl<R: Float, const PRODUCT: bool, const BOUNDED: bool, const WORDS: usize>
         [none_zero, all_finite]: &mut [bool; 2],
     ) {
         let (x, y, zero) = (self.x, self.y, V::splat(0.0));
+        let is_along = fetches_along(x.rows() * size_of::<R>());
         let rows = at..if N == 1 {
             x.rows().min(at + V::LEN)
         } else {
@@ -178,8 +183,10 @@ impl<R: Float, const PRODUCT: bool, const BOUNDED: bool, const WORDS: usize>
         let x = x.block(rows.clone(), 0..x.cols());
         let y = y.block(rows, 0..x.cols());
         // The CPU can't tell where the next panel lies. It is likely to follow this one.
-        let ahead =
-            |a: Matrix<'_, R>| (a.strides()[1] as usize).wrapping_mul(a.cols() * size_of::<R>());
+        let [x_ahead, y_ahead] = [x, y].map(|a| match is_along {
+            true => ALONG_BYTES,
+            false => (a.strides()[1] as usize).wrapping_mul(a.cols() * size_of::<R>()),
+        });
         let mut lanes = [[zero; 4]; N];
         let one = if WORDS == 4 {
             split::hidden_one::<V>()
@@ -194,9 +201,9 @@ impl<R: Float, const PRODUCT: bool, const BOUNDED: bool, const WORDS: usize>
         for j in 0..x.cols() {
             let (x_column, y_column) = (x.dense_column(j), y.dense_column(j));
             for line in (0..N * V::LEN * size_of::<R>()).step_by(64) {
-                prefetch_far(x_column, ahead(x).wrapping_add(line));
+                prefetch_far(x_column, x_ahead.wrapping_add(line));
                 if PRODUCT {
-                    prefetch_far(y_column, ahead(y).wrapping_add(line));
+                    prefetch_far(y_column, y_ahead.wrapping_add(line));
                 }
             }
             for (i, lanes) in lanes.iter_mut().enumerate() {

@@ -12,7 +12,7 @@ use crate::exact::quick::certificate;
 use crate::exact::request::{Factors, MAX_STREAMS, Statistic, Summand, Totals};
 use crate::exact::total::Total;
 use crate::float::Float;
-use crate::simd::STREAMED_BYTES;
+use crate::simd::Pattern;
 use crate::threads::pieces;
 use crate::walk::{Block, LONG_RUN, OUT, Offsets, Operation, Reader, X, Y, step};
 
@@ -101,15 +101,17 @@ impl Job<'_> {
         down.len > 1 && down.strides[Y] == 0
     }
 
-    /// Whether to fetch x far ahead. That pays if it is large and is read in the order of memory,
+    /// How to fetch x far ahead. That pays if it is large and is read in the order of memory,
     /// and is the only array that a pass takes from main memory.
-    fn is_streamed<R: Float>(&self) -> bool {
+    fn pattern<R: Float>(&self) -> Option<Pattern> {
         let (run, down) = (self.terms.axis(0), self.outputs.axis(0));
         let (bytes, is_shared) = (run.len.saturating_mul(size_of::<R>()), self.shares_y());
         let rows_follow = run.len == self.terms.len() && down.strides[X] as usize == bytes;
-        bytes.saturating_mul(if rows_follow { down.len } else { 1 }) >= STREAMED_BYTES
-            && (self.streams.len() == 1 || is_shared || self.recipe.len() > 1)
-            && Reader::<R, MAX_STREAMS>::new(&self.operands, &self.streams).is_in_place(run.strides)
+        let rows = if rows_follow { down.len } else { 1 };
+        let pattern = Pattern::for_bytes(bytes.saturating_mul(rows))?;
+        let reader = Reader::<R, MAX_STREAMS>::new(&self.operands, &self.streams);
+        let is_alone = self.streams.len() == 1 || is_shared || self.recipe.len() > 1;
+        (is_alone && reader.is_in_place(run.strides)).then_some(pattern)
     }
 
     /// [`add_rows`](Self::add_rows) for terms that lie in short dense runs, as a field without its
@@ -168,7 +170,7 @@ impl Job<'_> {
         }
         let recipe = &self.recipe[..];
         let size = if recipe.len() == 1 { usize::MAX } else { BLOCK };
-        let (is_streamed, is_shared) = (self.is_streamed::<R>(), self.shares_y());
+        let (pattern, is_shared) = (self.pattern::<R>(), self.shares_y());
         self.read::<R>(
             outputs,
             terms,
@@ -180,8 +182,8 @@ impl Job<'_> {
                     for summand in recipe {
                         let (x, y) = summand.pick(&block.streams);
                         let (x, y) = (&x[range.clone()], y.map(|y| &y[range.clone()]));
-                        let is_streamed = is_streamed && (summand.factors.0 == 0 || !is_shared);
-                        tile[i].add(summand, certificate::enclose_part(x, y, is_streamed));
+                        let pattern = pattern.filter(|_| summand.factors.0 == 0 || !is_shared);
+                        tile[i].add(summand, certificate::enclose_part(x, y, pattern));
                     }
                 }
             },
@@ -201,7 +203,7 @@ impl Job<'_> {
             tile[i].count += block.count();
             for streams in short_blocks(block) {
                 factors.each(&self.recipe, &streams, |summand, x, y| {
-                    tile[i].add(summand, certificate::enclose_part(x, y, false));
+                    tile[i].add(summand, certificate::enclose_part(x, y, None));
                 });
             }
         };
