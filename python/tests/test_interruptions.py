@@ -51,6 +51,24 @@ print("done")
     assert run_python(ALARM + program) == "done"
 
 
+@pytest.mark.parametrize("kind", ["rb.Sums", "rb.binned.Binned"])
+def test_a_short_addition_that_is_done_does_not_raise(kind):
+    program = f"""
+x = np.ones(20_000)
+for trial in range(100):
+    totals, calls = {kind}(), 0
+    try:
+        interrupt_after(3e-4 + trial * 1e-6)
+        while True:
+            totals.add(x)
+            calls += 1
+    except KeyboardInterrupt as error:
+        assert totals.value() == calls * x.size or error.__traceback__.tb_next is None
+print("done")
+"""
+    assert run_python(ALARM + program) == "done"
+
+
 # Each would take seconds or more.
 LONG_CALLS = {
     "std": "m = rb.Moments(4_000_000).add(np.ones(4_000_000)); call = m.std",

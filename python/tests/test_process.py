@@ -99,10 +99,11 @@ def test_flush_to_zero_changes_no_bit(tmp_path):
     source.write_text("#include <xmmintrin.h>\nvoid flush(void) { _mm_setcsr(0x9fc0); }\n")
     subprocess.run(["cc", "-shared", "-fPIC", source, "-o", library], check=True)
     program = f"""
-import ctypes, pandas, reproblas.pandas
+import ctypes, dask.array, pandas, reproblas.pandas, reproblas.xarray, xarray
 x, y = np.arange(1 << 21, dtype="u8").view("f8"), np.arange(1, 99, dtype="u4").view("f4")
 by, ones = np.arange(x.size) % 3, np.ones(98)
 frame = pandas.DataFrame(dict(y=y, zeros=0.0))
+lazy = xarray.DataArray(dask.array.from_array(y, 50))
 def results():
     rb.set_num_threads(rb.get_num_threads() + 1)
     found = [rb.sum(x), rb.std(x), rb.norm(x), rb.cumsum(x)[-1], rb.bincount(by, x)]
@@ -111,6 +112,7 @@ def results():
     found += [rb.sum(y), rb.mean(y), rb.std(y), rb.dot(y, ones.astype("f4"))]
     found += [rb.sum(y, initial=y[0]), rb.sum(x[:9], initial=x[9]), rb.corrcoef(y, ones.cumsum())]
     found += [frame.rb.sum(), frame.rb.sum(axis=1), frame.rb.groupby(ones).mean()["y"]]
+    found += [lazy.rb.weighted(lazy).sum_of_weights().compute(scheduler="synchronous")]
     found += [rb.binned.sum(x), rb.binned.nrm2(y), rb.binned.dot(y, ones)]
     return [np.asarray(each).tobytes() for each in found]
 before = results()

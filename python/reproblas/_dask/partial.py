@@ -22,6 +22,7 @@ from .. import _native
 from .._arrays import F32, F64, I64, U64, Array, DType, both, is_integer, real_type, reduced_shape
 from .._floats import floats
 from .._integers import wrapped_sum
+from .._mode import InDefaultMode
 from .._operands import operand
 from .._results import evaluate, filled, weight_terms
 from .._roles import chosen
@@ -103,7 +104,7 @@ class Partial:
 
 
 @dataclass(frozen=True)
-class Formula:
+class Formula(InDefaultMode):
     """What every task of one reduction knows."""
 
     # One of the engine's, or "weights" for the Σw of a mean.

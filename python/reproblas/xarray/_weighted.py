@@ -8,7 +8,14 @@ from typing import Any
 import xarray as xr
 
 from .._accessors import Accessor, Result, Statistic
+from .._mode import in_default_mode
+from .._operands import is_lazy
 from ._variables import broadcastable, coords_without, dims_of, plain
+
+
+@in_default_mode
+def _nan_for_zero(sums: Any) -> Any:
+    return Result(sums, sums == 0).filled()
 
 
 class Weighted(Accessor):
@@ -49,7 +56,9 @@ class Weighted(Accessor):
         def total(data: Any, weights: Any, axes: tuple[int, ...]) -> Any:
             is_present = (data == data).astype(weights.dtype)
             sums = Statistic("sum").weighted(is_present, weights, axes)
-            return Result(sums, sums == 0).filled()
+            if is_lazy(sums):
+                return sums.map_blocks(_nan_for_zero, meta=_nan_for_zero(sums._meta))
+            return _nan_for_zero(sums)
 
         return self._reduce(total, dim, keep_attrs)
 
