@@ -5,7 +5,7 @@ use super::lanes::LaneBalls;
 use super::sized::{self, Terms};
 use super::split::{widen, widen_partial};
 use crate::float::Float;
-use crate::simd::{Kernel, Lanes, prefetch, prefetch_far};
+use crate::simd::{ALONG_BYTES, Kernel, Lanes, fetches_along, prefetch, prefetch_far};
 use crate::threads::pieces;
 use crate::view::Matrix;
 
@@ -30,15 +30,19 @@ impl<R: Float> Kernel<f64> for ByColumns<'_, R> {
     fn run<V: Lanes<Lane = f64>>(mut self) {
         assert!(self.a.cols() == self.x.len() && self.a.has_dense_columns());
         let (rows, height) = (self.a.rows(), SETS * V::LEN);
+        let ahead = match fetches_along(rows * size_of::<R>()) {
+            true => ALONG_BYTES,
+            false => (self.a.strides()[1] as usize).wrapping_mul(DEPTH[0] * size_of::<R>()),
+        };
         for cols in pieces(0..self.x.len(), DEPTH[0]) {
             let (a, x) = (self.a.block(0..rows, cols.clone()), &self.x[cols]);
             for at in (0..rows / height).map(|i| i * height) {
                 let a = a.block(at..at + height, 0..x.len());
-                self.add::<V, SETS>(Columns { a, x }, at);
+                self.add::<V, SETS>(Columns { a, x, ahead }, at);
             }
             for last in pieces(rows / height * height..rows, V::LEN) {
                 let a = a.block(last.clone(), 0..x.len());
-                self.add::<V, 1>(Columns { a, x }, last.start);
+                self.add::<V, 1>(Columns { a, x, ahead }, last.start);
             }
         }
     }
@@ -62,6 +66,8 @@ impl<R: Float> ByColumns<'_, R> {
 struct Columns<'a, R, const N: usize> {
     a: Matrix<'a, R>,
     x: &'a [f64],
+    /// How many bytes on from each column to fetch.
+    ahead: usize,
 }
 
 impl<R: Float, V: Lanes<Lane = f64>, const N: usize> Terms<V> for Columns<'_, R, N> {
@@ -72,7 +78,6 @@ impl<R: Float, V: Lanes<Lane = f64>, const N: usize> Terms<V> for Columns<'_, R,
 
     #[inline(always)]
     fn each(self, is_last_pass: bool, mut take: impl FnMut(usize, V, V)) {
-        let next_panel = (self.a.strides()[1] as usize).wrapping_mul(DEPTH[0] * size_of::<R>());
         for (j, &x) in self.x.iter().enumerate() {
             let (column, x) = (self.a.dense_column(j), V::splat(x));
             if N == 1 {
@@ -81,7 +86,7 @@ impl<R: Float, V: Lanes<Lane = f64>, const N: usize> Terms<V> for Columns<'_, R,
             }
             for line in (0..N * V::LEN * size_of::<R>()).step_by(64) {
                 if is_last_pass {
-                    prefetch_far(column, next_panel.wrapping_add(line));
+                    prefetch_far(column, self.ahead.wrapping_add(line));
                 }
             }
             for set in 0..N {
