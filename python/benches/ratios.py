@@ -148,7 +148,7 @@ def shapes() -> Iterator[Row]:
             *((f"{n}×{n} by {n}×{n}", 4, normal((n, n)), normal((n, n))) for n in (16, 64)),
             ("AᵀA of 5000×50", 3.5, tall.T, tall),
             *((f"{n}×{n} by a vector", 3, normal((n, n)), normal(n)) for n in (32, 256)),
-            *((f"a vector by {n}×{n}", 3, normal(n), normal((n, n))) for n in (32, 256)),
+            *((f"a vector by {n}×{n}", 3, normal(n), normal((n, n))) for n in (32, 256, 1024)),
         ]
         for label, target, a, b in cases:
             terms = a.size * (b.shape[-1] if b.ndim > 1 else 1)

@@ -138,5 +138,5 @@ impl Pattern {
 /// ahead in each, and not the runs that come next. Zen 3 is then a sixth quicker.
 #[inline(always)]
 pub(crate) fn fetches_along(bytes: usize) -> bool {
-    bytes >= 2 * PAGE && IS_ZEN_3.load(Relaxed)
+    bytes >= PAGE && IS_ZEN_3.load(Relaxed)
 }

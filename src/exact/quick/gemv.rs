@@ -16,6 +16,9 @@ const SETS: usize = 4;
 /// should find them in the first cache.
 const DEPTH: [usize; 2] = [16, 512];
 
+/// Columns that lie a multiple of this apart share one set of that cache, which holds half as many.
+const WAY_BYTES: usize = 4096;
+
 /// Adds A·x to the balls, for an A whose columns are dense. Each lane has an output.
 pub(crate) struct ByColumns<'a, R> {
     pub(crate) a: Matrix<'a, R>,
@@ -30,11 +33,15 @@ impl<R: Float> Kernel<f64> for ByColumns<'_, R> {
     fn run<V: Lanes<Lane = f64>>(mut self) {
         assert!(self.a.cols() == self.x.len() && self.a.has_dense_columns());
         let (rows, height) = (self.a.rows(), SETS * V::LEN);
-        let ahead = match fetches_along(rows * size_of::<R>()) {
+        let stride = (self.a.strides()[1] as usize).wrapping_mul(size_of::<R>());
+        // Fetching along its columns, a CPU also follows half as many best.
+        let is_along = fetches_along(rows * size_of::<R>());
+        let depth = DEPTH[0] >> usize::from(is_along || stride.is_multiple_of(WAY_BYTES));
+        let ahead = match is_along {
             true => ALONG_BYTES,
-            false => (self.a.strides()[1] as usize).wrapping_mul(DEPTH[0] * size_of::<R>()),
+            false => stride.wrapping_mul(depth),
         };
-        for cols in pieces(0..self.x.len(), DEPTH[0]) {
+        for cols in pieces(0..self.x.len(), depth) {
             let (a, x) = (self.a.block(0..rows, cols.clone()), &self.x[cols]);
             for at in (0..rows / height).map(|i| i * height) {
                 let a = a.block(at..at + height, 0..x.len());
