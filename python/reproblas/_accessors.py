@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from . import _dask, _groups, _reductions
-from ._arrays import I64, Array, DType, common_type, float_type, is_integer, real_type
+from ._arrays import F64, I64, Array, DType, common_type, float_type, is_integer, real_type
 from ._floats import floats
 from ._integers import exactly, integer_type
-from ._mode import InDefaultMode
+from ._mode import InDefaultMode, in_default_mode
 from ._operands import Operand, is_lazy
 from ._results import evaluate
 
@@ -41,6 +41,16 @@ def _durations(ticks: Any, dtype: DType) -> Any:
     return ticks.astype(dtype)
 
 
+@in_default_mode
+def with_room_for_nan(values: Any) -> Any:
+    """Long integers as the nearest floats. Dask's own conversion would follow the rounding mode."""
+    if values.dtype.kind not in "iu" or values.dtype.itemsize < 8:
+        return values
+    if is_lazy(values):
+        return values.map_blocks(with_room_for_nan, meta=np.zeros((0,) * values.ndim))
+    return values.astype(F64)
+
+
 class Result(NamedTuple):
     """Integers have no NaN, so the outputs that have no value are kept apart."""
 
@@ -55,9 +65,8 @@ class Result(NamedTuple):
         if self.missing is None:
             return self.values
         dtype = self.values.dtype
-        return np.where(
-            self.missing, np.full((), "NaT", dtype) if dtype.kind in "mM" else np.nan, self.values
-        )
+        nothing = np.full((), "NaT", dtype) if dtype.kind in "mM" else np.nan
+        return np.where(self.missing, nothing, with_room_for_nan(self.values))
 
 
 @dataclass(frozen=True)

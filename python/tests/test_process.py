@@ -122,6 +122,20 @@ print(results() == before, all(map(any, before)), (x[9] + x[9]).view("u8"))
     assert run_python(program) == "True True 0"
 
 
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="uses x86's number for a mode")
+@on_linux
+def test_the_rounding_mode_changes_no_lazy_integer_sum():
+    program = """
+import ctypes, dask.array, reproblas.xarray, xarray
+long = dask.array.from_array(np.array([2**53, 1, 2**54 + 1]), 2)
+data = xarray.Dataset({"a": ("t", long), "b": ("x", long)}, {"t": np.array([0, 1, 9], "M8[D]")})
+ctypes.CDLL("libm.so.6").fesetround(0x800)  # Upward.
+sums = data.rb.resample(t="3D").sum().compute(scheduler="synchronous")
+print(int(sums.a[0]) - 2**53, int(sums.b[0, 2]) - 2**54, int(long.astype(float)[2]) - 2**54)
+"""
+    assert run_python(program) == "0 0 4"
+
+
 def test_a_panic_is_an_ordinary_exception():
     with pytest.raises(RuntimeError, match="a bug in reproblas"):
         rb._native.reduce("sum", 0, (np.ones(2), None, None, False, None), np.empty(3), None)

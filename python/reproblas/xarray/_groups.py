@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from .._accessors import Result, Statistic, refuse_options
+from .._accessors import Result, Statistic, refuse_options, with_room_for_nan
 from .._groups import group_cumsum, group_sum
 from .._operands import is_lazy
 from ._variables import (
@@ -126,6 +126,7 @@ class GroupBy(Reductions):
         result = broadcastable(variable).set_dims({**self._sizes, **variable.sizes}).copy()
         if is_empty is not None:
             shape = tuple(self._sizes.values())
+            result = result.copy(data=with_room_for_nan(result.data))
             result = result.where(xr.Variable(list(self._sizes), ~is_empty.reshape(shape)))
         return self._ordered(result)
 
